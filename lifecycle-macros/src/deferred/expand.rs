@@ -1,0 +1,148 @@
+//! Replaces the parameters, and binds the user's patterns to the recorders.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{
+    Expr, FnArg, GenericArgument, PathArguments, Stmt, Type, ext::IdentExt, parse_quote,
+    spanned::Spanned,
+};
+
+use super::{
+    args::Args,
+    ast::{self, Recorder, System},
+    fuse::Fuser,
+};
+use crate::types;
+
+pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
+    let name = format!("::{}", system.sig.ident.unraw());
+    let mut expansion = Expansion {
+        args,
+        name: quote!(::core::concat!(::core::module_path!(), #name)),
+        taken: Vec::new(),
+        parts: 0,
+    };
+    let mut fuser = Fuser::new(&args.runtime);
+    let (mut takes, mut bindings) = (Vec::new(), Vec::new());
+
+    for input in &mut system.sig.inputs {
+        let FnArg::Typed(param) = input else { continue };
+        fuser.bind_parameter(&param.pat, &param.ty);
+        if !ast::holds_recorder(&param.ty) {
+            continue;
+        }
+        // Lint attributes follow the pattern; `cfg` must hold for all that stands for the parameter.
+        let attrs = std::mem::take(&mut param.attrs);
+        param.attrs = attrs
+            .iter()
+            .filter(|attr| attr.path().is_ident("cfg"))
+            .cloned()
+            .collect();
+        let cfgs = &param.attrs;
+
+        let (ty, parts, value) = expansion.replace(&param.ty);
+        *param.ty = ty;
+        let pattern = std::mem::replace(&mut *param.pat, parse_quote!(#parts));
+        takes.extend(
+            expansion
+                .taken
+                .drain(..)
+                .map(|it| quote!(#(#cfgs)* let mut #it = #it;)),
+        );
+        bindings.push(quote!(#(#attrs)* let #pattern = #value;));
+    }
+    fuser.fuse(&mut system.body);
+
+    // Locals drop in reverse, and staged parameters must submit in the order they are written.
+    takes.reverse();
+    let prologue = Stmt::Expr(Expr::Verbatim(quote!(#(#takes)* #(#bindings)*)), None);
+    let items = system
+        .body
+        .iter()
+        .take_while(|stmt| matches!(stmt, Stmt::Item(_)))
+        .count();
+    system.body.insert(items, prologue);
+    quote!(#system)
+}
+
+struct Expansion<'a> {
+    args: &'a Args,
+    name: TokenStream,
+    /// The staged parameters, which the body must own.
+    taken: Vec<Ident>,
+    parts: usize,
+}
+
+impl Expansion<'_> {
+    /// Returns the new type, a pattern for it, and the value that the user's pattern matches.
+    fn replace(&mut self, ty: &Type) -> (Type, TokenStream, TokenStream) {
+        if let Type::Tuple(tuple) = types::bare(ty) {
+            let (types, patterns, values): (Vec<_>, Vec<_>, Vec<_>) =
+                tuple.elems.iter().map(|ty| self.replace(ty)).collect();
+            return (
+                parse_quote!((#(#types,)*)),
+                quote!((#(#patterns,)*)),
+                quote!((#(#values,)*)),
+            );
+        }
+
+        self.parts += 1;
+        let part = match self.parts {
+            1 => Ident::new("commands", Span::mixed_site()),
+            n => format_ident!("commands_{n}", span = Span::mixed_site()),
+        };
+        let Some(recorder) = Recorder::of(ty) else {
+            return (ty.clone(), quote!(#part), quote!(#part));
+        };
+
+        let Args {
+            queue,
+            relaxed,
+            runtime,
+        } = self.args;
+        let lifetimes = lifetimes(ty);
+        let (replacement, value) = match (queue, recorder) {
+            (None, Recorder::Commands) => (quote!(DeferredCommands<#lifetimes>), quote!(#part)),
+            (None, Recorder::Parallel) => {
+                (quote!(DeferredParallelCommands<#lifetimes>), quote!(#part))
+            }
+            (Some(queue), _) => {
+                self.taken.push(part.clone());
+                let staged = match recorder {
+                    Recorder::Commands => quote!(StagedCommands),
+                    Recorder::Parallel => quote!(StagedParallelCommands),
+                };
+                (
+                    quote!(__private::#staged<#lifetimes, #queue>),
+                    quote!(#part.recorder()),
+                )
+            }
+        };
+        let name = &self.name;
+        let span = Span::call_site().located_at(ty.span());
+        let value =
+            quote_spanned!(span=> #runtime::__private::begin::<#ty, _>(#value, #name, #relaxed));
+        (
+            Type::Verbatim(quote!(#runtime::#replacement)),
+            quote!(#part),
+            value,
+        )
+    }
+}
+
+/// The two lifetimes that the user wrote, or anonymous ones.
+fn lifetimes(ty: &Type) -> TokenStream {
+    match types::last_segment(ty).map(|segment| &segment.arguments) {
+        Some(PathArguments::AngleBracketed(list))
+            if list.args.len() == 2
+                && list
+                    .args
+                    .iter()
+                    .all(|arg| matches!(arg, GenericArgument::Lifetime(_))) =>
+        {
+            let args = list.args.iter();
+            quote!(#(#args),*)
+        }
+        _ => quote!('_, '_),
+    }
+}

@@ -1,0 +1,48 @@
+//! `#[derive(SpawnBundle)]`: attributes, syntax tree, validation and expansion.
+
+mod ast;
+mod attr;
+mod builder;
+mod bundle;
+mod duplicates;
+#[cfg(test)]
+mod tests;
+mod valid;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::DeriveInput;
+
+use crate::errors::Errors;
+
+/// Expands as far as it can whatever the errors, so that one mistake gives one message.
+pub(crate) fn expand(input: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let Some(input) = errors.ok(syn::parse2::<DeriveInput>(input)) else {
+        return quote!(#errors);
+    };
+    let mut archetype = ast::Archetype::new(&input, &mut errors);
+    let findings = valid::check(&input, &mut archetype, &mut errors);
+
+    let private = &archetype.private;
+    let (builder_type, builder) = if findings.has_named_fields {
+        builder::expand(&archetype)
+    } else {
+        Default::default()
+    };
+    let bundle = (!findings.derives_bundle).then(|| bundle::expand(&archetype, findings.is_sound));
+    let duplicates = duplicates::expand(&archetype);
+    quote! {
+        #errors
+        #builder_type
+
+        #[allow(deprecated, private_interfaces, private_bounds)]
+        const _: () = {
+            use #private as __private;
+
+            #builder
+            #bundle
+            #duplicates
+        };
+    }
+}

@@ -1,0 +1,153 @@
+//! The mistakes that the derive can see for itself.
+
+use proc_macro2::{Ident, TokenTree};
+use quote::ToTokens;
+use syn::{Attribute, Data, DeriveInput, Fields, Meta, ext::IdentExt};
+
+use super::ast::{Archetype, Field};
+use crate::errors::Errors;
+
+/// What expansion must leave out, so that an error brings no others.
+pub(super) struct Findings {
+    pub(super) has_named_fields: bool,
+    pub(super) derives_bundle: bool,
+    /// Whether the fields can be moved out one by one.
+    pub(super) is_sound: bool,
+}
+
+pub(super) fn check(
+    input: &DeriveInput,
+    archetype: &mut Archetype,
+    errors: &mut Errors,
+) -> Findings {
+    let has_named_fields = check_shape(input, errors);
+    let bundle = find_word(&input.attrs, "derive", "Bundle");
+    if let Some(bundle) = &bundle {
+        errors.at(
+            bundle,
+            "`SpawnBundle` already makes this struct a `Bundle`: remove this derive",
+        );
+    }
+    let packed = find_word(&input.attrs, "repr", "packed");
+    if let Some(packed) = &packed {
+        errors.at(packed, "Bevy needs each component aligned: remove `packed`");
+    }
+
+    archetype
+        .fields
+        .iter()
+        .for_each(|field| check_attrs(field, errors));
+    check_setters(&mut archetype.fields, errors);
+    check_repeats(&mut archetype.fields, errors);
+    Findings {
+        has_named_fields,
+        derives_bundle: bundle.is_some(),
+        is_sound: has_named_fields && packed.is_none(),
+    }
+}
+
+fn check_shape(input: &DeriveInput, errors: &mut Errors) -> bool {
+    match &input.data {
+        Data::Struct(data) => match &data.fields {
+            Fields::Named(_) | Fields::Unit => return true,
+            Fields::Unnamed(fields) => errors.at(
+                fields,
+                "the builder names its setters after the fields: give each a name, as in \
+                 `{ position: Position }`",
+            ),
+        },
+        Data::Enum(data) => errors.at(
+            data.enum_token,
+            "an archetype has one fixed set of components, so it cannot be an enum: write a \
+             struct for each variant, or one struct with `Option` fields",
+        ),
+        Data::Union(data) => errors.at(
+            data.union_token,
+            "an archetype holds all its components at once, so it cannot be a union: write a struct",
+        ),
+    }
+    false
+}
+
+/// Finds `word` in the list of an attribute such as `#[derive(...)]`.
+fn find_word(attrs: &[Attribute], name: &str, word: &str) -> Option<Ident> {
+    let lists = attrs.iter().filter_map(|attr| match &attr.meta {
+        Meta::List(list) if list.path.is_ident(name) => Some(list.tokens.clone()),
+        _ => None,
+    });
+    lists.flatten().find_map(|token| match token {
+        TokenTree::Ident(found) if found == word => Some(found),
+        _ => None,
+    })
+}
+
+fn check_attrs(field: &Field, errors: &mut Errors) {
+    let attrs = &field.attrs;
+    if attrs.skip.is_some() {
+        for key in attrs
+            .into
+            .iter()
+            .chain(attrs.rename.iter().map(|(key, _)| key))
+        {
+            errors.at(
+                key,
+                format!("`skip` leaves the field without a setter, so `{key}` has nothing to change: remove one of them"),
+            );
+        }
+    }
+}
+
+/// Takes away each setter whose name is not free.
+fn check_setters(fields: &mut [Field], errors: &mut Errors) {
+    let mut taken = Vec::new();
+    for field in fields {
+        let Some(setter) = field.setter.clone() else {
+            continue;
+        };
+        let names: Vec<_> = [setter.clone()]
+            .iter()
+            .chain(&field.maybe_setter())
+            .map(Ident::unraw)
+            .collect();
+        // A required field's setter is gone by the time that `build()` appears.
+        let clash = if setter.unraw() == "build" && !field.is_required() {
+            Some("`build` is the name of the builder's last step".to_owned())
+        } else {
+            let name = names.iter().find(|&name| taken.contains(name));
+            name.map(|name| format!("an earlier field already has a setter named `{name}`"))
+        };
+        if let Some(clash) = clash {
+            errors.at(
+                setter,
+                format!("{clash}: choose another with `#[spawn(rename = ...)]`"),
+            );
+            field.setter = None;
+            field.attrs.has_errors = true;
+        }
+        taken.extend(names);
+    }
+}
+
+/// Finds a type that is written twice. rustc finds the rest; see `duplicates`.
+fn check_repeats(fields: &mut [Field], errors: &mut Errors) {
+    let mut seen: Vec<(String, &Ident)> = Vec::new();
+    for field in fields {
+        let mut is_repeat = false;
+        for ty in field.members() {
+            let text = ty.to_token_stream().to_string();
+            if let Some((_, first)) = seen.iter().find(|(seen, _)| *seen == text) {
+                is_repeat = true;
+                errors.at(
+                    ty,
+                    format!(
+                        "the field `{}` already holds this type, and an entity has each component \
+                         only once: remove one, or wrap it in a type of its own",
+                        first.unraw(),
+                    ),
+                );
+            }
+            seen.push((text, field.name));
+        }
+        field.is_repeat = is_repeat;
+    }
+}

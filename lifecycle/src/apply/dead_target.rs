@@ -1,0 +1,96 @@
+//! What happens to a change whose entity is not alive.
+
+use core::{error::Error, fmt, panic::Location};
+
+use bevy_ecs::{error::ErrorContext, prelude::*, utils::DebugName};
+
+use super::{Ledger, counters};
+
+/// What to do with a change whose entity has been despawned, or is not spawned yet.
+///
+/// The change is always skipped, and its value dropped. Despawns and the `try_` methods are quiet
+/// whatever this resource says. Without the resource, [`Warn`](Self::Warn) applies.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// # let mut world = World::new();
+/// // In a test, treat a dead target as the failure that Bevy takes it for.
+/// world.insert_resource(OnDeadTarget::Error);
+/// ```
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnDeadTarget {
+    /// Log once for each call site, naming the system, line, operation and entity.
+    #[default]
+    Warn,
+    /// Say nothing.
+    Skip,
+    /// Hand an error to Bevy's error handler, which panics unless you have set another.
+    Error,
+}
+
+/// A call in the user's code.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Site {
+    pub(crate) system: &'static str,
+    pub(crate) location: &'static Location<'static>,
+    pub(crate) operation: &'static str,
+}
+
+/// Accounts for a skipped change. A quiet one has no `site`.
+#[cold]
+pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site>) {
+    counters::count(world, |counters| counters.missed += 1);
+    let Some(site) = site else { return };
+    let missed = DeadTarget {
+        site,
+        entity,
+        despawned: !world.entities().contains(entity),
+    };
+    match world.get_resource().copied().unwrap_or_default() {
+        OnDeadTarget::Warn => {
+            let key = (site.system, site.location, site.operation);
+            if Ledger::of(world).warned.insert(key) {
+                log::warn!("{missed} This is the only warning for this call.");
+            }
+        }
+        OnDeadTarget::Skip => {}
+        OnDeadTarget::Error => {
+            let name = DebugName::borrowed(site.operation);
+            world.fallback_error_handler()(missed.into(), ErrorContext::Command { name });
+        }
+    }
+}
+
+#[derive(Debug)]
+struct DeadTarget {
+    site: Site,
+    entity: Entity,
+    despawned: bool,
+}
+
+impl fmt::Display for DeadTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { site, entity, .. } = self;
+        write!(f, "`{}` at {}", site.operation, site.location)?;
+        if !site.system.is_empty() {
+            write!(f, " in system `{}`", site.system)?;
+        }
+        if self.despawned {
+            write!(
+                f,
+                " was skipped: entity {entity} has been despawned. If that is expected, \
+                 use a `try_` method or set `OnDeadTarget::Skip`."
+            )
+        } else {
+            write!(
+                f,
+                " was skipped: entity {entity} is not spawned yet. Record the change in the \
+                 same queue as the spawn, or after that queue's flush."
+            )
+        }
+    }
+}
+
+impl Error for DeadTarget {}

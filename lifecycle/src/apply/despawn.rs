@@ -1,0 +1,194 @@
+//! Despawns. Whether one is quiet depends on its entity, so a batch admits them one by one.
+
+use bevy_ecs::{archetype::ArchetypeId, prelude::*, relationship::RelationshipTarget};
+
+use super::{
+    Applier, Changes, Ledger, Marks, RowOrder, counters, despawn_entity,
+    watchers::{self, Audience},
+};
+
+/// Below this many children, Bevy's own removal from `Children` is as fast as preparing for it.
+const LARGE_FAMILY: usize = 64;
+
+pub(crate) struct Despawns;
+
+impl Changes for Despawns {
+    /// No lane-wide answer exists; see [`DespawnBatch::admit`].
+    fn is_quiet(&self, _: &mut Applier) -> bool {
+        true
+    }
+
+    fn apply_singly(&mut self, cx: &mut Applier, targets: &mut [Entity], _: usize) {
+        for &target in &*targets {
+            if counters::ENABLED
+                && let Ok(entity) = cx.world.get_entity(target)
+                && watchers::despawn_audience(cx.world, entity.archetype()) == Audience::Anybody
+            {
+                cx.count(|counters| counters.unbatched += 1);
+            }
+            despawn(cx, target);
+        }
+    }
+}
+
+#[inline]
+fn despawn(cx: &mut Applier, target: Entity) {
+    cx.catch(|cx| {
+        if despawn_entity(cx.world, target) {
+            cx.count(|counters| counters.despawned += 1);
+        } else {
+            despawn_missed(cx.world, target);
+        }
+    });
+}
+
+/// Keeps a despawn for later if a budget may be holding back its target's spawn.
+#[cold]
+pub(crate) fn despawn_missed(world: &mut World, target: Entity) {
+    if world.entities().contains(target)
+        && let Some(mut ledger) = world.get_resource_mut::<Ledger>()
+        && ledger.has_backlog()
+    {
+        ledger.waiting.push(target);
+    }
+}
+
+/// The despawns of one batch.
+#[derive(Default)]
+pub(crate) struct DespawnBatch {
+    /// The audience of each archetype, found once for a batch.
+    audiences: Vec<Option<Audience>>,
+    judged: Vec<ArchetypeId>,
+    descendants: Vec<Entity>,
+    /// Parent, place in the batch and child.
+    siblings: Vec<(Entity, u32, Entity)>,
+    has_hierarchy: bool,
+    watched: usize,
+}
+
+impl DespawnBatch {
+    pub(crate) fn reset(&mut self) {
+        for archetype in self.judged.drain(..) {
+            self.audiences[archetype.index()] = None;
+        }
+        self.has_hierarchy = false;
+        self.watched = 0;
+    }
+
+    /// Whether the batch holds a despawn that others see, as only `relaxed` allows.
+    pub(crate) fn is_watched(&self) -> bool {
+        self.watched > 0
+    }
+
+    /// Admits the leading `targets` that can be despawned before all else in the batch, in any
+    /// order, and returns their number. `alone` says that the batch holds only despawns so far.
+    pub(crate) fn admit(
+        &mut self,
+        cx: &Applier,
+        targets: &[Entity],
+        alone: bool,
+        marks: &mut Marks,
+        order: &mut RowOrder,
+    ) -> usize {
+        let world = &*cx.world;
+        let mut plain = None;
+        for (admitted, &target) in targets.iter().enumerate() {
+            if !alone && marks.contains(target) {
+                return admitted;
+            }
+            let location = world.entities().get_spawned(target).ok();
+            if let Some(archetype) = location.map(|location| location.archetype_id) {
+                if plain == Some(archetype) || self.audience(world, archetype) == Audience::Nobody {
+                    plain = Some(archetype);
+                    marks.insert(target);
+                } else if alone && cx.origin.relaxed {
+                    self.watched += 1;
+                } else if !self.admit_tree(world, target, alone, marks) {
+                    return admitted;
+                }
+            }
+            order.push(world, location);
+        }
+        targets.len()
+    }
+
+    /// Marks `root` and the descendants that go with it, unless a watcher or another change in the
+    /// batch concerns one of them.
+    fn admit_tree(&mut self, world: &World, root: Entity, alone: bool, marks: &mut Marks) -> bool {
+        self.descendants.clear();
+        self.descendants.push(root);
+        while let Some(entity) = self.descendants.pop() {
+            let Ok(entity) = world.get_entity(entity) else {
+                continue;
+            };
+            if !marks.insert(entity.id()) {
+                // Among despawns alone, a mark means that this subtree has been admitted.
+                if alone {
+                    continue;
+                }
+                return false;
+            }
+            if self.audience(world, entity.location().archetype_id) == Audience::Anybody {
+                return false;
+            }
+            if let Some(children) = entity.get::<Children>() {
+                self.descendants.extend_from_slice(children);
+            }
+        }
+        self.has_hierarchy = true;
+        true
+    }
+
+    fn audience(&mut self, world: &World, archetype: ArchetypeId) -> Audience {
+        if self.audiences.len() <= archetype.index() {
+            self.audiences.resize(world.archetypes().len(), None);
+        }
+        *self.audiences[archetype.index()].get_or_insert_with(|| {
+            self.judged.push(archetype);
+            watchers::despawn_audience(world, &world.archetypes()[archetype])
+        })
+    }
+
+    /// Despawns the admitted `targets`. `marks` is free for reuse by now.
+    pub(crate) fn apply(
+        &mut self,
+        cx: &mut Applier,
+        targets: &mut [Entity],
+        marks: &mut Marks,
+        order: &mut RowOrder,
+    ) {
+        let alive = order.arrange::<()>(targets, &mut []);
+        if self.has_hierarchy && !self.is_watched() {
+            self.line_up_siblings(cx.world, &targets[..alive], marks);
+        }
+        cx.count(|counters| counters.unbatched += self.watched as u64);
+        for &target in &*targets {
+            despawn(cx, target);
+        }
+    }
+
+    /// Moves doomed children to the end of their parent's list, the first to go last. Bevy searches
+    /// and shifts that list from the back, which is otherwise quadratic.
+    fn line_up_siblings(&mut self, world: &mut World, targets: &[Entity], doomed: &mut Marks) {
+        doomed.reset(world, 0);
+        self.siblings.clear();
+        for (place, &child) in targets.iter().enumerate() {
+            if let Some(&ChildOf(parent)) = world.get(child)
+                && (world.get::<Children>(parent)).is_some_and(|all| all.len() >= LARGE_FAMILY)
+                && doomed.insert(child)
+            {
+                self.siblings.push((parent, place as u32, child));
+            }
+        }
+        self.siblings.sort_unstable();
+        for family in self.siblings.chunk_by(|a, b| a.0 == b.0) {
+            if family.len() > 1
+                && let Some(mut children) = world.get_mut::<Children>(family[0].0)
+            {
+                let children = children.collection_mut_risky();
+                children.retain(|&child| !doomed.contains(child));
+                children.extend(family.iter().rev().map(|&(_, _, child)| child));
+            }
+        }
+    }
+}

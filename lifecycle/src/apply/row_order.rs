@@ -1,0 +1,123 @@
+//! The order in which entities leave their tables most cheaply: last row first.
+//!
+//! Bevy fills a vacated row with the table's last one. Going from the back, that move is often
+//! unnecessary, and memory is walked in one direction.
+
+use bevy_ecs::{
+    entity::{Entity, EntityLocation},
+    world::World,
+};
+
+/// Sorts the changes of a batch by archetype and row. Changes to one entity keep their order, and
+/// those to dead entities come last.
+#[derive(Default)]
+pub(crate) struct RowOrder {
+    /// The inverted position in the high half, the change's index in the low half.
+    keys: Vec<u64>,
+    /// For each archetype, the position of its first row, or zero before it is met.
+    starts: Vec<u32>,
+    met: Vec<u32>,
+    rows: u32,
+    dead: usize,
+}
+
+impl RowOrder {
+    pub(crate) fn reset(&mut self, world: &World) {
+        self.keys.clear();
+        for archetype in self.met.drain(..) {
+            self.starts[archetype as usize] = 0;
+        }
+        self.starts.resize(world.archetypes().len(), 0);
+        self.rows = 0;
+        self.dead = 0;
+    }
+
+    pub(crate) fn reserve(&mut self, additional: usize) {
+        self.keys.reserve(additional);
+    }
+
+    /// Adds the next change, given where its entity is.
+    #[inline]
+    pub(crate) fn push(&mut self, world: &World, location: Option<EntityLocation>) {
+        let position = match location {
+            Some(location) => {
+                let start = &mut self.starts[location.archetype_id.index()];
+                if *start == 0 {
+                    *start = self.rows + 1;
+                    self.rows += world.archetypes()[location.archetype_id].len();
+                    self.met.push(location.archetype_id.index() as u32);
+                }
+                *start + location.archetype_row.index_u32()
+            }
+            None => {
+                self.dead += 1;
+                0
+            }
+        };
+        let index = self.keys.len() as u64;
+        self.keys.push(u64::from(!position) << 32 | index);
+    }
+
+    /// Reorders the changes that were pushed, along with their `values`, and returns how many
+    /// have a living target.
+    pub(crate) fn arrange<T>(&mut self, targets: &mut [Entity], values: &mut [T]) -> usize {
+        debug_assert_eq!(self.keys.len(), targets.len());
+        let has_values = size_of::<T>() > 0;
+        if self.keys.is_sorted_by(|a, b| a > b) {
+            // Query order.
+            targets.reverse();
+            values.reverse();
+        } else if !self.keys.is_sorted() {
+            self.keys.sort_unstable();
+            if has_values {
+                self.permute(|a, b| {
+                    targets.swap(a, b);
+                    values.swap(a, b);
+                });
+            } else {
+                for key in &mut self.keys {
+                    *key = targets[*key as u32 as usize].to_bits();
+                }
+                for (target, &bits) in targets.iter_mut().zip(&self.keys) {
+                    *target = Entity::from_bits(bits);
+                }
+            }
+        }
+        targets.len() - self.dead
+    }
+
+    /// [`arrange`](Self::arrange), for changes that were not pushed one by one.
+    pub(crate) fn sort<T>(
+        &mut self,
+        world: &World,
+        targets: &mut [Entity],
+        values: &mut [T],
+    ) -> usize {
+        self.reset(world);
+        self.reserve(targets.len());
+        for &target in &*targets {
+            self.push(world, world.entities().get_spawned(target).ok());
+        }
+        self.arrange(targets, values)
+    }
+
+    /// Brings each change to its sorted place by following the permutation's cycles.
+    fn permute(&mut self, mut swap: impl FnMut(usize, usize)) {
+        for start in 0..self.keys.len() {
+            let mut place = start;
+            loop {
+                let source = self.keys[place] as u32 as usize;
+                self.keys[place] = place as u64;
+                if source == start {
+                    break;
+                }
+                swap(place, source);
+                place = source;
+            }
+        }
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.keys.capacity() * size_of::<u64>()
+    }
+}

@@ -1,0 +1,50 @@
+//! Whether a bundle has an effect, such as spawning children.
+
+use core::{any::type_name, marker::PhantomData};
+
+use bevy_ecs::bundle::{Bundle, DynamicBundle, NoBundleEffect};
+
+/// Generic code cannot ask for `NoBundleEffect`, and an effect can be zero-sized. A name made of
+/// nothing but empty tuples is proof of no effect; any other name costs speed at worst.
+#[inline]
+pub(crate) fn may_have_effect<B: Bundle>() -> bool {
+    !type_name::<B::Effect>()
+        .bytes()
+        .all(|byte| matches!(byte, b'(' | b')' | b',' | b' '))
+}
+
+/// The effect of an archetype that has an optional field, or a field with an effect.
+pub struct OptionalFieldOrChildren;
+
+/// Asks a concrete type whether it has an effect: the inherent constant exists only if it has none.
+///
+/// An archetype cannot name `<Field as DynamicBundle>::Effect`, since the field's type may be
+/// private while the archetype is public.
+pub struct EffectOf<T>(PhantomData<T>);
+
+impl<T: DynamicBundle<Effect: NoBundleEffect>> EffectOf<T> {
+    /// Shadows [`AssumeEffect::EXISTS`].
+    pub const EXISTS: bool = false;
+}
+
+/// The other half of [`EffectOf`].
+pub trait AssumeEffect {
+    /// Whether the type has an effect.
+    const EXISTS: bool = true;
+}
+
+impl<T> AssumeEffect for EffectOf<T> {}
+
+/// Turns the answer of [`EffectOf`] into a type.
+pub trait EffectIf<const EXISTS: bool> {
+    /// The archetype's effect.
+    type Effect;
+}
+
+impl EffectIf<true> for () {
+    type Effect = OptionalFieldOrChildren;
+}
+
+impl EffectIf<false> for () {
+    type Effect = ();
+}

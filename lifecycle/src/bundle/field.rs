@@ -1,0 +1,143 @@
+//! The parts of Bevy's `unsafe` bundle traits that do not depend on a struct's shape.
+
+#![expect(unsafe_code, reason = "Bevy's bundle traits are unsafe")]
+
+use core::{
+    mem::{self, MaybeUninit},
+    ptr::NonNull,
+};
+
+use bevy_ecs::{
+    bundle::DynamicBundle,
+    component::{ComponentId, Components, ComponentsRegistrator, StorageType},
+    prelude::*,
+    ptr::{MovingPtr, OwningPtr},
+};
+
+/// A field of an archetype: [`Bundle`], behind one trait so that a wrong type gives one error.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a component or a bundle",
+    label = "each field of a `SpawnBundle` becomes part of the entity",
+    note = "add `#[derive(Component)]` to the type, or wrap it in a struct that has it",
+    note = "an optional component must be written out as `Option<...>`, not through an alias"
+)]
+pub trait Field: Sized {
+    /// [`Bundle::component_ids`].
+    fn register(components: &mut ComponentsRegistrator, ids: &mut Vec<ComponentId>);
+
+    /// [`Bundle::get_component_ids`].
+    fn look_up(components: &Components, ids: &mut Vec<Option<ComponentId>>);
+
+    /// [`DynamicBundle::get_components`].
+    ///
+    /// # Safety
+    /// That method's.
+    unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>));
+
+    /// [`DynamicBundle::apply_effect`].
+    ///
+    /// # Safety
+    /// That method's.
+    unsafe fn finish(field: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut);
+
+    /// The effect of an optional field.
+    fn insert_some(field: MovingPtr<'_, Option<Self>>, entity: &mut EntityWorldMut);
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: Bundle> Field for B {
+    fn register(components: &mut ComponentsRegistrator, ids: &mut Vec<ComponentId>) {
+        ids.extend(B::component_ids(components));
+    }
+
+    fn look_up(components: &Components, ids: &mut Vec<Option<ComponentId>>) {
+        ids.extend(B::get_component_ids(components));
+    }
+
+    #[inline]
+    unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
+        // SAFETY: The caller upholds the same contract.
+        unsafe { B::get_components(field, func) }
+    }
+
+    #[inline]
+    unsafe fn finish(field: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut) {
+        // SAFETY: The caller upholds the same contract.
+        unsafe { B::apply_effect(field, entity) }
+    }
+
+    #[inline]
+    fn insert_some(field: MovingPtr<'_, Option<Self>>, entity: &mut EntityWorldMut) {
+        // An observer of the other components may have despawned the entity.
+        if let Some(bundle) = field.read()
+            && !entity.is_despawned()
+        {
+            entity.insert(bundle);
+        }
+    }
+}
+
+/// Gives up ownership of a struct as a whole, so that [`own`] can take each field.
+#[inline]
+pub fn disown<T>(whole: MovingPtr<'_, T>) -> *mut T {
+    // SAFETY: The closure returns the pointer it is given, and only that copy is used afterwards.
+    let alias = unsafe { whole.move_field(|whole| whole) };
+    mem::forget(whole);
+    OwningPtr::from(alias).as_ptr().cast()
+}
+
+/// Takes ownership of a field.
+///
+/// # Safety
+/// `field` must point to a valid, aligned `T` that nothing else owns or uses during `'a`.
+#[inline]
+pub unsafe fn own<'a, T>(field: *mut T) -> MovingPtr<'a, T> {
+    // SAFETY: The caller vouches for the pointer, and a valid one is not null.
+    unsafe { MovingPtr::new(NonNull::new_unchecked(field)) }
+}
+
+/// [`own`], for a field whose components have been moved out.
+///
+/// # Safety
+/// `field` must be aligned and point to memory for a `T` that nothing else uses during `'a`.
+#[inline]
+pub unsafe fn own_rest<'a, T>(field: *mut T) -> MovingPtr<'a, MaybeUninit<T>> {
+    // SAFETY: Any such memory is a valid `MaybeUninit<T>`.
+    unsafe { own(field.cast()) }
+}
+
+/// `B` with its effect hidden from the type system, which Bevy's batches demand.
+///
+/// Only for bundles that have none: a real effect would be leaked, and never run.
+pub(crate) struct Effectless<B>(pub(crate) B);
+
+// SAFETY: Every method forwards to `B`, so ids and components come in the same order.
+unsafe impl<B: Bundle> Bundle for Effectless<B> {
+    fn component_ids(
+        components: &mut ComponentsRegistrator,
+    ) -> impl Iterator<Item = ComponentId> + use<B> {
+        B::component_ids(components)
+    }
+
+    fn get_component_ids(components: &Components) -> impl Iterator<Item = Option<ComponentId>> {
+        B::get_component_ids(components)
+    }
+}
+
+impl<B: Bundle> DynamicBundle for Effectless<B> {
+    type Effect = ();
+
+    #[inline]
+    unsafe fn get_components(
+        ptr: MovingPtr<'_, Self>,
+        func: &mut impl FnMut(StorageType, OwningPtr<'_>),
+    ) {
+        let whole = disown(ptr);
+        // SAFETY: The only field of a disowned struct is taken once. `B` has no effect, so its
+        // `apply_effect` need not follow.
+        unsafe { B::get_components(own(&raw mut (*whole).0), func) }
+    }
+
+    #[inline]
+    unsafe fn apply_effect(_: MovingPtr<'_, MaybeUninit<Self>>, _: &mut EntityWorldMut) {}
+}

@@ -1,0 +1,131 @@
+//! A producer's buffer, and its way out and back when someone else applies it.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bevy_ecs::{prelude::*, world::DeferredWorld};
+
+use super::{Buffer, DirtyFlag, Journal};
+use crate::apply::Orphans;
+
+/// A producer that runs more often than this between two flushes allocates the further buffers.
+const MAX_SPARES: usize = 8;
+
+/// An observer's first changes in each run go straight to Bevy's commands. Most observers make only
+/// a few, and thousands of runs can be waiting at once, which a buffer for each would not repay.
+const PASS_THROUGH: u32 = 32;
+
+/// What a producer's new buffers start with.
+#[derive(Default)]
+pub(crate) struct Setup {
+    /// Nothing for a producer that submits to a shared queue.
+    pub(crate) flag: Option<DirtyFlag>,
+    pub(crate) orphans: Orphans,
+}
+
+#[derive(Clone, Default)]
+#[expect(clippy::vec_box, reason = "buffers are large, and travel boxed")]
+struct Home(Arc<Mutex<Vec<Box<Buffer>>>>);
+
+impl Home {
+    #[expect(clippy::vec_box, reason = "buffers are large, and travel boxed")]
+    fn spares(&self) -> MutexGuard<'_, Vec<Box<Buffer>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Outbox {
+    buffer: Option<Box<Buffer>>,
+    home: Home,
+}
+
+impl Outbox {
+    #[inline]
+    pub(crate) fn buffer(&mut self, setup: &Setup) -> &mut Buffer {
+        self.buffer
+            .get_or_insert_with(|| Self::fetch(&self.home, setup))
+    }
+
+    #[cold]
+    fn fetch(home: &Home, setup: &Setup) -> Box<Buffer> {
+        home.spares().pop().unwrap_or_else(|| {
+            let mut journal = Journal::default();
+            journal.staged = setup.flag.is_none();
+            journal.flag.clone_from(&setup.flag);
+            Box::new(Buffer::new(journal, setup.orphans.clone()))
+        })
+    }
+
+    #[inline]
+    pub(crate) fn has_work(&self) -> bool {
+        self.buffer
+            .as_ref()
+            .is_some_and(|buffer| !buffer.journal.is_empty())
+    }
+
+    /// Applies the buffer in place.
+    #[inline]
+    pub(crate) fn apply(&mut self, world: &mut World) {
+        match &mut self.buffer {
+            Some(buffer) if !buffer.journal.is_empty() => buffer.apply(world),
+            _ => self.rest(),
+        }
+    }
+
+    /// Takes the buffer out, if it holds work.
+    #[inline]
+    pub(crate) fn take(&mut self) -> Option<Parcel> {
+        let buffer = self.buffer.take_if(|buffer| !buffer.journal.is_empty())?;
+        Some(Parcel {
+            buffer,
+            home: self.home.clone(),
+        })
+    }
+
+    /// Moves the work to the world's own command queue, for observers and one-shot systems, which
+    /// get no `&mut World`. Returns how many calls that counts as unbatched.
+    #[inline]
+    pub(crate) fn hand_over(&mut self, world: &mut DeferredWorld, setup: &Setup) -> u32 {
+        let mut unbatched = 0;
+        if !self.has_work() {
+            self.rest();
+        } else if let Some(calls) = self.buffer(setup).move_lone_stretch(&mut world.commands()) {
+            unbatched = calls;
+        } else if let Some(mut parcel) = self.take() {
+            world.commands().queue(move |world: &mut World| {
+                parcel.buffer.apply(world);
+                parcel.send_home();
+            });
+        }
+        self.buffer(setup).journal.pass_through = PASS_THROUGH;
+        unbatched
+    }
+
+    /// Notes a run that recorded nothing.
+    #[inline]
+    pub(crate) fn rest(&mut self) {
+        if self.buffer.as_mut().is_some_and(|buffer| buffer.rest()) {
+            self.release_spares();
+        }
+    }
+
+    pub(super) fn release_spares(&self) {
+        self.home.spares().clear();
+    }
+}
+
+/// A buffer on its way to being applied.
+pub(crate) struct Parcel {
+    pub(super) buffer: Box<Buffer>,
+    home: Home,
+}
+
+impl Parcel {
+    /// Returns the emptied buffer to its producer, whose types its lanes fit.
+    pub(super) fn send_home(self) {
+        let mut spares = self.home.spares();
+        if spares.len() < MAX_SPARES {
+            spares.push(self.buffer);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! What `#[deferred]` turns a chain of inserts into, so that it is recorded as one change.
+//!
+//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a).start().insert(b).end()`.
+
+use core::panic::Location;
+
+use bevy_ecs::prelude::*;
+
+use super::{DeferredEntityCommands, sink::TRACKING};
+use crate::apply::{Parts, Sites};
+
+/// Owns the handle until the end of the statement, as the temporary in the original chain would.
+pub struct SpawnStart<'a, B> {
+    entity: DeferredEntityCommands<'a>,
+    bundle: Option<B>,
+}
+
+impl<'a, B: Bundle> SpawnStart<'a, B> {
+    #[inline]
+    pub(super) fn new(entity: DeferredEntityCommands<'a>, bundle: Option<B>) -> Self {
+        Self { entity, bundle }
+    }
+
+    /// Begins the chain.
+    #[inline]
+    pub fn start(&mut self) -> Chain<'_, 'a, true, (B,), ()> {
+        Chain {
+            pending: self.bundle.take().map(|bundle| ((bundle,), ())),
+            entity: Some(&mut self.entity),
+        }
+    }
+}
+
+/// The bundles of a chain so far. With `SPAWN`, the first of them spawns the entity.
+pub struct Chain<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> {
+    /// Nothing once the chain has moved on.
+    entity: Option<&'h mut DeferredEntityCommands<'a>>,
+    /// Always nothing under `track_location`, where each part is recorded at once.
+    pending: Option<(P, S)>,
+}
+
+impl<'h, 'a, B: Bundle, L: Copy> Chain<'h, 'a, false, (B,), ((), L)>
+where
+    ((), L): Sites,
+{
+    #[inline]
+    #[track_caller]
+    pub(super) fn of_inserts(
+        entity: &'h mut DeferredEntityCommands<'a>,
+        bundle: B,
+        location: L,
+    ) -> Self {
+        let pending = if TRACKING {
+            entity.insert_one(bundle, ((), location));
+            None
+        } else {
+            Some(((bundle,), ((), location)))
+        };
+        Self {
+            entity: Some(entity),
+            pending,
+        }
+    }
+}
+
+impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
+    /// Adds or replaces components, like [`EntityCommands::insert`].
+    #[inline]
+    #[track_caller]
+    pub fn insert<B: Bundle>(
+        self,
+        bundle: B,
+    ) -> Chain<'h, 'a, SPAWN, P::Push<B>, (S, &'static Location<'static>)> {
+        self.push(bundle, Location::caller())
+    }
+
+    /// [`insert`](Self::insert), and quiet if the entity is dead.
+    #[inline]
+    #[track_caller]
+    pub fn try_insert<B: Bundle>(self, bundle: B) -> Chain<'h, 'a, SPAWN, P::Push<B>, (S, ())> {
+        self.push(bundle, ())
+    }
+
+    #[inline]
+    #[track_caller]
+    fn push<B: Bundle, L>(
+        mut self,
+        bundle: B,
+        location: L,
+    ) -> Chain<'h, 'a, SPAWN, P::Push<B>, (S, L)>
+    where
+        (S, L): Sites,
+        ((), L): Sites,
+    {
+        let mut entity = self.entity.take();
+        let pending = match (self.pending.take(), &mut entity) {
+            (_, Some(entity)) if TRACKING => {
+                entity.insert_one(bundle, ((), location));
+                None
+            }
+            (pending, _) => pending.map(|(parts, sites)| (parts.push(bundle), (sites, location))),
+        };
+        Chain { entity, pending }
+    }
+
+    /// Records the chain, and returns what its last `insert` would have.
+    #[inline]
+    pub fn end(mut self) -> &'h mut DeferredEntityCommands<'a> {
+        self.record::<true>()
+            .expect("a chain holds its handle until it moves on")
+    }
+
+    #[inline]
+    fn record<const FUSE: bool>(&mut self) -> Option<&'h mut DeferredEntityCommands<'a>> {
+        let entity = self.entity.take()?;
+        if !TRACKING && let Some((parts, sites)) = self.pending.take() {
+            if SPAWN {
+                entity.spawn_parts::<FUSE, P, S>(parts, sites);
+            } else {
+                entity.insert_parts::<FUSE, P, S>(parts, sites);
+            }
+        }
+        Some(entity)
+    }
+}
+
+/// An argument that returns early or panics ends the chain. What came before it still counts.
+impl<const SPAWN: bool, P: Parts, S: Sites> Drop for Chain<'_, '_, SPAWN, P, S> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.entity.is_some() {
+            self.record::<false>();
+        }
+    }
+}

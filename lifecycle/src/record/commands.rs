@@ -1,0 +1,215 @@
+//! The recorder, and its batched methods.
+
+use core::ops::{Deref, DerefMut};
+
+use bevy_ecs::{
+    bundle::NoBundleEffect,
+    entity::{Entities, EntityAllocator, EntityNotSpawnedError, InvalidEntityError},
+    prelude::*,
+    system::command,
+};
+
+use super::{
+    DeferredEntityCommands,
+    chain::SpawnStart,
+    sink::{self, Replaces, Sink, TRACKING},
+};
+use crate::{
+    apply::{Origin, counters},
+    queue::Buffer,
+};
+
+/// What a [`Commands`] parameter becomes under [`#[deferred]`](crate::deferred).
+///
+/// It has the methods of `Commands`, and dereferences to them for extension traits and for helpers
+/// that take `&mut Commands`. Name it where the attribute cannot reach: in a closure, a
+/// `SystemParam` struct, or a helper that should stay on the fast path.
+///
+/// ```
+/// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
+/// # use lifecycle::prelude::*;
+/// fn plant_forest(commands: &mut DeferredCommands) {
+///     for _ in 0..1_000 {
+///         commands.spawn(Name::new("tree"));
+///     }
+/// }
+///
+/// let mut world = World::new();
+/// world.run_system_once(|mut commands: DeferredCommands| plant_forest(&mut commands)).unwrap();
+/// assert_eq!(world.query::<&Name>().iter(&world).count(), 1_000);
+/// ```
+pub struct DeferredCommands<'w, 's> {
+    sink: Sink<'w, 's>,
+    /// Bound to the stretch that `sink` lent last.
+    commands: Commands<'w, 's>,
+    entities: &'w Entities,
+    introduced: bool,
+}
+
+impl<'w, 's> DeferredCommands<'w, 's> {
+    #[inline]
+    pub(super) fn new(
+        buffer: &'s mut Buffer,
+        origin: Origin,
+        allocator: &'w EntityAllocator,
+        entities: &'w Entities,
+    ) -> Self {
+        let (journal, unused, lender) = buffer.open();
+        journal.origin = origin;
+        Self {
+            sink: Sink {
+                journal,
+                lender,
+                allocator,
+            },
+            commands: Commands::new_from_entities(unused, allocator, entities),
+            entities,
+            introduced: false,
+        }
+    }
+
+    /// Spawns an entity, like [`Commands::spawn`]. An id is reserved only if one is needed.
+    #[inline]
+    #[track_caller]
+    pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
+        if TRACKING {
+            return self.spawn_tracked(bundle);
+        }
+        let mut entity = self.handle(None, true);
+        entity.spawn_parts::<true, _, _>((bundle,), ());
+        entity
+    }
+
+    #[track_caller]
+    fn spawn_tracked(&mut self, bundle: impl Bundle) -> DeferredEntityCommands<'_> {
+        self.sink.passes_through(false);
+        let commands = self.deref_mut();
+        let id = commands.spawn(bundle).id();
+        if counters::ENABLED {
+            commands.queue(|world: &mut World| counters::count(world, |it| it.spawned += 1));
+        }
+        self.sink.journal.note_passed_id(id);
+        self.handle(Some(id), true)
+    }
+
+    /// Spawns an entity with no components, like [`Commands::spawn_empty`].
+    #[inline]
+    #[track_caller]
+    pub fn spawn_empty(&mut self) -> DeferredEntityCommands<'_> {
+        self.spawn(())
+    }
+
+    /// Spawns an entity for each bundle, like [`Commands::spawn_batch`].
+    ///
+    /// On a queue that has a budget this is a loop over [`spawn`](Self::spawn), so that the budget
+    /// can divide it.
+    #[track_caller]
+    pub fn spawn_batch<I>(&mut self, batch: I)
+    where
+        I: IntoIterator + Send + Sync + 'static,
+        I::Item: Bundle<Effect: NoBundleEffect>,
+    {
+        if self.sink.journal.budgeted {
+            for bundle in batch {
+                self.spawn(bundle);
+            }
+            return;
+        }
+        self.sink.resume(&mut self.commands, false, false);
+        #[cfg(feature = "perf-counters")]
+        let (batch, book) = counters::count_batch(batch);
+        self.commands.queue(command::spawn_batch(batch));
+        #[cfg(feature = "perf-counters")]
+        self.commands.queue(book);
+    }
+
+    /// A handle for changes to `entity`, like [`Commands::entity`].
+    #[inline]
+    pub fn entity(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
+        self.handle(Some(entity), false)
+    }
+
+    /// A handle, unless `entity` has been despawned, like [`Commands::get_entity`].
+    #[inline]
+    pub fn get_entity(
+        &mut self,
+        entity: Entity,
+    ) -> Result<DeferredEntityCommands<'_>, InvalidEntityError> {
+        self.entities.get(entity)?;
+        Ok(self.entity(entity))
+    }
+
+    /// A handle, if `entity` is alive now, like [`Commands::get_spawned_entity`].
+    #[inline]
+    pub fn get_spawned_entity(
+        &mut self,
+        entity: Entity,
+    ) -> Result<DeferredEntityCommands<'_>, EntityNotSpawnedError> {
+        self.entities.get_spawned(entity)?;
+        Ok(self.entity(entity))
+    }
+
+    /// Bevy's own `Commands`, in order with this recorder, like [`Commands::reborrow`].
+    pub fn reborrow(&mut self) -> Commands<'w, '_> {
+        self.deref_mut().reborrow()
+    }
+
+    /// What `#[deferred]` writes for a `spawn` that has inserts chained to it.
+    #[doc(hidden)]
+    #[inline]
+    #[track_caller]
+    pub fn __spawn_chain<T: Bundle>(&mut self, bundle: T) -> SpawnStart<'_, T> {
+        if TRACKING {
+            SpawnStart::new(self.spawn(bundle), None)
+        } else {
+            SpawnStart::new(self.handle(None, true), Some(bundle))
+        }
+    }
+
+    #[inline]
+    fn handle(&mut self, entity: Option<Entity>, chained: bool) -> DeferredEntityCommands<'_> {
+        DeferredEntityCommands::new(self.sink.reborrow(), &mut self.commands, entity, chained)
+    }
+}
+
+impl<'w, 's> Deref for DeferredCommands<'w, 's> {
+    type Target = Commands<'w, 's>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.commands
+    }
+}
+
+impl DerefMut for DeferredCommands<'_, '_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.sink.resume(&mut self.commands, false, true);
+        &mut self.commands
+    }
+}
+
+impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
+    fn from(mut recorder: DeferredCommands<'w, 's>) -> Self {
+        recorder.deref_mut();
+        recorder.commands
+    }
+}
+
+impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
+    #[inline]
+    fn introduce(&mut self, system: &'static str, relaxed: bool) {
+        sink::introduce(
+            &mut self.sink.journal.origin,
+            &mut self.introduced,
+            system,
+            relaxed,
+        );
+    }
+}
+
+impl Replaces<DeferredCommands<'_, '_>> for DeferredCommands<'_, '_> {
+    #[inline]
+    fn introduce(&mut self, system: &'static str, relaxed: bool) {
+        Replaces::<Commands>::introduce(self, system, relaxed);
+    }
+}

@@ -1,0 +1,390 @@
+//! The entity handle, and its batched methods.
+
+use core::{
+    cell::{Cell, OnceCell},
+    ops::{Deref, DerefMut},
+    panic::Location,
+};
+
+use bevy_ecs::{
+    bundle::InsertMode, error::EntityCommandOutput, prelude::*, system::entity_command,
+};
+
+use super::{
+    chain::Chain,
+    sink::{Sink, TRACKING},
+};
+use crate::apply::{
+    Applier, Delivery, Parts, Site, Sites,
+    counters::{self, FlushCounters},
+    despawn_missed, report_missed,
+};
+
+/// `Commands` with its lifetimes erased. Only a borrow of one can make an `EntityCommands`.
+pub(super) trait Base: Send {
+    fn entity(&mut self, entity: Entity) -> EntityCommands<'_>;
+}
+
+impl Base for Commands<'_, '_> {
+    fn entity(&mut self, entity: Entity) -> EntityCommands<'_> {
+        Commands::entity(self, entity)
+    }
+}
+
+/// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
+///
+/// It has the same methods, and dereferences to Bevy's type for extension traits and for helpers
+/// that take `&mut EntityCommands`. Where the entity turns out to be dead, its own methods follow
+/// [`OnDeadTarget`](crate::OnDeadTarget); what goes through Bevy's type keeps Bevy's errors.
+pub struct DeferredEntityCommands<'a> {
+    sink: Sink<'a, 'a>,
+    /// Nothing for a spawn whose id nobody has needed yet.
+    entity: Cell<Option<Entity>>,
+    /// That spawn's row in its lane.
+    row: usize,
+    /// Whether this handle came from a spawn.
+    chained: bool,
+    /// Turns into `bevy` on first use. Either is bound to the stretch that `sink` lent last.
+    base: Cell<Option<&'a mut dyn Base>>,
+    bevy: OnceCell<EntityCommands<'a>>,
+}
+
+impl<'a> DeferredEntityCommands<'a> {
+    #[inline]
+    pub(super) fn new(
+        sink: Sink<'a, 'a>,
+        base: &'a mut dyn Base,
+        entity: Option<Entity>,
+        chained: bool,
+    ) -> Self {
+        Self {
+            sink,
+            entity: Cell::new(entity),
+            row: 0,
+            chained,
+            base: Cell::new(Some(base)),
+            bevy: OnceCell::new(),
+        }
+    }
+
+    /// The entity's id, like [`EntityCommands::id`]. For a spawn, the first call reserves it.
+    #[inline]
+    #[must_use = "a spawn whose id is not asked for is faster"]
+    pub fn id(&self) -> Entity {
+        self.entity.get().unwrap_or_else(|| {
+            // Whatever this handle records asks for the id first, so the spawn is still the latest.
+            let id = self.sink.allocator.alloc();
+            self.sink.journal.name_spawn(self.row, id);
+            self.entity.set(Some(id));
+            id
+        })
+    }
+
+    /// Adds or replaces components, like [`EntityCommands::insert`].
+    #[inline]
+    #[track_caller]
+    pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
+        self.insert_one(bundle, ((), Location::caller()))
+    }
+
+    /// [`insert`](Self::insert), and quiet if the entity is dead.
+    #[inline]
+    #[track_caller]
+    pub fn try_insert(&mut self, bundle: impl Bundle) -> &mut Self {
+        self.insert_one(bundle, ((), ()))
+    }
+
+    /// [`insert`](Self::insert), if `condition` holds now.
+    #[inline]
+    #[track_caller]
+    pub fn insert_if<F: FnOnce() -> bool>(
+        &mut self,
+        bundle: impl Bundle,
+        condition: F,
+    ) -> &mut Self {
+        if condition() {
+            self.insert(bundle)
+        } else {
+            self
+        }
+    }
+
+    /// [`try_insert`](Self::try_insert), if `condition` holds now.
+    #[inline]
+    #[track_caller]
+    pub fn try_insert_if<F: FnOnce() -> bool>(
+        &mut self,
+        bundle: impl Bundle,
+        condition: F,
+    ) -> &mut Self {
+        if condition() {
+            self.try_insert(bundle)
+        } else {
+            self
+        }
+    }
+
+    /// Removes components, like [`EntityCommands::remove`].
+    #[inline]
+    #[track_caller]
+    pub fn remove<B: Bundle>(&mut self) -> &mut Self {
+        self.remove_at::<B>(Some(Location::caller()))
+    }
+
+    /// [`remove`](Self::remove), and quiet if the entity is dead.
+    #[inline]
+    #[track_caller]
+    pub fn try_remove<B: Bundle>(&mut self) -> &mut Self {
+        self.remove_at::<B>(None)
+    }
+
+    /// [`remove`](Self::remove), if `condition` holds now.
+    #[inline]
+    #[track_caller]
+    pub fn remove_if<B: Bundle>(&mut self, condition: impl FnOnce() -> bool) -> &mut Self {
+        if condition() {
+            self.remove::<B>()
+        } else {
+            self
+        }
+    }
+
+    /// [`try_remove`](Self::try_remove), if `condition` holds now.
+    #[inline]
+    #[track_caller]
+    pub fn try_remove_if<B: Bundle>(&mut self, condition: impl FnOnce() -> bool) -> &mut Self {
+        if condition() {
+            self.try_remove::<B>()
+        } else {
+            self
+        }
+    }
+
+    /// Despawns the entity and its descendants, like [`EntityCommands::despawn`], but is quiet if
+    /// the entity is dead.
+    #[inline]
+    #[track_caller]
+    pub fn despawn(&mut self) {
+        let target = self.id();
+        if !self.sink.passes_through(false) {
+            return self.sink.journal.despawn(target);
+        }
+        let despawn = entity_command::despawn();
+        self.commands_mut().queue(
+            move |world: &mut World| match world.get_entity_mut(target) {
+                Ok(entity) => {
+                    despawn.apply(entity);
+                    counters::count(world, |counters| counters.despawned += 1);
+                }
+                Err(_) => despawn_missed(world, target),
+            },
+        );
+    }
+
+    /// The same as [`despawn`](Self::despawn).
+    #[inline]
+    #[track_caller]
+    pub fn try_despawn(&mut self) {
+        self.despawn();
+    }
+
+    /// Bevy's own handle, in order with this one, like [`EntityCommands::reborrow`].
+    pub fn reborrow(&mut self) -> EntityCommands<'_> {
+        self.deref_mut().reborrow()
+    }
+
+    /// Bevy's own `Commands`, like [`EntityCommands::commands`].
+    #[inline]
+    pub fn commands(&mut self) -> Commands<'_, '_> {
+        self.deref_mut().commands()
+    }
+
+    /// Bevy's own `Commands`, like [`EntityCommands::commands_mut`].
+    #[inline]
+    pub fn commands_mut(&mut self) -> &mut Commands<'a, 'a> {
+        self.deref_mut().commands_mut()
+    }
+
+    /// What `#[deferred]` writes for the first `insert` of several.
+    #[doc(hidden)]
+    #[inline]
+    #[track_caller]
+    pub fn __insert_chain<B: Bundle>(
+        &mut self,
+        bundle: B,
+    ) -> Chain<'_, 'a, false, (B,), ((), &'static Location<'static>)> {
+        Chain::of_inserts(self, bundle, Location::caller())
+    }
+
+    /// What `#[deferred]` writes for the first `try_insert` of several.
+    #[doc(hidden)]
+    #[inline]
+    #[track_caller]
+    pub fn __try_insert_chain<B: Bundle>(
+        &mut self,
+        bundle: B,
+    ) -> Chain<'_, 'a, false, (B,), ((), ())> {
+        Chain::of_inserts(self, bundle, ())
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn insert_one(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
+        if !TRACKING {
+            self.insert_parts::<true, _, _>((bundle,), sites);
+            return self;
+        }
+        self.sink.passes_through(self.chained);
+        let site = sites
+            .get(0)
+            .map(|location| self.site_at("insert", location));
+        let insert = entity_command::insert(bundle, InsertMode::Replace);
+        self.guard_counted(site, insert, |counters| counters.inserted += 1)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn remove_at<B: Bundle>(&mut self, location: Option<&'static Location<'static>>) -> &mut Self {
+        let target = self.id();
+        if !self.sink.passes_through(self.chained) {
+            self.sink
+                .journal
+                .remove::<B>(target, location, self.chained);
+            return self;
+        }
+        let site = location.map(|location| self.site_at("remove", location));
+        self.guard_counted(site, entity_command::remove::<B>(), |counters| {
+            counters.removed += 1
+        })
+    }
+
+    /// Records the spawn that this handle was made for. Without `FUSE` it takes the slow path,
+    /// which needs far less code.
+    #[inline]
+    pub(super) fn spawn_parts<const FUSE: bool, P: Parts, S: Sites>(&mut self, parts: P, sites: S) {
+        if FUSE && !self.sink.passes_through(false) {
+            self.row = self.sink.journal.spawn(parts, sites);
+            return;
+        }
+        let id = self.sink.allocator.alloc();
+        self.entity.set(Some(id));
+        self.sink.journal.note_passed_id(id);
+        // The spawn begins a change; only what follows is chained to it.
+        self.chained = false;
+        self.deliver(sites, move |delivery| parts.spawn::<FUSE>(id, delivery));
+        self.chained = true;
+    }
+
+    #[inline]
+    pub(super) fn insert_parts<const FUSE: bool, P: Parts, S: Sites>(
+        &mut self,
+        parts: P,
+        sites: S,
+    ) {
+        let target = self.id();
+        if FUSE && !self.sink.passes_through(self.chained) {
+            self.sink.journal.insert(target, parts, sites, self.chained);
+        } else {
+            self.deliver(sites, move |delivery| {
+                parts.insert::<FUSE>(target, delivery)
+            });
+        }
+    }
+
+    /// Queues with Bevy a command that applies a chain as its lane would.
+    #[inline]
+    fn deliver(&mut self, sites: impl Sites, apply: impl FnOnce(&mut Delivery) + Send + 'static) {
+        let origin = self.sink.journal.origin;
+        self.commands_mut().queue(move |world: &mut World| {
+            apply(&mut Delivery::new(&mut Applier::new(world, origin), &sites));
+        });
+    }
+
+    /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
+    #[inline]
+    pub(super) fn guard(&mut self, site: Option<Site>, command: impl EntityCommand) -> &mut Self {
+        self.guard_counted(site, command, |_| {})
+    }
+
+    #[inline]
+    fn guard_counted(
+        &mut self,
+        site: Option<Site>,
+        command: impl EntityCommand,
+        count: impl FnOnce(&mut FlushCounters) + Send + 'static,
+    ) -> &mut Self {
+        let target = self.id();
+        self.commands_mut().queue(move |world: &mut World| {
+            let Ok(entity) = world.get_entity_mut(target) else {
+                report_missed(world, target, site);
+                return Ok(());
+            };
+            let result = command.apply(entity).into_result().map(drop);
+            counters::count(world, count);
+            result
+        });
+        self
+    }
+
+    /// The caller's line, for a method that is not quiet.
+    #[inline]
+    #[track_caller]
+    pub(super) fn site(&self, operation: &'static str) -> Option<Site> {
+        Some(self.site_at(operation, Location::caller()))
+    }
+
+    #[inline]
+    fn site_at(&self, operation: &'static str, location: &'static Location<'static>) -> Site {
+        Site {
+            system: self.sink.journal.origin.system,
+            location,
+            operation,
+        }
+    }
+
+    /// A handle for `entity` that records where this one does.
+    pub(super) fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
+        let chained = self.chained && entity == self.id();
+        let (sink, bevy) = self.parts();
+        DeferredEntityCommands::new(sink.reborrow(), bevy.commands_mut(), Some(entity), chained)
+    }
+
+    #[inline]
+    fn parts(&mut self) -> (&mut Sink<'a, 'a>, &mut EntityCommands<'a>) {
+        let _: &EntityCommands = self;
+        let bevy = self.bevy.get_mut().expect("`deref` has filled the cell");
+        (&mut self.sink, bevy)
+    }
+}
+
+impl<'a> Deref for DeferredEntityCommands<'a> {
+    type Target = EntityCommands<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        if let Some(base) = self.base.take() {
+            let _ = self.bevy.set(base.entity(self.id()));
+        }
+        self.bevy.get().expect("`base` has turned into `bevy`")
+    }
+}
+
+impl DerefMut for DeferredEntityCommands<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        let chained = self.chained;
+        let (sink, bevy) = self.parts();
+        sink.resume(bevy.commands_mut(), chained, true);
+        bevy
+    }
+}
+
+impl<'a> From<DeferredEntityCommands<'a>> for EntityCommands<'a> {
+    fn from(mut entity: DeferredEntityCommands<'a>) -> Self {
+        entity.deref_mut();
+        entity
+            .bevy
+            .into_inner()
+            .expect("`deref_mut` has filled the cell")
+    }
+}

@@ -1,0 +1,230 @@
+//! The entity handle's methods that go through Bevy's own commands.
+
+use core::ops::DerefMut;
+use std::sync::mpsc;
+
+use bevy_ecs::{
+    bundle::InsertMode::{Keep, Replace},
+    component::ComponentId,
+    entity::{EntityClonerBuilder, OptIn, OptOut},
+    error::ErrorContext,
+    observer::IntoEntityObserver,
+    prelude::*,
+    system::entity_command,
+};
+
+use super::{DeferredEntityCommands, DeferredEntryCommands, sink::TRACKING};
+use crate::apply::report_missed;
+
+/// Defines methods that queue an entity command under `OnDeadTarget`.
+macro_rules! guarded {
+    ($(
+        fn $name:ident $([$($generics:tt)*])? ($($arg:ident: $ty:ty),*) => $command:expr;
+    )*) => {$(
+        #[doc = concat!("Like [`EntityCommands::", stringify!($name), "`].")]
+        #[inline]
+        #[track_caller]
+        pub fn $name $(<$($generics)*>)? (&mut self, $($arg: $ty),*) -> &mut Self {
+            self.guard(self.site(stringify!($name)), $command)
+        }
+    )*};
+}
+pub(super) use guarded;
+
+/// Defines methods that copy components to a second entity, which may be dead as well.
+macro_rules! cloning {
+    ($(
+        fn $name:ident $([$generic:ident: $bound:path])? (target $(, $arg:ident: $ty:ty)*);
+    )*) => {$(
+        #[doc = concat!("Like [`EntityCommands::", stringify!($name), "`].")]
+        #[track_caller]
+        pub fn $name $(<$generic: $bound>)? (&mut self, target: Entity $(, $arg: $ty)*) -> &mut Self {
+            let site = self.site(stringify!($name));
+            self.guard(site, move |mut source: EntityWorldMut| {
+                if source.world().entities().contains_spawned(target) {
+                    source.$name $(::<$generic>)? (target $(, $arg)*);
+                } else {
+                    report_missed(source.into_world_mut(), target, site);
+                }
+            })
+        }
+    )*};
+}
+
+impl DeferredEntityCommands<'_> {
+    guarded! {
+        fn insert_if_new(bundle: impl Bundle) => entity_command::insert(bundle, Keep);
+        fn remove_with_requires[B: Bundle]() => entity_command::remove_with_requires::<B>();
+        fn remove_by_id(component_id: ComponentId) => entity_command::remove_by_id(component_id);
+        fn retain[B: Bundle]() => entity_command::retain::<B>();
+        fn clear() => entity_command::clear();
+        fn queue(command: impl EntityCommand) => command;
+        fn log_components() => entity_command::log_components();
+        fn observe[M](observer: impl IntoEntityObserver<M>) => entity_command::observe(observer);
+    }
+
+    cloning! {
+        fn clone_with_opt_out(
+            target,
+            config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static
+        );
+        fn clone_with_opt_in(
+            target,
+            config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static
+        );
+        fn clone_components[B: Bundle](target);
+        fn move_components[B: Bundle](target);
+    }
+
+    /// Like [`EntityCommands::insert_if_new_and`].
+    #[track_caller]
+    pub fn insert_if_new_and<F: FnOnce() -> bool>(
+        &mut self,
+        bundle: impl Bundle,
+        condition: F,
+    ) -> &mut Self {
+        if condition() {
+            self.insert_if_new(bundle)
+        } else {
+            self
+        }
+    }
+
+    /// Like [`EntityCommands::try_insert_if_new`].
+    #[track_caller]
+    pub fn try_insert_if_new(&mut self, bundle: impl Bundle) -> &mut Self {
+        self.guard(None, entity_command::insert(bundle, Keep))
+    }
+
+    /// Like [`EntityCommands::try_insert_if_new_and`].
+    #[track_caller]
+    pub fn try_insert_if_new_and<F: FnOnce() -> bool>(
+        &mut self,
+        bundle: impl Bundle,
+        condition: F,
+    ) -> &mut Self {
+        if condition() {
+            self.try_insert_if_new(bundle)
+        } else {
+            self
+        }
+    }
+
+    /// Like [`EntityCommands::insert_if_neq`].
+    #[track_caller]
+    pub fn insert_if_neq<T: Component + PartialEq>(&mut self, component: T) -> &mut Self {
+        // A command captures its caller when it is made, which is before the value can be compared.
+        let tracked = TRACKING.then(mpsc::channel::<T>);
+        let tracked = match tracked {
+            Some((sender, receiver)) => {
+                let receive = move || receiver.recv().expect("the value is sent first");
+                Some((sender, entity_command::insert_with(receive, Replace)))
+            }
+            None => None,
+        };
+        self.guard(
+            self.site("insert_if_neq"),
+            move |mut entity: EntityWorldMut| {
+                if entity.get::<T>() == Some(&component) {
+                    return;
+                }
+                match tracked {
+                    Some((sender, insert)) => {
+                        let _ = sender.send(component);
+                        insert.apply(entity);
+                    }
+                    None => _ = entity.insert(component),
+                }
+            },
+        )
+    }
+
+    /// Like [`EntityCommands::insert_by_id`].
+    ///
+    /// # Safety
+    /// `component_id` must be the id of a component with the layout of `T`, in this world.
+    #[expect(unsafe_code, reason = "Bevy's method is unsafe")]
+    #[track_caller]
+    pub unsafe fn insert_by_id<T: Send + 'static>(
+        &mut self,
+        component_id: ComponentId,
+        value: T,
+    ) -> &mut Self {
+        // SAFETY: The caller upholds the same contract.
+        let insert = unsafe { entity_command::insert_by_id(component_id, value, Replace) };
+        self.guard(self.site("insert_by_id"), insert)
+    }
+
+    /// Like [`EntityCommands::try_insert_by_id`].
+    ///
+    /// # Safety
+    /// `component_id` must be the id of a component with the layout of `T`, in this world.
+    #[expect(unsafe_code, reason = "Bevy's method is unsafe")]
+    #[track_caller]
+    pub unsafe fn try_insert_by_id<T: Send + 'static>(
+        &mut self,
+        component_id: ComponentId,
+        value: T,
+    ) -> &mut Self {
+        // SAFETY: The caller upholds the same contract.
+        let insert = unsafe { entity_command::insert_by_id(component_id, value, Replace) };
+        self.guard(None, insert)
+    }
+
+    /// Changes a component depending on whether it is there, like [`EntityCommands::entry`].
+    pub fn entry<T: Component>(&mut self) -> DeferredEntryCommands<'_, T> {
+        DeferredEntryCommands::new(self.sibling(self.id()))
+    }
+
+    /// Calls [`EntityCommands::queue_handled`]. A dead entity is an error for `error_handler`.
+    pub fn queue_handled(
+        &mut self,
+        command: impl EntityCommand,
+        error_handler: impl FnOnce(BevyError, ErrorContext) + Send + 'static,
+    ) -> &mut Self {
+        self.deref_mut().queue_handled(command, error_handler);
+        self
+    }
+
+    /// Calls [`EntityCommands::queue_silenced`].
+    pub fn queue_silenced(&mut self, command: impl EntityCommand) -> &mut Self {
+        self.deref_mut().queue_silenced(command);
+        self
+    }
+
+    /// Calls [`EntityCommands::trigger`]. As in Bevy, the event fires even if the entity is dead.
+    #[track_caller]
+    pub fn trigger<'t, E: EntityEvent<Trigger<'t>: Default>>(
+        &mut self,
+        event_fn: impl FnOnce(Entity) -> E,
+    ) -> &mut Self {
+        self.deref_mut().trigger(event_fn);
+        self
+    }
+
+    /// Like [`EntityCommands::clone_and_spawn`].
+    #[track_caller]
+    pub fn clone_and_spawn(&mut self) -> DeferredEntityCommands<'_> {
+        self.clone_and_spawn_with_opt_out(|_| {})
+    }
+
+    /// Like [`EntityCommands::clone_and_spawn_with_opt_out`].
+    #[track_caller]
+    pub fn clone_and_spawn_with_opt_out(
+        &mut self,
+        config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static,
+    ) -> DeferredEntityCommands<'_> {
+        let clone = self.commands_mut().spawn_empty().id();
+        self.clone_with_opt_out(clone, config).sibling(clone)
+    }
+
+    /// Like [`EntityCommands::clone_and_spawn_with_opt_in`].
+    #[track_caller]
+    pub fn clone_and_spawn_with_opt_in(
+        &mut self,
+        config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static,
+    ) -> DeferredEntityCommands<'_> {
+        let clone = self.commands_mut().spawn_empty().id();
+        self.clone_with_opt_in(clone, config).sibling(clone)
+    }
+}

@@ -1,0 +1,270 @@
+//! The entity handle's methods for children and other relationships.
+
+use bevy_ecs::{
+    prelude::*,
+    relationship::{OrderedRelationshipSourceCollection, RelatedSpawnerCommands, Relationship},
+};
+
+use super::{DeferredEntityCommands, entity_forward::guarded, sink::TRACKING};
+use crate::{
+    apply::{Site, report_missed},
+    queue::Buffer,
+};
+
+/// From this many, related entities are despawned as a batch; one by one, Bevy is quadratic.
+const MANY: usize = 256;
+
+impl DeferredEntityCommands<'_> {
+    guarded! {
+        fn detach_all_children() => |mut entity: EntityWorldMut| _ = entity.detach_all_children();
+        fn detach_all_related[R: Relationship]() =>
+            |mut entity: EntityWorldMut| _ = entity.detach_all_related::<R>();
+        fn detach_child(child: Entity) =>
+            move |mut entity: EntityWorldMut| _ = entity.detach_child(child);
+        fn detach_children(children: &[Entity]) => detach::<ChildOf>(children.into());
+        fn remove_related[R: Relationship](related: &[Entity]) => detach::<R>(related.into());
+        fn despawn_children() => despawn_related::<Children>;
+        fn despawn_related[S: RelationshipTarget]() => despawn_related::<S>;
+        fn insert_recursive[S: RelationshipTarget](bundle: impl Bundle + Clone) =>
+            move |mut entity: EntityWorldMut| _ = entity.insert_recursive::<S>(bundle);
+        fn remove_recursive[S: RelationshipTarget, B: Bundle]() =>
+            |mut entity: EntityWorldMut| _ = entity.remove_recursive::<S, B>();
+    }
+
+    /// Like [`EntityCommands::with_child`].
+    #[inline]
+    #[track_caller]
+    pub fn with_child(&mut self, bundle: impl Bundle) -> &mut Self {
+        self.spawn_related::<ChildOf>("with_child", bundle)
+    }
+
+    /// Like [`EntityCommands::with_related`].
+    #[inline]
+    #[track_caller]
+    pub fn with_related<R: Relationship>(&mut self, bundle: impl Bundle) -> &mut Self {
+        self.spawn_related::<R>("with_related", bundle)
+    }
+
+    /// Like [`EntityCommands::with_children`].
+    ///
+    /// `func` records to Bevy's own `Commands`. So if this entity is dead, the children are spawned
+    /// without a parent, as in Bevy.
+    #[inline]
+    #[track_caller]
+    pub fn with_children(
+        &mut self,
+        func: impl FnOnce(&mut RelatedSpawnerCommands<ChildOf>),
+    ) -> &mut Self {
+        self.spawn_many_related("with_children", func)
+    }
+
+    /// Like [`EntityCommands::with_related_entities`]; see [`with_children`](Self::with_children).
+    #[inline]
+    #[track_caller]
+    pub fn with_related_entities<R: Relationship>(
+        &mut self,
+        func: impl FnOnce(&mut RelatedSpawnerCommands<R>),
+    ) -> &mut Self {
+        self.spawn_many_related("with_related_entities", func)
+    }
+
+    /// Like [`EntityCommands::add_child`].
+    #[track_caller]
+    pub fn add_child(&mut self, child: Entity) -> &mut Self {
+        self.relate("add_child", [child], |entity, child| {
+            _ = entity.add_children(child)
+        })
+    }
+
+    /// Like [`EntityCommands::add_one_related`].
+    #[track_caller]
+    pub fn add_one_related<R: Relationship>(&mut self, entity: Entity) -> &mut Self {
+        self.relate("add_one_related", [entity], |entity, one| {
+            _ = entity.add_related::<R>(one)
+        })
+    }
+
+    /// Like [`EntityCommands::add_children`].
+    #[track_caller]
+    pub fn add_children(&mut self, children: &[Entity]) -> &mut Self {
+        self.relate("add_children", children.to_vec(), |entity, all| {
+            _ = entity.add_children(all)
+        })
+    }
+
+    /// Like [`EntityCommands::add_related`].
+    #[track_caller]
+    pub fn add_related<R: Relationship>(&mut self, related: &[Entity]) -> &mut Self {
+        self.relate("add_related", related.to_vec(), |entity, all| {
+            _ = entity.add_related::<R>(all)
+        })
+    }
+
+    /// Like [`EntityCommands::insert_child`].
+    #[track_caller]
+    pub fn insert_child(&mut self, index: usize, child: Entity) -> &mut Self {
+        self.relate("insert_child", [child], move |entity, child| {
+            entity.insert_children(index, child);
+        })
+    }
+
+    /// Like [`EntityCommands::insert_children`].
+    #[track_caller]
+    pub fn insert_children(&mut self, index: usize, children: &[Entity]) -> &mut Self {
+        self.relate("insert_children", children.to_vec(), move |entity, all| {
+            entity.insert_children(index, all);
+        })
+    }
+
+    /// Like [`EntityCommands::insert_related`].
+    #[track_caller]
+    pub fn insert_related<R: Relationship>(&mut self, index: usize, related: &[Entity]) -> &mut Self
+    where
+        <R::RelationshipTarget as RelationshipTarget>::Collection:
+            OrderedRelationshipSourceCollection,
+    {
+        self.relate("insert_related", related.to_vec(), move |entity, all| {
+            entity.insert_related::<R>(index, all);
+        })
+    }
+
+    /// Like [`EntityCommands::replace_children`].
+    #[track_caller]
+    pub fn replace_children(&mut self, children: &[Entity]) -> &mut Self {
+        self.relate("replace_children", children.to_vec(), |entity, all| {
+            entity.replace_children(all);
+        })
+    }
+
+    /// Like [`EntityCommands::replace_related`].
+    #[track_caller]
+    pub fn replace_related<R: Relationship>(&mut self, related: &[Entity]) -> &mut Self {
+        self.relate("replace_related", related.to_vec(), |entity, all| {
+            entity.replace_related::<R>(all);
+        })
+    }
+
+    /// Like [`EntityCommands::replace_children_with_difference`].
+    #[track_caller]
+    pub fn replace_children_with_difference(
+        &mut self,
+        entities_to_unrelate: &[Entity],
+        entities_to_relate: &[Entity],
+        newly_related_entities: &[Entity],
+    ) -> &mut Self {
+        let lists = [
+            entities_to_unrelate,
+            entities_to_relate,
+            newly_related_entities,
+        ];
+        self.replace_with_difference::<ChildOf>("replace_children_with_difference", lists)
+    }
+
+    /// Like [`EntityCommands::replace_related_with_difference`].
+    #[track_caller]
+    pub fn replace_related_with_difference<R: Relationship>(
+        &mut self,
+        entities_to_unrelate: &[Entity],
+        entities_to_relate: &[Entity],
+        newly_related_entities: &[Entity],
+    ) -> &mut Self {
+        let lists = [
+            entities_to_unrelate,
+            entities_to_relate,
+            newly_related_entities,
+        ];
+        self.replace_with_difference::<R>("replace_related_with_difference", lists)
+    }
+
+    #[track_caller]
+    fn replace_with_difference<R: Relationship>(
+        &mut self,
+        operation: &'static str,
+        [old, all, new]: [&[Entity]; 3],
+    ) -> &mut Self {
+        let (mut old, mut new) = (old.to_vec(), new.to_vec());
+        self.relate(operation, all.to_vec(), move |entity, all| {
+            let entities = entity.world().entities();
+            old.retain(|&other| entities.contains_spawned(other));
+            new.retain(|&other| entities.contains_spawned(other));
+            entity.replace_related_with_difference::<R>(&old, all, &new);
+        })
+    }
+
+    #[inline]
+    #[track_caller]
+    fn spawn_related<R: Relationship>(
+        &mut self,
+        operation: &'static str,
+        bundle: impl Bundle,
+    ) -> &mut Self {
+        self.guard(self.site(operation), move |parent: EntityWorldMut| {
+            let relationship = R::from(parent.id());
+            parent.into_world_mut().spawn((bundle, relationship));
+        })
+    }
+
+    #[inline]
+    #[track_caller]
+    fn spawn_many_related<R: Relationship>(
+        &mut self,
+        operation: &'static str,
+        func: impl FnOnce(&mut RelatedSpawnerCommands<R>),
+    ) -> &mut Self {
+        let parent = self.id();
+        self.guard(self.site(operation), |_: EntityWorldMut| {});
+        func(&mut RelatedSpawnerCommands::new(self.commands(), parent));
+        self
+    }
+
+    /// Queues a change that names `others`. Those of them that are dead are reported and left out.
+    #[track_caller]
+    fn relate(
+        &mut self,
+        operation: &'static str,
+        others: impl AsRef<[Entity]> + Send + 'static,
+        change: impl FnOnce(&mut EntityWorldMut, &[Entity]) + Send + 'static,
+    ) -> &mut Self {
+        let site = self.site(operation);
+        self.guard(site, move |mut entity: EntityWorldMut| {
+            let (others, entities) = (others.as_ref(), entity.world().entities());
+            if others.iter().all(|&other| entities.contains_spawned(other)) {
+                change(&mut entity, others);
+            } else {
+                let living = entity.world_scope(|world| report_dead(world, others, site));
+                change(&mut entity, &living);
+            }
+        })
+    }
+}
+
+/// Reports each of `entities` that is dead, and returns the rest.
+#[cold]
+fn report_dead(world: &mut World, entities: &[Entity], site: Option<Site>) -> Vec<Entity> {
+    let mut living = entities.to_vec();
+    living.retain(|&entity| {
+        let alive = world.entities().contains_spawned(entity);
+        if !alive {
+            report_missed(world, entity, site);
+        }
+        alive
+    });
+    living
+}
+
+fn detach<R: Relationship>(related: Box<[Entity]>) -> impl EntityCommand {
+    move |mut entity: EntityWorldMut| _ = entity.remove_related::<R>(&related)
+}
+
+fn despawn_related<S: RelationshipTarget>(mut entity: EntityWorldMut) {
+    match entity.get::<S>() {
+        Some(related) if related.len() >= MANY && !TRACKING => {
+            let mut despawns = Buffer::default();
+            related
+                .iter()
+                .for_each(|entity| despawns.journal.despawn(entity));
+            despawns.apply(entity.into_world_mut());
+        }
+        _ => _ = entity.despawn_related::<S>(),
+    }
+}

@@ -1,0 +1,92 @@
+//! The recorder for parallel iteration.
+
+use bevy_ecs::{
+    entity::{Entities, EntityAllocator},
+    prelude::*,
+    utils::Parallel,
+};
+
+use super::{
+    DeferredCommands,
+    sink::{self, Replaces},
+};
+use crate::{
+    apply::Origin,
+    queue::{Outbox, Setup},
+};
+
+/// What a [`ParallelCommands`] parameter becomes under [`#[deferred]`](crate::deferred).
+///
+/// Each thread has lanes of its own. As in Bevy, the order between threads is not defined.
+///
+/// ```
+/// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
+/// # use lifecycle::prelude::*;
+/// # bevy_tasks::ComputeTaskPool::get_or_init(Default::default);
+/// #[deferred]
+/// fn reap(commands: ParallelCommands, named: Query<Entity, With<Name>>) {
+///     named.par_iter().for_each(|entity| {
+///         commands.command_scope(|mut commands| commands.entity(entity).despawn());
+///     });
+/// }
+///
+/// let mut world = World::new();
+/// let ghost = world.spawn(Name::new("ghost")).id();
+/// world.run_system_once(reap).unwrap();
+/// assert!(world.get_entity(ghost).is_err());
+/// ```
+pub struct DeferredParallelCommands<'w, 's> {
+    pub(super) outboxes: &'s Parallel<Outbox>,
+    pub(super) setup: &'s Setup,
+    pub(super) origin: Origin,
+    pub(super) introduced: bool,
+    pub(super) budgeted: bool,
+    pub(super) allocator: &'w EntityAllocator,
+    pub(super) entities: &'w Entities,
+}
+
+impl DeferredParallelCommands<'_, '_> {
+    /// Lends `f` this thread's recorder, like [`ParallelCommands::command_scope`].
+    #[inline]
+    pub fn command_scope<R>(&self, f: impl FnOnce(DeferredCommands) -> R) -> R {
+        self.outboxes.scope(|outbox| {
+            let buffer = outbox.buffer(self.setup);
+            buffer.journal.budgeted = self.budgeted;
+            let recorder =
+                DeferredCommands::new(buffer, self.origin, self.allocator, self.entities);
+            f(sink::begin::<Commands, _>(
+                recorder,
+                self.origin.system,
+                self.origin.relaxed,
+            ))
+        })
+    }
+}
+
+impl Replaces<ParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
+    #[inline]
+    fn introduce(&mut self, system: &'static str, relaxed: bool) {
+        sink::introduce(&mut self.origin, &mut self.introduced, system, relaxed);
+    }
+}
+
+impl Replaces<DeferredParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
+    #[inline]
+    fn introduce(&mut self, system: &'static str, relaxed: bool) {
+        Replaces::<ParallelCommands>::introduce(self, system, relaxed);
+    }
+}
+
+/// Maps the `Commands` in `command_scope(|commands: Commands| ..)` to what the closure is given.
+pub trait Scoped {
+    /// [`DeferredCommands`].
+    type Recorder<'w, 's>;
+}
+
+impl Scoped for Commands<'_, '_> {
+    type Recorder<'w, 's> = DeferredCommands<'w, 's>;
+}
+
+impl Scoped for DeferredCommands<'_, '_> {
+    type Recorder<'w, 's> = DeferredCommands<'w, 's>;
+}

@@ -1,0 +1,244 @@
+//! The recorders as system parameters whose changes land at the next sync point.
+
+#![expect(unsafe_code, reason = "`SystemParam` is an unsafe trait")]
+
+use bevy_ecs::{
+    change_detection::Tick,
+    intern::Interner,
+    prelude::*,
+    system::{
+        ReadOnlySystemParam, SystemAccess, SystemMeta, SystemParam, SystemParamValidationError,
+    },
+    utils::{DebugName, Parallel},
+    world::{DeferredWorld, unsafe_world_cell::UnsafeWorldCell},
+};
+use bevy_platform::cell::SyncCell;
+
+use super::{DeferredCommands, DeferredParallelCommands};
+use crate::{
+    apply::{Ledger, Origin, counters},
+    queue::{DirtyFlag, Outbox, Setup, probe},
+};
+
+/// One outbox, or one for each thread.
+pub(super) trait Outboxes: Default + Send {
+    fn each(&mut self) -> impl Iterator<Item = &mut Outbox>;
+}
+
+impl Outboxes for Outbox {
+    #[inline]
+    fn each(&mut self) -> impl Iterator<Item = &mut Outbox> {
+        core::iter::once(self)
+    }
+}
+
+impl Outboxes for Parallel<Outbox> {
+    fn each(&mut self) -> impl Iterator<Item = &mut Outbox> {
+        self.iter_mut()
+    }
+}
+
+struct Recording<O: Outboxes> {
+    outboxes: SyncCell<O>,
+    flag: DirtyFlag,
+    setup: Setup,
+    /// Bevy's name for the system, in case the attribute does not supply one.
+    system: Option<&'static str>,
+}
+
+impl<O: Outboxes> Recording<O> {
+    fn new(world: &mut World) -> Self {
+        let flag = DirtyFlag::default();
+        Self {
+            outboxes: SyncCell::new(O::default()),
+            setup: Setup {
+                flag: Some(flag.clone()),
+                orphans: Ledger::of(world).orphans.clone(),
+            },
+            flag,
+            system: None,
+        }
+    }
+
+    #[inline]
+    fn origin(&mut self, meta: &SystemMeta) -> Origin {
+        static NAMES: Interner<str> = Interner::new();
+        // Without Bevy's `debug` feature a name is empty, and reads as a placeholder.
+        let system = if size_of::<DebugName>() == 0 {
+            ""
+        } else {
+            self.system
+                .get_or_insert_with(|| NAMES.intern(meta.name()).0)
+        };
+        Origin {
+            system,
+            relaxed: false,
+        }
+    }
+
+    /// Lowers the flag, and returns whether it was up. `&mut self` rules out a racing push.
+    #[inline]
+    fn lower_flag(&mut self) -> bool {
+        let raised = self.flag.is_raised();
+        if raised {
+            self.flag.set(false);
+        }
+        raised
+    }
+
+    #[inline]
+    fn apply(&mut self, world: &mut World) {
+        let has_work = self.lower_flag();
+        counters::count_flush(world, has_work);
+        if has_work {
+            self.apply_work(world);
+        } else {
+            // Even an empty `CommandQueue` runs the commands that wait in the world's own.
+            world.flush();
+            self.outboxes.get().each().for_each(Outbox::rest);
+        }
+        if self.setup.orphans.any() {
+            self.setup.orphans.free(world);
+        }
+    }
+
+    fn apply_work(&mut self, world: &mut World) {
+        /// A panic in one thread's changes leaves the other threads' waiting.
+        struct Reflag<'a, O: Outboxes>(&'a mut Recording<O>);
+        impl<O: Outboxes> Drop for Reflag<'_, O> {
+            fn drop(&mut self) {
+                let has_work = self.0.has_work();
+                self.0.flag.set(has_work);
+            }
+        }
+
+        let guard = Reflag(self);
+        guard
+            .0
+            .outboxes
+            .get()
+            .each()
+            .for_each(|outbox| outbox.apply(world));
+        core::mem::forget(guard);
+    }
+
+    fn has_work(&mut self) -> bool {
+        self.outboxes.get().each().any(|outbox| outbox.has_work())
+    }
+
+    #[inline]
+    fn queue(&mut self, mut world: DeferredWorld) {
+        let has_work = self.lower_flag();
+        let outboxes = self.outboxes.get().each();
+        let unbatched: u32 = outboxes
+            .map(|outbox| outbox.hand_over(&mut world, &self.setup))
+            .sum();
+        counters::count_deferred(&mut world, |counters| {
+            counters.flushed(has_work);
+            counters.unbatched += u64::from(unbatched);
+        });
+    }
+}
+
+impl<O: Outboxes> Drop for Recording<O> {
+    fn drop(&mut self) {
+        if self.has_work() {
+            log::warn!(
+                "A system was dropped with changes that were never applied. \
+                 Call `apply` on a `SystemState`, or `apply_deferred` on a system, first."
+            );
+        }
+    }
+}
+
+/// The state of [`DeferredCommands`].
+pub struct CommandsState(Recording<Outbox>);
+
+/// The state of [`DeferredParallelCommands`].
+pub struct ParallelState(Recording<Parallel<Outbox>>);
+
+macro_rules! shared_methods {
+    ($state:ident) => {
+        fn init_state(world: &mut World) -> $state {
+            $state(Recording::new(world))
+        }
+
+        fn init_access(
+            state: &$state,
+            meta: &mut SystemMeta,
+            access: &mut SystemAccess,
+            world: &mut World,
+        ) {
+            access.require_shared_access::<Self>(meta);
+            probe::declare(&state.0.flag, meta, world);
+        }
+
+        #[inline]
+        fn apply(state: &mut $state, _: &SystemMeta, world: &mut World) {
+            state.0.apply(world);
+        }
+
+        #[inline]
+        fn queue(state: &mut $state, _: &SystemMeta, world: DeferredWorld) {
+            state.0.queue(world);
+        }
+    };
+}
+
+// SAFETY: Like `Commands`, this reads only `Entities` and the id allocator, and declares the shared
+// access to the world's metadata that this takes.
+unsafe impl SystemParam for DeferredCommands<'_, '_> {
+    type State = CommandsState;
+    type Item<'w, 's> = DeferredCommands<'w, 's>;
+
+    shared_methods!(CommandsState);
+
+    #[inline]
+    unsafe fn get_param<'w, 's>(
+        CommandsState(state): &'s mut CommandsState,
+        meta: &SystemMeta,
+        world: UnsafeWorldCell<'w>,
+        _: Tick,
+    ) -> Result<Self::Item<'w, 's>, SystemParamValidationError> {
+        let origin = state.origin(meta);
+        let buffer = state.outboxes.get().buffer(&state.setup);
+        Ok(DeferredCommands::new(
+            buffer,
+            origin,
+            world.entity_allocator(),
+            world.entities(),
+        ))
+    }
+}
+
+// SAFETY: As for `DeferredCommands`.
+unsafe impl SystemParam for DeferredParallelCommands<'_, '_> {
+    type State = ParallelState;
+    type Item<'w, 's> = DeferredParallelCommands<'w, 's>;
+
+    shared_methods!(ParallelState);
+
+    #[inline]
+    unsafe fn get_param<'w, 's>(
+        ParallelState(state): &'s mut ParallelState,
+        meta: &SystemMeta,
+        world: UnsafeWorldCell<'w>,
+        _: Tick,
+    ) -> Result<Self::Item<'w, 's>, SystemParamValidationError> {
+        Ok(DeferredParallelCommands {
+            origin: state.origin(meta),
+            outboxes: state.outboxes.get(),
+            setup: &state.setup,
+            introduced: false,
+            budgeted: false,
+            allocator: world.entity_allocator(),
+            entities: world.entities(),
+        })
+    }
+}
+
+// SAFETY: The world is only read.
+unsafe impl ReadOnlySystemParam for DeferredCommands<'_, '_> {}
+
+// SAFETY: The world is only read.
+unsafe impl ReadOnlySystemParam for DeferredParallelCommands<'_, '_> {}

@@ -1,0 +1,102 @@
+//! The parameters of staged systems, which submit to a shared queue when the system returns.
+//!
+//! They ask for no sync point, and use no resource that another system could conflict with.
+
+use core::marker::PhantomData;
+use std::sync::Arc;
+
+use bevy_ecs::{
+    entity::{Entities, EntityAllocator},
+    prelude::*,
+    system::SystemParam,
+    utils::Parallel,
+};
+
+use super::{DeferredCommands, DeferredParallelCommands, param::Outboxes};
+use crate::{
+    apply::Origin,
+    queue::{EntityQueue, Outbox, Registry, SharedQueue},
+};
+
+struct Producer<Q, O> {
+    queue: Arc<SharedQueue>,
+    outboxes: O,
+    name: PhantomData<fn() -> Q>,
+}
+
+impl<Q: 'static, O: Outboxes> FromWorld for Producer<Q, O> {
+    fn from_world(world: &mut World) -> Self {
+        world.init_resource::<EntityQueue<Q>>();
+        Self {
+            queue: Registry::queue::<Q>(world),
+            outboxes: O::default(),
+            name: PhantomData,
+        }
+    }
+}
+
+impl<Q, O: Outboxes> Producer<Q, O> {
+    #[inline]
+    fn submit(&mut self) {
+        self.outboxes
+            .each()
+            .for_each(|outbox| self.queue.submit(outbox));
+    }
+}
+
+/// The parameter that a staged system takes in place of `Commands`.
+#[derive(SystemParam)]
+pub struct StagedCommands<'w, 's, Q: 'static> {
+    producer: Local<'s, Producer<Q, Outbox>>,
+    allocator: &'w EntityAllocator,
+    entities: &'w Entities,
+}
+
+impl<'w, Q: 'static> StagedCommands<'w, '_, Q> {
+    /// The recorder for the system's body.
+    #[inline]
+    pub fn recorder(&mut self) -> DeferredCommands<'w, '_> {
+        let Producer {
+            queue, outboxes, ..
+        } = &mut *self.producer;
+        let buffer = outboxes.buffer(&queue.setup);
+        buffer.journal.budgeted = queue.budget().is_some();
+        DeferredCommands::new(buffer, Origin::default(), self.allocator, self.entities)
+    }
+}
+
+impl<Q: 'static> Drop for StagedCommands<'_, '_, Q> {
+    #[inline]
+    fn drop(&mut self) {
+        self.producer.submit();
+    }
+}
+
+/// The parameter that a staged system takes in place of `ParallelCommands`.
+#[derive(SystemParam)]
+pub struct StagedParallelCommands<'w, 's, Q: 'static> {
+    producer: Local<'s, Producer<Q, Parallel<Outbox>>>,
+    allocator: &'w EntityAllocator,
+    entities: &'w Entities,
+}
+
+impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
+    /// The recorder for the system's body.
+    pub fn recorder(&mut self) -> DeferredParallelCommands<'w, '_> {
+        DeferredParallelCommands {
+            outboxes: &self.producer.outboxes,
+            setup: &self.producer.queue.setup,
+            origin: Origin::default(),
+            introduced: false,
+            budgeted: self.producer.queue.budget().is_some(),
+            allocator: self.allocator,
+            entities: self.entities,
+        }
+    }
+}
+
+impl<Q: 'static> Drop for StagedParallelCommands<'_, '_, Q> {
+    fn drop(&mut self) {
+        self.producer.submit();
+    }
+}

@@ -1,0 +1,157 @@
+//! One line of set-up for an [`App`].
+
+use core::fmt;
+
+use bevy_app::{App, FixedMainScheduleOrder, Main, MainScheduleOrder, Plugin};
+use bevy_ecs::{
+    prelude::*,
+    schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor},
+};
+
+use super::{ScheduleExt, sync_points::SkipsIdleSyncPoints};
+use crate::queue::{
+    DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush_entity_queues, flush_queue,
+};
+
+/// Adds the queues, flushes them between stages, and skips idle sync points.
+///
+/// [`flush_entity_queues`] runs in the [`LifecycleFlush`] schedule, after each schedule of start-up,
+/// of a frame and of a fixed tick. Stages and schedules that other plugins add are covered, whatever
+/// the order of the plugins.
+///
+/// With `perf-counters`, it also reports each frame's counts to `bevy_diagnostic`, under
+/// `lifecycle/executed`, `lifecycle/skipped` and so on for each counter.
+///
+/// ```
+/// # use bevy_app::prelude::*;
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// struct Ui;
+///
+/// #[deferred(queue = Ui)]
+/// fn open_menu(mut commands: Commands) {
+///     commands.spawn(Name::new("menu"));
+/// }
+///
+/// let mut app = App::new();
+/// app.add_plugins(LifecyclePlugin::default().with_queue::<Ui>(PostUpdate))
+///     .add_systems(Update, open_menu)
+///     .update();
+/// assert_eq!(app.world_mut().query::<&Name>().iter(app.world()).count(), 1);
+/// ```
+#[derive(Clone)]
+pub struct LifecyclePlugin {
+    skip_idle_sync_points: bool,
+    queues: Vec<(InternedScheduleLabel, fn(&mut App, InternedScheduleLabel))>,
+}
+
+impl Default for LifecyclePlugin {
+    fn default() -> Self {
+        Self {
+            skip_idle_sync_points: true,
+            queues: Vec::new(),
+        }
+    }
+}
+
+impl LifecyclePlugin {
+    /// Adds [`EntityQueue<Q>`], and flushes it in `schedule`, in [`LifecycleSystems::Flush`].
+    #[must_use]
+    pub fn with_queue<Q: 'static>(mut self, schedule: impl ScheduleLabel) -> Self {
+        self.queues.push((schedule.intern(), |app, schedule| {
+            add_queue::<Q>(app);
+            app.add_systems(schedule, flush_queue::<Q>.in_set(LifecycleSystems::Flush));
+        }));
+        self
+    }
+
+    /// Whether to call [`ScheduleExt::skip_idle_sync_points`] on the app's schedules. It is on by
+    /// default.
+    #[must_use]
+    pub fn skip_idle_sync_points(mut self, skip: bool) -> Self {
+        self.skip_idle_sync_points = skip;
+        self
+    }
+}
+
+impl fmt::Debug for LifecyclePlugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LifecyclePlugin")
+            .field("skip_idle_sync_points", &self.skip_idle_sync_points)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The schedule that [`LifecyclePlugin`] runs between stages, several times in a frame.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+pub struct LifecycleFlush;
+
+/// The system sets of [`LifecyclePlugin`].
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LifecycleSystems {
+    /// The flushes: [`flush_entity_queues`] in [`LifecycleFlush`], and each named queue's in the
+    /// schedule given to [`LifecyclePlugin::with_queue`].
+    Flush,
+}
+
+impl Plugin for LifecyclePlugin {
+    fn build(&self, app: &mut App) {
+        app.init_resource::<SpawnQueue>()
+            .init_resource::<DespawnQueue>();
+        add_queue::<Staged>(app);
+        for &(schedule, add) in &self.queues {
+            add(app, schedule);
+        }
+
+        app.edit_schedule(LifecycleFlush, |schedule| {
+            schedule.set_executor(SingleThreadedExecutor::new());
+            schedule.add_systems(flush_entity_queues.in_set(LifecycleSystems::Flush));
+        });
+        // Stages and schedules can be added at any time, so each frame begins with a look at them.
+        app.add_systems(Main, flush_after_each_stage().before(Main::run_main));
+        if self.skip_idle_sync_points {
+            app.add_systems(Main, gate_new_schedules().before(Main::run_main));
+        }
+
+        #[cfg(feature = "perf-counters")]
+        super::diagnostics::add(app);
+    }
+}
+
+fn add_queue<Q: 'static>(app: &mut App) {
+    app.init_resource::<EntityQueue<Q>>();
+    Registry::queue::<Q>(app.world_mut()).mark_scheduled();
+}
+
+fn flush_after_each_stage() -> impl FnMut(&mut World) {
+    let flush = LifecycleFlush.intern();
+    let weave = move |labels: &mut Vec<InternedScheduleLabel>| {
+        let woven = |pair: &[_]| matches!(*pair, [stage, next] if stage != flush && next == flush);
+        if !labels.chunks(2).all(woven) {
+            let stages = labels.iter().filter(|&&label| label != flush);
+            *labels = stages.flat_map(|&stage| [stage, flush]).collect();
+        }
+    };
+    move |world| {
+        if let Some(mut order) = world.get_resource_mut::<MainScheduleOrder>() {
+            weave(&mut order.startup_labels);
+            weave(&mut order.labels);
+        }
+        if let Some(mut order) = world.get_resource_mut::<FixedMainScheduleOrder>() {
+            weave(&mut order.labels);
+        }
+    }
+}
+
+fn gate_new_schedules() -> impl FnMut(&mut World) {
+    // Interning takes a global lock, so it is done once.
+    let marker = SkipsIdleSyncPoints.intern();
+    move |world| {
+        for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
+            if schedule.graph().system_sets.get_key(marker).is_none() {
+                schedule.skip_idle_sync_points();
+            }
+        }
+    }
+}
