@@ -1,0 +1,357 @@
+//! Plain components: no hook or observer is involved unless a row says so.
+
+use std::hint::black_box;
+
+use bevy_ecs::prelude::*;
+use lifecycle::prelude::*;
+
+use crate::{
+    components::*,
+    harness::{Contenders, Row, Scene, Work, both, expect, nothing, shuffled},
+    peer,
+};
+
+pub const SPAWNED: Scene = Scene {
+    set_up: nothing,
+    check: expect::<(With<Position>, With<Velocity>, With<Health>)>,
+};
+
+pub fn bodies(world: &mut World, count: usize) -> Vec<Entity> {
+    world.spawn_batch((0..count).map(body)).collect()
+}
+
+fn positions(world: &mut World, count: usize) -> Vec<Entity> {
+    world.spawn_batch((0..count).map(position)).collect()
+}
+
+pub fn all_gone(world: &mut World, _: usize) {
+    expect::<With<Position>>(world, 0);
+}
+
+/// The limit for spawns: fill a `Vec` that is kept, and hand it to `World::spawn_batch`.
+pub fn spawn_from_vec() -> impl FnMut(&mut World, &[Entity]) {
+    let mut bundles = Vec::new();
+    move |world, targets| {
+        for i in 0..targets.len() {
+            bundles.push(black_box(body(i)));
+        }
+        world.spawn_batch(bundles.drain(..));
+    }
+}
+
+pub fn despawn_backwards(world: &mut World, targets: &[Entity]) {
+    for &entity in targets.iter().rev() {
+        world.despawn(entity);
+    }
+}
+
+pub fn despawn_sorted() -> impl FnMut(&mut World, &[Entity]) {
+    let mut rows = Vec::new();
+    move |world, targets| {
+        rows.extend(
+            targets
+                .iter()
+                .map(|&it| (world.entity(it).location().table_row.index_u32(), it)),
+        );
+        rows.sort_unstable_by_key(|&(row, _)| row);
+        for (_, entity) in rows.drain(..).rev() {
+            world.despawn(entity);
+        }
+    }
+}
+
+pub fn rows() -> Vec<Row> {
+    vec![
+        Row::new("Spawn in a plain loop", |size| Contenders {
+            by_hand: Some(SPAWNED.by_hand(size, spawn_from_vec())),
+            hecs: Some(peer::spawn(size)),
+            ..both!(
+                SPAWNED,
+                size,
+                #[deferred]
+                |commands, targets| {
+                    for i in 0..targets.len() {
+                        commands.spawn(body(i));
+                    }
+                }
+            )
+        }),
+        Row::new("Spawn three bundle types, interleaved", |size| {
+            let scene = Scene {
+                set_up: nothing,
+                check: expect::<With<Position>>,
+            };
+            Contenders {
+                by_hand: Some(scene.by_hand(size, |world, targets| {
+                    let every_third = |first| (first..targets.len()).step_by(3);
+                    world.spawn_batch(every_third(0).map(body));
+                    world.spawn_batch(every_third(1).map(|i| (position(i), velocity(i))));
+                    world.spawn_batch(every_third(2).map(|i| (position(i), health(i), Tag)));
+                })),
+                ..both!(
+                    scene,
+                    size,
+                    #[deferred]
+                    |commands, targets| {
+                        for i in 0..targets.len() {
+                            match i % 3 {
+                                0 => commands.spawn(body(i)),
+                                1 => commands.spawn((position(i), velocity(i))),
+                                _ => commands.spawn((position(i), health(i), Tag)),
+                            };
+                        }
+                    }
+                )
+            }
+        }),
+        Row::new("Spawn, keeping each id", |size| Contenders {
+            by_hand: Some(SPAWNED.by_hand(size, |world, targets| {
+                for i in 0..targets.len() {
+                    black_box(world.spawn(body(i)).id());
+                }
+            })),
+            ..both!(
+                SPAWNED,
+                size,
+                #[deferred]
+                |commands, targets| {
+                    for i in 0..targets.len() {
+                        black_box(commands.spawn(body(i)).id());
+                    }
+                }
+            )
+        }),
+        Row::new("Spawn and two chained inserts", |size| Contenders {
+            by_hand: Some(SPAWNED.by_hand(size, spawn_from_vec())),
+            ..both!(
+                SPAWNED,
+                size,
+                #[deferred]
+                |commands, targets| {
+                    for i in 0..targets.len() {
+                        commands
+                            .spawn(position(i))
+                            .insert(velocity(i))
+                            .insert(health(i));
+                    }
+                }
+            )
+        }),
+        Row::new("Three chained inserts", |size| {
+            let scene = Scene {
+                set_up: positions,
+                check: expect::<(With<Velocity>, With<Health>, With<Tag>)>,
+            };
+            Contenders {
+                by_hand: Some(scene.by_hand(size, |world, targets| {
+                    let all = targets.iter().enumerate().rev();
+                    world.insert_batch(all.map(|(i, &it)| (it, (velocity(i), health(i), Tag))));
+                })),
+                ..both!(
+                    scene,
+                    size,
+                    #[deferred]
+                    |commands, targets| {
+                        for (i, &entity) in targets.iter().enumerate() {
+                            commands
+                                .entity(entity)
+                                .insert(velocity(i))
+                                .insert(health(i))
+                                .insert(Tag);
+                        }
+                    }
+                )
+            }
+        }),
+        Row::new("Insert", |size| {
+            let scene = Scene {
+                set_up: bodies,
+                check: expect::<With<Kind<0>>>,
+            };
+            Contenders {
+                by_hand: Some(scene.by_hand(size, |world, targets| {
+                    world.insert_batch(targets.iter().rev().map(|&it| (it, Kind::<0>(1))));
+                })),
+                hecs: Some(peer::insert(size)),
+                ..both!(
+                    scene,
+                    size,
+                    #[deferred]
+                    |commands, targets| {
+                        for &entity in targets {
+                            commands.entity(entity).insert(Kind::<0>(1));
+                        }
+                    }
+                )
+            }
+        }),
+        Row::new("Remove", |size| {
+            let scene = Scene {
+                set_up: bodies,
+                check: expect::<(With<Position>, Without<Health>)>,
+            };
+            Contenders {
+                by_hand: Some(scene.by_hand(size, |world, targets| {
+                    for &entity in targets.iter().rev() {
+                        world.entity_mut(entity).remove::<Health>();
+                    }
+                })),
+                hecs: Some(peer::remove(size)),
+                ..both!(
+                    scene,
+                    size,
+                    #[deferred]
+                    |commands, targets| {
+                        for &entity in targets {
+                            commands.entity(entity).remove::<Health>();
+                        }
+                    }
+                )
+            }
+        }),
+        Row::new("Despawn in query order", |size| {
+            let scene = Scene {
+                set_up: bodies,
+                check: all_gone,
+            };
+            Contenders {
+                by_hand: Some(scene.by_hand(size, despawn_backwards)),
+                hecs: Some(peer::despawn(size, false)),
+                ..despawn(scene, size)
+            }
+        }),
+        Row::new("Despawn in random order", |size| {
+            let scene = Scene {
+                set_up: |world, count| shuffled(bodies(world, count)),
+                check: all_gone,
+            };
+            Contenders {
+                by_hand: Some(scene.by_hand(size, despawn_sorted())),
+                hecs: Some(peer::despawn(size, true)),
+                ..despawn(scene, size)
+            }
+        }),
+        Row::new("Mix: despawn one, spawn one, tag one", mix),
+        Row::new("Parents with two children", |size| {
+            let scene = Scene {
+                set_up: nothing,
+                check: |world, count| expect::<With<ChildOf>>(world, 2 * count),
+            };
+            both!(
+                scene,
+                size,
+                #[deferred]
+                |commands, targets| {
+                    for i in 0..targets.len() {
+                        commands.spawn(body(i)).with_children(|parent| {
+                            parent.spawn(position(i));
+                            parent.spawn(position(i));
+                        });
+                    }
+                }
+            )
+        }),
+        Row::new("The attribute on an observer", observer),
+        Row::new("All through the fallback", |size| {
+            let scene = Scene {
+                set_up: bodies,
+                check: expect::<With<Kind<0>>>,
+            };
+            both!(
+                scene,
+                size,
+                #[deferred]
+                |commands, targets| {
+                    for &entity in targets {
+                        commands.entity(entity).insert_if_new(Kind::<0>(1));
+                    }
+                }
+            )
+        }),
+    ]
+}
+
+pub fn despawn(scene: Scene, size: usize) -> Contenders {
+    both!(
+        scene,
+        size,
+        #[deferred]
+        |commands, targets| {
+            for &entity in targets {
+                commands.entity(entity).despawn();
+            }
+        }
+    )
+}
+
+/// Each change is the three calls. Every entity that goes has a neighbour that is tagged.
+fn mix(size: usize) -> Contenders {
+    #[derive(Component)]
+    struct Neighbour(Entity);
+
+    macro_rules! system {
+        ($(#[$attr:meta])? $name:ident) => {
+            $(#[$attr])?
+            fn $name(mut commands: Commands, mut work: ResMut<Work>, neighbours: Query<&Neighbour>) {
+                for (i, &entity) in work.next_frame().iter().enumerate() {
+                    commands.entity(entity).despawn();
+                    commands.spawn(body(i));
+                    commands.entity(neighbours.get(entity).unwrap().0).insert(Tag);
+                }
+            }
+        };
+    }
+    system!(peer);
+    system!(
+        #[deferred]
+        ours
+    );
+
+    let scene = Scene {
+        set_up: |world, count| {
+            let pair = |i| {
+                let stays = world.spawn((body(i), Neighbour(Entity::PLACEHOLDER))).id();
+                world.spawn((body(i), Neighbour(stays))).id()
+            };
+            (0..count).map(pair).collect()
+        },
+        check: |world, count| {
+            expect::<With<Position>>(world, 2 * count);
+            expect::<With<Tag>>(world, count);
+        },
+    };
+    Contenders::pair(scene.system(size, peer), scene.system(size, ours))
+}
+
+/// Each change is one event, whose observer tags the entity and spawns another.
+fn observer(size: usize) -> Contenders {
+    #[derive(EntityEvent)]
+    struct Hit(Entity);
+
+    macro_rules! contender {
+        ($(#[$attr:meta])?) => {{
+            $(#[$attr])?
+            fn react(hit: On<Hit>, mut commands: Commands) {
+                commands.entity(hit.0).insert(Tag);
+                commands.spawn(body(0));
+            }
+
+            let scene = Scene {
+                set_up: |world, count| {
+                    if world.query::<&Observer>().iter(world).next().is_none() {
+                        world.add_observer(react);
+                    }
+                    bodies(world, count)
+                },
+                check: |world, count| {
+                    expect::<With<Position>>(world, 2 * count);
+                    expect::<With<Tag>>(world, count);
+                },
+            };
+            scene.system(size, |mut commands: Commands, mut work: ResMut<Work>| {
+                work.next_frame().iter().for_each(|&entity| commands.trigger(Hit(entity)));
+            })
+        }};
+    }
+    Contenders::pair(contender!(), contender!(#[deferred]))
+}

@@ -1,0 +1,226 @@
+//! Runs the contenders of a row in turn, each in a world of its own that stays warm.
+
+use std::time::{Duration, Instant};
+
+use bevy_ecs::{
+    prelude::*, query::QueryFilter, schedule::SingleThreadedExecutor, system::ScheduleSystem,
+};
+
+use crate::components::Position;
+
+pub const SIZES: [usize; 5] = [1, 10, 1_000, 100_000, 1_000_000];
+pub const HEADLINE: usize = 100_000;
+
+/// Small frames are repeated up to this many changes, since one is too short for the clock.
+const MIN_CHANGES: usize = 10_000;
+
+/// Takes one sample: a time, and the number of changes in it.
+pub type Contender = Box<dyn FnMut() -> (Duration, usize)>;
+
+pub struct Contenders {
+    pub peer: Option<Contender>,
+    pub ours: Contender,
+    pub by_hand: Option<Contender>,
+    pub hecs: Option<Contender>,
+}
+
+impl Contenders {
+    pub fn pair(peer: Contender, ours: Contender) -> Self {
+        Self {
+            peer: Some(peer),
+            ours,
+            by_hand: None,
+            hecs: None,
+        }
+    }
+}
+
+pub struct Row {
+    pub name: &'static str,
+    contenders: Box<dyn Fn(usize) -> Contenders>,
+}
+
+/// Nanoseconds for one change.
+pub struct Timing {
+    pub peer: Option<f64>,
+    pub ours: f64,
+    pub by_hand: Option<f64>,
+    pub hecs: Option<f64>,
+}
+
+impl Timing {
+    pub fn speed_up(&self) -> Option<f64> {
+        Some(self.peer? / self.ours)
+    }
+}
+
+impl Row {
+    pub fn new(name: &'static str, contenders: impl Fn(usize) -> Contenders + 'static) -> Self {
+        Self {
+            name,
+            contenders: Box::new(contenders),
+        }
+    }
+
+    pub fn measure(&self, size: usize) -> Timing {
+        let Contenders {
+            peer,
+            ours,
+            by_hand,
+            hecs,
+        } = (self.contenders)(size);
+        let mut contenders = [peer, Some(ours), by_hand, hecs];
+        let mut fastest = [None::<f64>; 4];
+        let start = Instant::now();
+        for round in 0..60 {
+            // The first rounds grow the buffers, so there are always some after them.
+            if round >= 5 && start.elapsed() > Duration::from_millis(1_500) {
+                break;
+            }
+            for (contender, fastest) in contenders.iter_mut().zip(&mut fastest) {
+                let Some(sample) = contender else { continue };
+                let (time, changes) = sample();
+                let time = time.as_secs_f64() * 1e9 / changes as f64;
+                *fastest = Some(fastest.map_or(time, |fastest| fastest.min(time)));
+            }
+        }
+        let [peer, ours, by_hand, hecs] = fastest;
+        Timing {
+            peer,
+            ours: ours.unwrap_or(f64::NAN),
+            by_hand,
+            hecs,
+        }
+    }
+}
+
+/// The entities to change, handed out one frame at a time. For spawns only their number matters.
+#[derive(Resource, Default)]
+pub struct Work {
+    targets: Vec<Entity>,
+    size: usize,
+    done: usize,
+}
+
+impl Work {
+    #[inline]
+    pub fn next_frame(&mut self) -> &[Entity] {
+        self.done += self.size;
+        &self.targets[self.done - self.size..self.done]
+    }
+}
+
+pub fn changes_per_sample(size: usize) -> usize {
+    size * MIN_CHANGES.div_ceil(size)
+}
+
+/// A world before the work, and what it must be afterwards. Both take the number of changes.
+#[derive(Clone, Copy)]
+pub struct Scene {
+    pub set_up: fn(&mut World, usize) -> Vec<Entity>,
+    pub check: fn(&mut World, usize),
+}
+
+impl Scene {
+    /// Times `frame`, which takes its share of the [`Work`].
+    pub fn contender(self, size: usize, mut frame: impl FnMut(&mut World) + 'static) -> Contender {
+        let mut world = World::new();
+        let changes = changes_per_sample(size);
+        Box::new(move || {
+            let targets = (self.set_up)(&mut world, changes);
+            world.insert_resource(Work {
+                targets,
+                size,
+                done: 0,
+            });
+            let start = Instant::now();
+            for _ in 0..changes / size {
+                frame(&mut world);
+            }
+            let time = start.elapsed();
+            (self.check)(&mut world, changes);
+            tear_down(&mut world);
+            (time, changes)
+        })
+    }
+
+    pub fn system<M>(
+        self,
+        size: usize,
+        system: impl IntoScheduleConfigs<ScheduleSystem, M>,
+    ) -> Contender {
+        let mut schedule = Schedule::default();
+        schedule
+            .set_executor(SingleThreadedExecutor::new())
+            .add_systems(system);
+        self.contender(size, move |world| schedule.run(world))
+    }
+
+    pub fn by_hand(
+        self,
+        size: usize,
+        mut frame: impl FnMut(&mut World, &[Entity]) + 'static,
+    ) -> Contender {
+        self.contender(size, move |world| {
+            let mut work = std::mem::take(&mut *world.resource_mut::<Work>());
+            frame(world, work.next_frame());
+            *world.resource_mut() = work;
+        })
+    }
+}
+
+/// Frees the ids in one order, so that no contender's next sample depends on its last.
+fn tear_down(world: &mut World) {
+    let mut entities: Vec<_> = world
+        .query_filtered::<Entity, With<Position>>()
+        .iter(world)
+        .collect();
+    entities.sort_unstable_by_key(|entity| {
+        (world.get::<ChildOf>(*entity).is_some(), entity.index_u32())
+    });
+    for entity in entities {
+        let _ = world.try_despawn(entity);
+    }
+    let spare = world.entities().len();
+    let mut ids: Vec<_> = world
+        .entity_allocator()
+        .alloc_many(spare - world.entities().count_spawned())
+        .collect();
+    ids.sort_unstable_by_key(|entity| entity.index_u32());
+    world.entity_allocator_mut().free_many(&ids);
+    world.clear_trackers();
+    world.clear_trackers();
+}
+
+pub fn nothing(_: &mut World, changes: usize) -> Vec<Entity> {
+    vec![Entity::PLACEHOLDER; changes]
+}
+
+pub fn shuffled<T>(mut items: Vec<T>) -> Vec<T> {
+    fastrand::Rng::with_seed(7).shuffle(&mut items);
+    items
+}
+
+#[track_caller]
+pub fn expect<F: QueryFilter>(world: &mut World, count: usize) {
+    assert_eq!(world.query_filtered::<(), F>().iter(world).count(), count);
+}
+
+/// Compiles one system body with and without the attribute, as the peer and as ours.
+macro_rules! both {
+    ($scene:expr, $size:expr, #[$attr:meta] |$commands:ident, $targets:ident| $body:block) => {{
+        fn peer(mut $commands: Commands, mut work: ResMut<$crate::harness::Work>) {
+            let $targets = work.next_frame();
+            $body
+        }
+
+        #[$attr]
+        fn ours(mut $commands: Commands, mut work: ResMut<$crate::harness::Work>) {
+            let $targets = work.next_frame();
+            $body
+        }
+
+        $crate::harness::Contenders::pair($scene.system($size, peer), $scene.system($size, ours))
+    }};
+}
+pub(crate) use both;
