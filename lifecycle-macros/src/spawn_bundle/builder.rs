@@ -282,7 +282,10 @@ impl Builder<'_> {
                 Some(index) => quote! {
                     let #name: #ty = match self.__values.#index {
                         __private::Some(#value) => #value,
-                        __private::None => #default,
+                        __private::None => {
+                            let #value: #ty = #default;
+                            #value
+                        }
                     };
                 },
                 None => quote!(let #name: #ty = #default;),
@@ -323,6 +326,6 @@ fn default_of(field: &Field) -> TokenStream {
             quote_spanned!(generated_at(ty.span())=> <#ty as __private::HasDefault>::default_value())
         }
         // Only for a required field, which has no use for it, or after an error.
-        _ => quote!(::core::unreachable!()),
+        _ => quote!(__private::required(__private::None)),
     }
 }

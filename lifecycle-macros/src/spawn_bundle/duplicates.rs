@@ -36,10 +36,17 @@ pub(super) fn expand(archetype: &Archetype) -> TokenStream {
                 }
             } else {
                 // A generic type could overlap with any other, so it gets a place of its own.
-                let own = is_generic.then(|| quote!(, __private::InField<#index, __private::Own>));
+                let arguments = if is_generic {
+                    quote!(#member, __private::InField<#index, __private::Own>)
+                } else {
+                    // Through an alias, a misspelt type gives one error and not two.
+                    let alias = format_ident!("__Member{index}");
+                    impls.push(quote!(type #alias = #member;));
+                    quote!(#alias)
+                };
                 let ty = respan(ty, span);
                 impls.push(
-                    quote_spanned!(span=> impl #params #holds<#member #own> for #ty #clause {}),
+                    quote_spanned!(span=> impl #params #holds<#arguments> for #ty #clause {}),
                 );
                 bounds.push(quote!(__Outer: #holds<#member, #place>));
             }
@@ -51,11 +58,11 @@ pub(super) fn expand(archetype: &Archetype) -> TokenStream {
         (!checks.is_empty()).then(|| quote!(fn __check #params () #clause { #(#checks)* }));
     let outer = [format_ident!("__Outer")].into_iter().chain(places.clone());
     let (nested_params, nested_clause) = archetype.generics_with(outer, bounds);
-    quote! {
-        #(#impls)*
+    // With the derive's own span, rustc would advise implementing this by hand.
+    let nested_in = quote_spanned! {archetype.name.span()=>
         impl #nested_params __private::NestedIn<__Outer, (#(#places,)*)> for #ty #nested_clause {}
-        #checks
-    }
+    };
+    quote!(#(#impls)* #nested_in #checks)
 }
 
 /// Moves `tokens` to `span`, so that an error about the whole impl underlines only the field.

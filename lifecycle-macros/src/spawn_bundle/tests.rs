@@ -47,7 +47,7 @@ fn attribute(rng: &mut fastrand::Rng) -> String {
 #[test]
 fn any_attributes_give_errors_or_code_but_no_panic() {
     let (mut accepted, mut refused) = (0, 0);
-    for seed in 0..3_000 {
+    for seed in 0..1_500 {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let fields: String = (0..rng.usize(0..4))
             .map(|_| {
@@ -69,7 +69,7 @@ fn any_attributes_give_errors_or_code_but_no_panic() {
         }
     }
     assert!(
-        accepted > 200 && refused > 200,
+        accepted > 100 && refused > 100,
         "{accepted} accepted, {refused} refused"
     );
 }

@@ -1,6 +1,7 @@
 //! What `#[deferred]` turns a chain of inserts into, so that it is recorded as one change.
 //!
-//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a).start().insert(b).end()`.
+//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a).start().insert(b).end()`. Each
+//! step hides its parts behind `impl Parts`, so that a wrong argument gives one error.
 
 use core::panic::Location;
 
@@ -10,22 +11,22 @@ use super::{DeferredEntityCommands, sink::TRACKING};
 use crate::apply::{Parts, Sites};
 
 /// Owns the handle until the end of the statement, as the temporary in the original chain would.
-pub struct SpawnStart<'a, B> {
+pub struct SpawnStart<'a, P> {
     entity: DeferredEntityCommands<'a>,
-    bundle: Option<B>,
+    head: Option<P>,
 }
 
-impl<'a, B: Bundle> SpawnStart<'a, B> {
+impl<'a, P: Parts> SpawnStart<'a, P> {
     #[inline]
-    pub(super) fn new(entity: DeferredEntityCommands<'a>, bundle: Option<B>) -> Self {
-        Self { entity, bundle }
+    pub(super) fn new(entity: DeferredEntityCommands<'a>, head: Option<P>) -> Self {
+        Self { entity, head }
     }
 
     /// Begins the chain.
     #[inline]
-    pub fn start(&mut self) -> Chain<'_, 'a, true, (B,), ()> {
+    pub fn start(&mut self) -> Chain<'_, 'a, true, P, ()> {
         Chain {
-            pending: self.bundle.take().map(|bundle| ((bundle,), ())),
+            pending: self.head.take().map(|head| (head, ())),
             entity: Some(&mut self.entity),
         }
     }
@@ -70,14 +71,18 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     pub fn insert<B: Bundle>(
         self,
         bundle: B,
-    ) -> Chain<'h, 'a, SPAWN, P::Push<B>, (S, &'static Location<'static>)> {
+    ) -> Chain<'h, 'a, SPAWN, impl Parts + use<SPAWN, P, S, B>, (S, &'static Location<'static>)>
+    {
         self.push(bundle, Location::caller())
     }
 
     /// [`insert`](Self::insert), and quiet if the entity is dead.
     #[inline]
     #[track_caller]
-    pub fn try_insert<B: Bundle>(self, bundle: B) -> Chain<'h, 'a, SPAWN, P::Push<B>, (S, ())> {
+    pub fn try_insert<B: Bundle>(
+        self,
+        bundle: B,
+    ) -> Chain<'h, 'a, SPAWN, impl Parts + use<SPAWN, P, S, B>, (S, ())> {
         self.push(bundle, ())
     }
 

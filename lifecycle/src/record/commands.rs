@@ -15,7 +15,7 @@ use super::{
     sink::{self, Replaces, Sink, TRACKING},
 };
 use crate::{
-    apply::{Origin, counters},
+    apply::{Origin, Parts, counters},
     queue::Buffer,
 };
 
@@ -158,11 +158,11 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __spawn_chain<T: Bundle>(&mut self, bundle: T) -> SpawnStart<'_, T> {
+    pub fn __spawn_chain<T: Bundle>(&mut self, bundle: T) -> SpawnStart<'_, impl Parts + use<T>> {
         if TRACKING {
             SpawnStart::new(self.spawn(bundle), None)
         } else {
-            SpawnStart::new(self.handle(None, true), Some(bundle))
+            SpawnStart::new(self.handle(None, true), Some((bundle,)))
         }
     }
 

@@ -212,7 +212,7 @@ impl<'a> DeferredEntityCommands<'a> {
     pub fn __insert_chain<B: Bundle>(
         &mut self,
         bundle: B,
-    ) -> Chain<'_, 'a, false, (B,), ((), &'static Location<'static>)> {
+    ) -> Chain<'_, 'a, false, impl Parts + use<B>, ((), &'static Location<'static>)> {
         Chain::of_inserts(self, bundle, Location::caller())
     }
 
@@ -223,7 +223,7 @@ impl<'a> DeferredEntityCommands<'a> {
     pub fn __try_insert_chain<B: Bundle>(
         &mut self,
         bundle: B,
-    ) -> Chain<'_, 'a, false, (B,), ((), ())> {
+    ) -> Chain<'_, 'a, false, impl Parts + use<B>, ((), ())> {
         Chain::of_inserts(self, bundle, ())
     }
 

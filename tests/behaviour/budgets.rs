@@ -1,0 +1,154 @@
+//! `EntityQueue::set_budget`.
+
+use bevy_ecs::prelude::*;
+use lifecycle::prelude::*;
+use lifecycle_tests::*;
+
+fn world_with_budget(budget: usize) -> World {
+    let mut world = World::new();
+    world
+        .get_resource_or_init::<EntityQueue>()
+        .set_budget(Some(budget));
+    world
+}
+
+#[test]
+fn a_level_of_ten_thousand_takes_ten_flushes() {
+    #[deferred(staged)]
+    fn in_a_loop(mut commands: Commands) {
+        for i in 0..10_000 {
+            commands.spawn(A(i));
+        }
+    }
+
+    #[deferred(staged)]
+    fn as_a_batch(mut commands: Commands) {
+        commands.spawn_batch((0..10_000).map(A));
+    }
+
+    for mut load in [schedule(in_a_loop), schedule(as_a_batch)] {
+        let mut world = world_with_budget(1_000);
+        load.run(&mut world);
+        for flushes in 1..=10 {
+            assert!(has_pending_entities(&world));
+            flush_entity_queues(&mut world);
+            assert!(
+                values::<A>(&mut world)
+                    .into_iter()
+                    .eq((0..1_000 * flushes).map(A))
+            );
+            assert_eq!(
+                world.resource::<EntityQueue>().len(),
+                10_000 - 1_000 * flushes as usize
+            );
+        }
+        assert!(!has_pending_entities(&world));
+    }
+}
+
+#[test]
+fn a_spawn_is_never_separated_from_what_is_chained_to_it() {
+    #[deferred(staged)]
+    fn load(mut commands: Commands) {
+        for i in 0..4 {
+            let mut entity = commands.spawn(A(i));
+            entity.insert(B(i)).insert(Tag);
+            entity
+                .insert_if_new(C(i))
+                .with_child(())
+                .insert_if(B(i + 1), || true);
+        }
+    }
+
+    let mut world = world_with_budget(1);
+    run(&mut world, load);
+    for flushes in 1..=4 {
+        flush_entity_queues(&mut world);
+        assert_eq!(count::<With<A>>(&mut world), flushes);
+        assert_eq!(count::<(With<C>, With<Children>)>(&mut world), flushes);
+        assert!(
+            values::<B>(&mut world)
+                .into_iter()
+                .eq((1..=flushes as u32).map(B))
+        );
+    }
+    assert!(!has_pending_entities(&world));
+}
+
+#[test]
+#[cfg(not(feature = "track_location"))]
+fn a_stretch_of_fallback_commands_is_one_change() {
+    #[deferred(staged)]
+    fn load(mut commands: Commands) {
+        for _ in 0..2 {
+            commands.spawn(A(0));
+            for _ in 0..3 {
+                commands.queue(|world: &mut World| _ = world.spawn(B(0)));
+            }
+        }
+    }
+
+    let mut world = world_with_budget(1);
+    run(&mut world, load);
+    assert_eq!(world.resource::<EntityQueue>().len(), 4);
+    for expected in [(1, 0), (1, 3), (2, 3), (2, 6)] {
+        flush_entity_queues(&mut world);
+        assert_eq!(
+            (count::<With<A>>(&mut world), count::<With<B>>(&mut world)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn the_budget_spans_producers_and_can_change() {
+    let mut world = world_with_budget(0);
+    let handle = world.resource::<EntityQueue>().handle();
+    for round in 0..3 {
+        handle.spawn(A(2 * round));
+        #[deferred(staged)]
+        fn one(In(value): In<u32>, mut commands: Commands) {
+            commands.spawn(A(value));
+        }
+        run_with(&mut world, one, 2 * round + 1);
+    }
+    for (budget, landed) in [(Some(0), 0), (Some(3), 3), (Some(1), 4), (None, 6)] {
+        world.resource::<EntityQueue>().set_budget(budget);
+        flush_entity_queues(&mut world);
+        assert!(values::<A>(&mut world).into_iter().eq((0..landed).map(A)));
+    }
+}
+
+#[test]
+fn a_despawn_waits_for_a_spawn_that_is_held_back() {
+    let ways: [fn(&mut World, Entity); 4] = [
+        |world, id| world.get_resource_or_init::<DespawnQueue>().enqueue(id),
+        |world, id| world.resource::<EntityQueue>().handle().despawn(id),
+        |world, id| {
+            run(world, move |mut commands: DeferredCommands| {
+                commands.entity(id).despawn()
+            })
+        },
+        |world, id| {
+            world
+                .get_resource_or_init::<EntityQueue<Tag>>()
+                .handle()
+                .despawn(id);
+            flush_queue::<Tag>(world);
+        },
+    ];
+    for despawn in ways {
+        let mut world = world_with_budget(2);
+        let handle = world.resource::<EntityQueue>().handle();
+        let ids: Vec<_> = (0..8).map(|i| handle.spawn(A(i))).collect();
+        quietly(|| {
+            despawn(&mut world, ids[7]);
+            despawn(&mut world, Entity::PLACEHOLDER);
+            for _ in 0..5 {
+                flush_entity_queues(&mut world);
+            }
+        });
+        assert!(!has_pending_entities(&world));
+        assert!(values::<A>(&mut world).into_iter().eq((0..7).map(A)));
+    }
+}

@@ -1,0 +1,86 @@
+//! `despawn_all_entities` and `Permanent`.
+
+use bevy_ecs::{entity_disabling::Disabled, prelude::*};
+use lifecycle::prelude::*;
+use lifecycle_tests::*;
+
+#[test]
+fn back_to_menu_spares_permanent_trees_resources_observers_and_systems() {
+    let (mut world, drops) = (World::new(), Drops::default());
+    world.insert_resource(drops.clone());
+    world.spawn((
+        Permanent,
+        A(1),
+        children![(A(2), children![(A(3), Disabled)])],
+    ));
+    world.add_observer(|_: On<Add<B>>, mut commands: Commands| _ = commands.spawn(Tag));
+    let system = world.register_system(|mut commands: Commands| _ = commands.spawn(B(0)));
+
+    world.spawn((drops.value(), children![drops.value()]));
+    world.spawn((drops.value(), Disabled));
+    world.spawn_empty();
+    world
+        .get_resource_or_init::<SpawnQueue>()
+        .enqueue(drops.value());
+    let queue = world.get_resource_or_init::<EntityQueue<Tag>>();
+    queue.set_budget(Some(0));
+    queue.handle().spawn(drops.value());
+    queue.handle().spawn((Permanent, A(4)));
+
+    quietly(|| assert_eq!(despawn_all_entities(&mut world), 6));
+    assert_eq!(drops.alive(), 0);
+    assert!(!has_pending_entities(&world) && world.contains_resource::<Drops>());
+    assert_eq!(count::<(With<A>, Allow<Disabled>)>(&mut world), 4);
+    world.run_system(system).unwrap();
+    assert_eq!(count::<With<Tag>>(&mut world), 1);
+}
+
+#[test]
+fn a_permanent_entity_outlives_whatever_would_take_it_along() {
+    #[derive(Component)]
+    #[relationship(relationship_target = Crew)]
+    struct Aboard(Entity);
+
+    #[derive(Component)]
+    #[relationship_target(relationship = Aboard, linked_spawn)]
+    struct Crew(Vec<Entity>);
+
+    let mut world = World::new();
+    let ship = world
+        .spawn(children![
+            A(0),
+            children![(Permanent, B(0), children![B(1)])]
+        ])
+        .id();
+    let captain = world.spawn((Permanent, Aboard(ship))).id();
+    world.spawn(Aboard(ship));
+
+    assert_eq!(despawn_all_entities(&mut world), 4);
+    assert_eq!(values::<B>(&mut world), [B(0), B(1)]);
+    assert_eq!(count::<With<ChildOf>>(&mut world), 1);
+    assert!(!world.entity(captain).contains::<Aboard>());
+}
+
+#[test]
+fn what_observers_spawn_or_queue_in_answer_is_cleared_too() {
+    let mut world = World::new();
+    world.init_resource::<SpawnQueue>();
+    world.add_observer(
+        |_: On<Remove<A>>, mut commands: Commands, mut queue: ResMut<SpawnQueue>| {
+            commands.spawn(B(0));
+            queue.enqueue(B(1));
+        },
+    );
+    world.spawn(A(0));
+    assert_eq!(despawn_all_entities(&mut world), 3);
+    assert_eq!(count::<With<B>>(&mut world), 0);
+
+    world.add_observer(|_: On<Remove<C>>, mut queue: ResMut<SpawnQueue>| queue.enqueue(C(0)));
+    world.spawn(C(0));
+    despawn_all_entities(&mut world);
+    assert!(
+        !has_pending_entities(&world),
+        "an endless answer must not outlast the clear"
+    );
+    assert_eq!(count::<With<C>>(&mut world), 0);
+}

@@ -1,0 +1,144 @@
+//! `LifecyclePlugin`.
+
+use std::time::Duration;
+
+use bevy_app::{MainScheduleOrder, prelude::*};
+use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
+use bevy_time::{Fixed, Time, TimePlugin, TimeUpdateStrategy};
+use lifecycle::prelude::*;
+use lifecycle_tests::*;
+
+use crate::sync_points::{Applied, Witness};
+
+#[derive(Resource, Default)]
+struct Seen(Vec<usize>);
+
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct Later;
+
+fn app(plugin: LifecyclePlugin) -> App {
+    let mut app = App::new();
+    app.add_plugins(plugin).init_resource::<Seen>();
+    app
+}
+
+fn seen(app: &App) -> &[usize] {
+    &app.world().resource::<Seen>().0
+}
+
+#[deferred(staged)]
+fn look_and_spawn(mut commands: Commands, all: Query<&A>, mut seen: ResMut<Seen>) {
+    seen.0.push(all.iter().count());
+    commands.spawn(A(0));
+}
+
+fn look(all: Query<&A>, mut seen: ResMut<Seen>) {
+    seen.0.push(all.iter().count());
+}
+
+#[test]
+fn each_stage_sees_what_the_one_before_has_queued() {
+    let mut app = app(LifecyclePlugin::default());
+    app.world_mut()
+        .resource_mut::<MainScheduleOrder>()
+        .insert_after(Update, Later);
+    let stages = [
+        PreStartup.intern(),
+        Startup.intern(),
+        PostStartup.intern(),
+        First.intern(),
+        PreUpdate.intern(),
+        Update.intern(),
+        Later.intern(),
+        PostUpdate.intern(),
+        Last.intern(),
+    ];
+    for stage in stages {
+        app.add_systems(stage, look_and_spawn);
+    }
+    app.update();
+    assert!(!has_pending_entities(app.world()));
+    app.update();
+    assert_eq!(seen(&app), (0..15).collect::<Vec<_>>());
+}
+
+#[test]
+fn the_second_tick_of_a_frame_reads_the_removal_of_the_first() {
+    #[deferred(staged)]
+    fn tick(
+        mut commands: Commands,
+        all: Query<Entity, With<A>>,
+        mut removed: RemovedComponents<A>,
+        mut seen: ResMut<Seen>,
+    ) {
+        seen.0.extend([all.iter().count(), removed.read().count()]);
+        all.iter()
+            .for_each(|entity| commands.entity(entity).despawn());
+    }
+
+    let mut app = app(LifecyclePlugin::default());
+    app.add_plugins(TimePlugin)
+        .insert_resource(Time::<Fixed>::from_duration(Duration::from_millis(10)))
+        .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::from_millis(
+            20,
+        )))
+        .add_systems(FixedUpdate, tick);
+    app.world_mut().spawn(A(0));
+    // No time has passed in the first frame.
+    app.update();
+    app.update();
+    assert_eq!(seen(&app), [1, 0, 0, 1]);
+}
+
+#[test]
+fn systems_can_be_ordered_against_the_flushes() {
+    struct Ui;
+
+    #[deferred(queue = Ui)]
+    fn open_menu(mut commands: Commands) {
+        commands.spawn(A(0));
+    }
+
+    let mut app = app(LifecyclePlugin::default().with_queue::<Ui>(PostUpdate));
+    app.add_systems(Update, open_menu)
+        .add_systems(
+            PostUpdate,
+            (
+                look.before(LifecycleSystems::Flush),
+                look.after(LifecycleSystems::Flush),
+            ),
+        )
+        .update();
+    assert_eq!(seen(&app), [0, 1]);
+
+    let mut app = self::app(LifecyclePlugin::default());
+    app.world_mut().resource_mut::<SpawnQueue>().enqueue(A(0));
+    app.add_systems(
+        LifecycleFlush,
+        (
+            look.before(LifecycleSystems::Flush),
+            look.after(LifecycleSystems::Flush),
+        ),
+    )
+    .update();
+    assert_eq!(seen(&app)[..3], [0, 1, 1]);
+}
+
+#[test]
+fn idle_sync_points_are_skipped_in_later_schedules_too_unless_told_not_to() {
+    #[deferred]
+    fn idle(_: Commands) {}
+
+    for skip in [true, false] {
+        let mut app = app(LifecyclePlugin::default().skip_idle_sync_points(skip));
+        app.init_resource::<Applied>().update();
+        app.world_mut()
+            .resource_mut::<MainScheduleOrder>()
+            .insert_after(Update, Later);
+        let read =
+            |applied: Res<Applied>, mut seen: ResMut<Seen>| seen.0.push(usize::from(applied.get()));
+        app.add_systems(Later, (|_: Witness| {}, idle, read).chain())
+            .update();
+        assert_eq!(seen(&app), [usize::from(!skip)]);
+    }
+}

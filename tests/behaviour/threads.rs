@@ -1,0 +1,111 @@
+//! `QueueHandle`, from other threads.
+
+use std::thread;
+
+use bevy_ecs::prelude::*;
+use lifecycle::prelude::*;
+use lifecycle_tests::*;
+
+#[test]
+fn a_loader_keeps_its_id_for_a_later_insert() {
+    let mut world = World::new();
+    let handle = world.get_resource_or_init::<EntityQueue>().handle();
+    let (chunk, handle) = thread::spawn(|| (handle.spawn((A(1), Tag)), handle))
+        .join()
+        .unwrap();
+    assert!(world.entities().contains(chunk) && world.get_entity(chunk).is_err());
+
+    flush_entity_queues(&mut world);
+    assert_eq!(world.get::<A>(chunk), Some(&A(1)));
+    thread::spawn(move || {
+        handle.insert(chunk, B(2));
+        handle.remove::<Tag>(chunk);
+    })
+    .join()
+    .unwrap();
+    flush_entity_queues(&mut world);
+    assert_eq!(
+        (world.get::<B>(chunk), world.get::<Tag>(chunk)),
+        (Some(&B(2)), None)
+    );
+}
+
+#[test]
+fn eight_threads_and_a_million_changes_race_with_flushes() {
+    const ROUNDS: u32 = 25_000;
+
+    let mut world = World::new();
+    world.insert_resource(OnDeadTarget::Error);
+    let handle = world.get_resource_or_init::<EntityQueue>().handle();
+    let workers = [(); 8].map(|()| {
+        let handle = handle.clone();
+        // Out of order, these five would miss their target or leave another value.
+        thread::spawn(move || {
+            for round in 0..ROUNDS {
+                let id = handle.spawn((A(0), Tag));
+                handle.insert(id, A(1));
+                handle.remove::<Tag>(id);
+                handle.insert(id, A(round));
+                if round % 2 == 0 {
+                    handle.despawn(id)
+                } else {
+                    handle.insert(id, B(round))
+                }
+            }
+        })
+    });
+    while !workers.iter().all(thread::JoinHandle::is_finished) {
+        flush_entity_queues(&mut world);
+    }
+    workers
+        .into_iter()
+        .for_each(|worker| worker.join().unwrap());
+    flush_entity_queues(&mut world);
+
+    assert!(!has_pending_entities(&world));
+    let mut query = world.query_filtered::<(&A, &B), Without<Tag>>();
+    assert_eq!(
+        query.iter(&world).filter(|(a, b)| a.0 == b.0).count(),
+        4 * ROUNDS as usize
+    );
+    assert_eq!(count::<()>(&mut world), 4 * ROUNDS as usize);
+    assert_counters!(&world, spawned: 200_000, inserted: 500_000, removed: 200_000, despawned: 100_000);
+}
+
+#[test]
+fn a_handle_closes_with_its_world_and_drops_what_it_is_given() {
+    let (mut world, drops) = (World::new(), Drops::default());
+    let handle = world.get_resource_or_init::<EntityQueue>().handle();
+    let id = handle.spawn(drops.value());
+    assert!(!handle.is_closed());
+
+    drop(world);
+    assert!(handle.is_closed());
+    assert_eq!(drops.dropped(), 1);
+    assert_eq!(handle.spawn(drops.value()), Entity::PLACEHOLDER);
+    handle.insert(id, drops.value());
+    assert_eq!(drops.dropped(), 3);
+}
+
+#[test]
+fn a_value_may_use_the_handle_while_it_is_dropped() {
+    #[derive(Component)]
+    struct Farewell(QueueHandle, Drops);
+
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            self.0.spawn(self.1.value());
+        }
+    }
+
+    let (mut world, drops) = (World::new(), Drops::default());
+    let handle = world.get_resource_or_init::<EntityQueue>().handle();
+    let farewell = || Farewell(handle.clone(), drops.clone());
+    world.insert_resource(OnDeadTarget::Skip);
+    handle.insert(Entity::PLACEHOLDER, farewell());
+    flush_entity_queues(&mut world);
+    handle.spawn(farewell());
+    drop(world);
+    handle.spawn(farewell());
+    assert_eq!((drops.dropped(), drops.alive()), (3, 0));
+}

@@ -1,0 +1,255 @@
+//! Allocations and memory, under an allocator that counts for each thread.
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    cell::Cell,
+};
+
+use bevy_ecs::{prelude::*, system::SystemState};
+use lifecycle::prelude::*;
+use lifecycle_tests::*;
+
+struct Counting;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static BYTES: Cell<isize> = const { Cell::new(0) };
+}
+
+#[expect(unsafe_code, reason = "`GlobalAlloc` is an unsafe trait")]
+// SAFETY: Both methods pass their arguments on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES.set(BYTES.get() + layout.size() as isize);
+        // SAFETY: The caller upholds the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, ptr: *mut u8, layout: Layout) {
+        BYTES.set(BYTES.get() - layout.size() as isize);
+        // SAFETY: The caller upholds the same contract.
+        unsafe { System.dealloc(ptr, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn allocations(action: impl FnOnce()) -> usize {
+    let before = ALLOCATIONS.get();
+    action();
+    ALLOCATIONS.get() - before
+}
+
+fn growth(action: impl FnOnce()) -> isize {
+    let before = BYTES.get();
+    action();
+    BYTES.get() - before
+}
+
+#[derive(Resource)]
+struct Size(u32);
+
+macro_rules! churn {
+    (#[$attr:meta] $name:ident) => {
+        #[$attr]
+        fn $name(mut commands: Commands, all: Query<(Entity, Has<Tag>), With<A>>, size: Res<Size>) {
+            for (entity, old) in &all {
+                if old {
+                    commands.entity(entity).despawn();
+                } else {
+                    commands
+                        .entity(entity)
+                        .remove::<B>()
+                        .insert(Tag)
+                        .insert(C(0));
+                }
+            }
+            for i in 0..size.0 {
+                let mut entity = commands.spawn(A(i));
+                entity.insert_if(B(i), || i % 2 == 0);
+                if i % 50 == 7 {
+                    entity.insert_if_new(B(0));
+                }
+            }
+        }
+    };
+}
+churn!(
+    #[deferred]
+    plain_churn
+);
+churn!(
+    #[deferred(staged)]
+    staged_churn
+);
+
+fn frame(world: &mut World, schedule: &mut Schedule) {
+    schedule.run(world);
+    world.clear_trackers();
+}
+
+#[test]
+fn a_steady_frame_allocates_nothing() {
+    let resources = |mut spawns: ResMut<SpawnQueue>,
+                     mut despawns: ResMut<DespawnQueue>,
+                     all: Query<Entity, With<A>>,
+                     size: Res<Size>| {
+        despawns.extend(&all);
+        spawns.enqueue_batch((0..size.0).map(A));
+    };
+    let handle = |queue: Res<EntityQueue>, all: Query<Entity, With<A>>, size: Res<Size>| {
+        all.iter().for_each(|entity| queue.handle().despawn(entity));
+        (0..size.0).for_each(|i| _ = queue.handle().spawn(A(i)));
+    };
+    let one_shot = |world: &mut World| world.run_system_cached(plain_churn).unwrap();
+    for size in [1, 10, 1_000] {
+        let systems = [
+            plain_churn.into_configs(),
+            staged_churn.into_configs(),
+            resources.into_configs(),
+            handle.into_configs(),
+            one_shot.into_configs(),
+        ];
+        for (place, system) in systems.into_iter().enumerate() {
+            let mut world = World::new();
+            world.insert_resource(Size(size));
+            world.init_resource::<SpawnQueue>();
+            world.init_resource::<DespawnQueue>();
+            world.init_resource::<EntityQueue>();
+            let mut schedule = schedule((system, flush_entity_queues).chain());
+            schedule.skip_idle_sync_points();
+            // Bevy hands freed ids back in blocks, so its own tables take a while to settle.
+            (0..200).for_each(|_| frame(&mut world, &mut schedule));
+            let allocated = allocations(|| (0..100).for_each(|_| frame(&mut world, &mut schedule)));
+            assert_eq!(allocated, 0, "system {place}, size {size}");
+        }
+    }
+}
+
+#[test]
+fn an_idle_flush_allocates_nothing() {
+    let mut world = World::new();
+    world.get_resource_or_init::<SpawnQueue>().enqueue(Tag);
+    world
+        .get_resource_or_init::<EntityQueue>()
+        .handle()
+        .spawn(Tag);
+    flush_entity_queues(&mut world);
+    assert_eq!(
+        allocations(|| (0..1_000).for_each(|_| flush_entity_queues(&mut world))),
+        0
+    );
+}
+
+#[test]
+fn a_queue_holds_at_most_twice_the_payload_and_sixteen_bytes_a_change() {
+    #[derive(Component)]
+    struct Bytes<const N: usize>([u8; N]);
+
+    // The payload is the bundle, and the id if there is one. The sizes lie just past a doubling.
+    let cases: [(usize, fn(&mut DeferredCommands, usize)); 4] = [
+        (28, |commands, _| _ = commands.spawn(Bytes([0; 28]))),
+        (28, |commands, i| match i % 2 {
+            0 => _ = commands.spawn(Bytes([0; 27])),
+            _ => _ = commands.spawn(Bytes([0; 28])),
+        }),
+        (12, |commands, _| {
+            _ = commands.entity(Entity::PLACEHOLDER).try_insert(A(0))
+        }),
+        (8, |commands, _| {
+            commands.entity(Entity::PLACEHOLDER).despawn()
+        }),
+    ];
+    for (payload, change) in cases {
+        let changes = 33_000;
+        let mut world = World::new();
+        let mut state = SystemState::<DeferredCommands>::new(&mut world);
+        let mut commands = state.get_mut(&mut world).unwrap();
+        let held = growth(|| (0..changes).for_each(|i| change(&mut commands, i)));
+        assert!(
+            held as usize <= changes * (2 * payload + 16),
+            "{held} bytes at {payload}"
+        );
+        state.apply(&mut world);
+    }
+}
+
+#[test]
+fn quiet_frames_after_a_burst_give_its_memory_back() {
+    macro_rules! burst {
+        (#[$attr:meta]) => {{
+            #[$attr]
+            fn burst(mut commands: Commands, size: Res<Size>) {
+                (0..size.0).for_each(|i| _ = commands.spawn(A(i)));
+            }
+            burst.into_configs()
+        }};
+    }
+    let resource =
+        |mut queue: ResMut<SpawnQueue>, size: Res<Size>| queue.enqueue_batch((0..size.0).map(A));
+    let handle = |queue: Res<EntityQueue>, size: Res<Size>| {
+        (0..size.0).for_each(|i| _ = queue.handle().spawn(A(i)))
+    };
+
+    // What the burst leaves in Bevy's tables is the same however it was queued.
+    let kept = |system, bursts: &[u32]| {
+        let mut world = World::new();
+        world.init_resource::<SpawnQueue>();
+        world.init_resource::<EntityQueue>();
+        let mut schedule = schedule((system, flush_entity_queues).chain());
+        for size in bursts.iter().copied().chain([0; 70]) {
+            world.insert_resource(Size(size));
+            frame(&mut world, &mut schedule);
+        }
+        -growth(|| {
+            drop(schedule);
+            world.remove_resource::<SpawnQueue>();
+            let ours: Vec<_> = world.resource_entities().iter().map(|(id, _)| id).collect();
+            ours.into_iter()
+                .for_each(|id| _ = world.remove_resource_by_id(id));
+        })
+    };
+    for bursts in [&[1_000_000][..], &[100_000; 3]] {
+        for system in [
+            burst!(#[deferred]),
+            burst!(#[deferred(staged)]),
+            resource.into_configs(),
+            handle.into_configs(),
+        ] {
+            let kept = kept(system, bursts);
+            assert!(kept < 64 << 10, "{kept} bytes are kept after {bursts:?}");
+        }
+    }
+}
+
+#[test]
+fn a_million_frames_of_churn_stay_flat() {
+    #[deferred]
+    fn replace(mut commands: Commands, old: Query<Entity, With<A>>) {
+        old.iter()
+            .for_each(|entity| commands.entity(entity).despawn());
+        commands.spawn(A(0)).insert(B(0));
+    }
+
+    #[deferred(staged)]
+    fn flicker(mut commands: Commands) {
+        commands.spawn(Tag).despawn();
+    }
+
+    let mut world = World::new();
+    let mut schedule = schedule((replace, flicker, flush_entity_queues).chain());
+    (0..1_000).for_each(|_| frame(&mut world, &mut schedule));
+    let ids = world.entities().len();
+    let frames = if cfg!(debug_assertions) {
+        30_000
+    } else {
+        1_000_000
+    };
+    assert_eq!(
+        growth(|| (0..frames).for_each(|_| frame(&mut world, &mut schedule))),
+        0
+    );
+    assert_eq!(world.entities().len(), ids);
+}

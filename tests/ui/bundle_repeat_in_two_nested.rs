@@ -1,0 +1,35 @@
+use bevy_ecs::prelude::*;
+use lifecycle::prelude::*;
+
+#[derive(Component)]
+struct Position;
+
+#[derive(Component)]
+struct Health;
+
+#[derive(SpawnBundle)]
+struct Body {
+    position: Position,
+    health: Health,
+}
+
+#[derive(SpawnBundle)]
+struct Marker {
+    position: Position,
+}
+
+#[derive(SpawnBundle)]
+struct Beacon {
+    #[spawn(nested)]
+    marker: Marker,
+}
+
+#[derive(SpawnBundle)]
+struct Player {
+    #[spawn(nested)]
+    body: Body,
+    #[spawn(nested)]
+    beacon: Beacon,
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use lifecycle::prelude::*;
+
+#[derive(SpawnBundle)]
+struct Player {
+    position: Postion,
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use lifecycle::prelude::*;
+
+#[deferred]
+struct Gun;
+
+fn main() {
+    let _ = Gun;
+}

@@ -1,0 +1,8 @@
+use lifecycle::prelude::*;
+
+struct Commands;
+
+#[deferred]
+fn fire(_: Commands) {}
+
+fn main() {}
