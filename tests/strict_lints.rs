@@ -56,6 +56,22 @@ pub fn plain(mut commands: Commands<'_, '_>) {
     let _ = commands.spawn(outer.build()).insert(A(1)).insert(A(2));
 }
 
+/// Clippy still sees the function as its author's.
+#[deferred]
+#[expect(clippy::too_many_arguments, clippy::bool_comparison)]
+pub fn linted(
+    mut commands: Commands<'_, '_>,
+    (): (),
+    (): (),
+    (): (),
+    (): (),
+    (): (),
+    (): (),
+    flag: Local<'_, bool>,
+) {
+    let _ = commands.spawn(A(0)).insert(B(u32::from(*flag == true)));
+}
+
 /// A staged one.
 #[deferred(staged, relaxed)]
 pub fn staged(commands: ParallelCommands<'_, '_>) {

@@ -1,4 +1,48 @@
-#![doc = include_str!("../README.md")]
+//! Batched spawning and despawning for Bevy, behind one attribute.
+//!
+//! [`#[deferred]`](deferred) on an ordinary system records its structural changes in typed queues,
+//! and applies them in batches. The world ends up as `Commands` would have left it, and a change to
+//! a dead entity gives one warning in place of a panic. [`#[derive(SpawnBundle)]`](SpawnBundle)
+//! gives an archetype a builder that the compiler checks.
+//!
+//! ```
+//! use bevy_ecs::prelude::*;
+//! use lifecycle::prelude::*;
+//!
+//! #[derive(Component)]
+//! struct Lifetime(u32);
+//!
+//! #[derive(SpawnBundle)]
+//! struct Spark {
+//!     name: Name,
+//!     #[spawn(default = Lifetime(120))]
+//!     lifetime: Lifetime,
+//! }
+//!
+//! #[deferred]
+//! fn emit(mut commands: Commands) {
+//!     commands.spawn(Spark::builder().name(Name::new("spark")).build());
+//! }
+//!
+//! let mut world = World::new();
+//! Schedule::default().add_systems(emit).run(&mut world);
+//! assert_eq!(world.query::<&Lifetime>().single(&world).unwrap().0, 120);
+//! ```
+//!
+//! | Written as | Lands |
+//! |---|---|
+//! | [`spawn_entity`], [`despawn_entity`] | At once |
+//! | `#[deferred]` | At the next sync point, like `Commands` |
+//! | `#[deferred(staged)]`, [`SpawnQueue`], [`DespawnQueue`] | At [`flush_entity_queues`] |
+//! | `#[deferred(queue = Ui)]` | At [`flush_queue::<Ui>`](flush_queue) |
+//! | [`QueueHandle`], from any thread | At the flush of its [`EntityQueue`] |
+//!
+//! # Features
+//!
+//! - `app` (default): `LifecyclePlugin`.
+//! - `perf-counters`: `flush_counters`, and with `app` the same figures as diagnostics.
+//!
+//! The manual is in the repository's `docs` folder.
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The folders follow a change on its way, and each imports only from those after it:

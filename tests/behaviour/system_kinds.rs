@@ -96,7 +96,7 @@ fn any_name_pattern_or_path() {
     fn unused(_: Commands, _commands: Commands, #[allow(unused_variables)] spare: Commands) {}
 
     #[deferred]
-    #[expect(clippy::toplevel_ref_arg)]
+    #[allow(clippy::toplevel_ref_arg)]
     fn by_ref(ref mut r#in: ::bevy_ecs::system::Commands<'_, '_>) {
         r#in.spawn(A(1)).insert(Tag);
     }

@@ -276,8 +276,8 @@ pub fn play(program: &Program, route: Route) -> Outcome {
     for label in 0..program.population {
         let mut entity = world.spawn((Label(label), A(label)));
         match label % 4 {
-            1 if program.population % 2 == 0 => _ = entity.insert((B(label), C(label))),
-            2 if program.population % 3 == 0 && label > 2 => {
+            1 if program.population.is_multiple_of(2) => _ = entity.insert((B(label), C(label))),
+            2 if program.population.is_multiple_of(3) && label > 2 => {
                 entity.insert(ChildOf(known[label as usize - 1].0));
             }
             _ => {}

@@ -183,3 +183,31 @@ macro_rules! assert_counters {
         }
     };
 }
+
+/// Makes each snippet of the README and the manual a test.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../../docs/moving-from-commands.md")]
+    struct Moving;
+
+    #[doc = include_str!("../../docs/ordering.md")]
+    struct Ordering;
+
+    #[doc = include_str!("../../docs/archetypes.md")]
+    struct Archetypes;
+
+    #[doc = include_str!("../../docs/queues.md")]
+    struct Queues;
+
+    #[doc = include_str!("../../docs/faults.md")]
+    struct Faults;
+
+    #[doc = include_str!("../../docs/performance.md")]
+    struct Performance;
+
+    #[doc = include_str!("../../docs/architecture.md")]
+    struct Architecture;
+}

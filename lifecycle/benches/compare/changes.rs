@@ -286,17 +286,17 @@ pub fn despawn(scene: Scene, size: usize) -> Contenders {
 
 /// Each change is the three calls. Every entity that goes has a neighbour that is tagged.
 fn mix(size: usize) -> Contenders {
-    #[derive(Component)]
-    struct Neighbour(Entity);
+    #[derive(Resource)]
+    struct Neighbours(std::vec::IntoIter<Entity>);
 
     macro_rules! system {
         ($(#[$attr:meta])? $name:ident) => {
             $(#[$attr])?
-            fn $name(mut commands: Commands, mut work: ResMut<Work>, neighbours: Query<&Neighbour>) {
+            fn $name(mut commands: Commands, mut work: ResMut<Work>, mut neighbours: ResMut<Neighbours>) {
                 for (i, &entity) in work.next_frame().iter().enumerate() {
                     commands.entity(entity).despawn();
                     commands.spawn(body(i));
-                    commands.entity(neighbours.get(entity).unwrap().0).insert(Tag);
+                    commands.entity(neighbours.0.next().unwrap()).insert(Tag);
                 }
             }
         };
@@ -309,18 +309,30 @@ fn mix(size: usize) -> Contenders {
 
     let scene = Scene {
         set_up: |world, count| {
-            let pair = |i| {
-                let stays = world.spawn((body(i), Neighbour(Entity::PLACEHOLDER))).id();
-                world.spawn((body(i), Neighbour(stays))).id()
-            };
-            (0..count).map(pair).collect()
+            let all = bodies(world, 2 * count);
+            let (stay, go): (Vec<_>, _) = all.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
+            world.insert_resource(Neighbours(stay.into_iter()));
+            go
         },
         check: |world, count| {
             expect::<With<Position>>(world, 2 * count);
             expect::<With<Tag>>(world, count);
         },
     };
-    Contenders::pair(scene.system(size, peer), scene.system(size, ours))
+    let by_hand = scene.by_hand(size, |world, targets| {
+        let neighbours = &mut world.resource_mut::<Neighbours>().0;
+        let tags: Vec<_> = neighbours
+            .take(targets.len())
+            .map(|entity| (entity, Tag))
+            .collect();
+        despawn_backwards(world, targets);
+        world.insert_batch(tags.into_iter().rev());
+        world.spawn_batch((0..targets.len()).map(body));
+    });
+    Contenders {
+        by_hand: Some(by_hand),
+        ..Contenders::pair(scene.system(size, peer), scene.system(size, ours))
+    }
 }
 
 /// Each change is one event, whose observer tags the entity and spawns another.

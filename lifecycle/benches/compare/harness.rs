@@ -1,9 +1,13 @@
 //! Runs the contenders of a row in turn, each in a world of its own that stays warm.
 
-use std::time::{Duration, Instant};
+use std::{
+    cmp::Reverse,
+    time::{Duration, Instant},
+};
 
 use bevy_ecs::{
-    prelude::*, query::QueryFilter, schedule::SingleThreadedExecutor, system::ScheduleSystem,
+    entity::EntityGeneration, prelude::*, query::QueryFilter, schedule::SingleThreadedExecutor,
+    system::ScheduleSystem,
 };
 
 use crate::components::Position;
@@ -169,24 +173,14 @@ impl Scene {
     }
 }
 
-/// Frees the ids in one order, so that no contender's next sample depends on its last.
+/// Leaves the free ids sorted, so that no contender's next sample depends on its last.
 fn tear_down(world: &mut World) {
-    let mut entities: Vec<_> = world
-        .query_filtered::<Entity, With<Position>>()
-        .iter(world)
+    world.despawn_all::<With<Position>>();
+    let ids = std::iter::repeat_with(|| world.entity_allocator().alloc());
+    let mut ids: Vec<_> = ids
+        .take_while(|id| id.generation() != EntityGeneration::FIRST)
         .collect();
-    entities.sort_unstable_by_key(|entity| {
-        (world.get::<ChildOf>(*entity).is_some(), entity.index_u32())
-    });
-    for entity in entities {
-        let _ = world.try_despawn(entity);
-    }
-    let spare = world.entities().len();
-    let mut ids: Vec<_> = world
-        .entity_allocator()
-        .alloc_many(spare - world.entities().count_spawned())
-        .collect();
-    ids.sort_unstable_by_key(|entity| entity.index_u32());
+    ids.sort_unstable_by_key(|id| Reverse(id.index_u32()));
     world.entity_allocator_mut().free_many(&ids);
     world.clear_trackers();
     world.clear_trackers();

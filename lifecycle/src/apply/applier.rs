@@ -44,17 +44,8 @@ impl<'w> Applier<'w> {
         _update(&mut self.tally);
     }
 
-    /// Runs `change` as Bevy runs a command: the commands of its hooks and observers follow at
-    /// once, and a panic goes to the error handler, which decides whether the flush goes on.
-    #[inline]
-    pub(crate) fn command<F: FnOnce(&mut Self)>(&mut self, change: F) {
-        self.catch(|cx| {
-            change(cx);
-            cx.world.flush();
-        });
-    }
-
-    /// [`command`](Self::command), for a change that leaves no commands behind.
+    /// Runs `change` as Bevy runs a command: a panic goes to the error handler, which decides
+    /// whether the flush goes on.
     #[inline]
     pub(crate) fn catch<F: FnOnce(&mut Self)>(&mut self, change: F) {
         if let Err(payload) = catch_unwind(AssertUnwindSafe(|| change(self))) {

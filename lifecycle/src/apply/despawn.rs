@@ -42,6 +42,24 @@ fn despawn(cx: &mut Applier, target: Entity) {
     });
 }
 
+/// Despawns entities for which nothing else runs, and frees their ids in one go.
+fn despawn_unseen(cx: &mut Applier, targets: &mut [Entity]) {
+    let (mut next, mut freed) = (0, 0);
+    while next < targets.len() {
+        cx.catch(|cx| {
+            while let Some(&target) = targets.get(next) {
+                next += 1;
+                if let Ok(entity) = cx.world.get_entity_mut(target) {
+                    targets[freed] = entity.despawn_no_free();
+                    freed += 1;
+                }
+            }
+        });
+    }
+    cx.world.entity_allocator_mut().free_many(&targets[..freed]);
+    cx.count(|counters| counters.despawned += freed as u64);
+}
+
 /// Keeps a despawn for later if a budget may be holding back its target's spawn.
 #[cold]
 pub(crate) fn despawn_missed(world: &mut World, target: Entity) {
@@ -51,6 +69,16 @@ pub(crate) fn despawn_missed(world: &mut World, target: Entity) {
     {
         ledger.waiting.push(target);
     }
+}
+
+/// What else is in a batch.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Company {
+    /// Nothing, and nothing will join.
+    None,
+    /// Only despawns so far.
+    Despawns,
+    Others,
 }
 
 /// The despawns of one batch.
@@ -81,15 +109,16 @@ impl DespawnBatch {
     }
 
     /// Admits the leading `targets` that can be despawned before all else in the batch, in any
-    /// order, and returns their number. `alone` says that the batch holds only despawns so far.
+    /// order, and returns their number.
     pub(crate) fn admit(
         &mut self,
         cx: &Applier,
         targets: &[Entity],
-        alone: bool,
+        company: Company,
         marks: &mut Marks,
         order: &mut RowOrder,
     ) -> usize {
+        let alone = company != Company::Others;
         let world = &*cx.world;
         let mut plain = None;
         for (admitted, &target) in targets.iter().enumerate() {
@@ -100,7 +129,9 @@ impl DespawnBatch {
             if let Some(archetype) = location.map(|location| location.archetype_id) {
                 if plain == Some(archetype) || self.audience(world, archetype) == Audience::Nobody {
                     plain = Some(archetype);
-                    marks.insert(target);
+                    if company != Company::None {
+                        marks.insert(target);
+                    }
                 } else if alone && cx.origin.relaxed {
                     self.watched += 1;
                 } else if !self.admit_tree(world, target, alone, marks) {
@@ -162,9 +193,13 @@ impl DespawnBatch {
             self.line_up_siblings(cx.world, &targets[..alive], marks);
         }
         cx.count(|counters| counters.unbatched += self.watched as u64);
-        for &target in &*targets {
-            despawn(cx, target);
+        let (living, dead) = targets.split_at_mut(alive);
+        if self.has_hierarchy || self.is_watched() {
+            living.iter().for_each(|&target| despawn(cx, target));
+        } else {
+            despawn_unseen(cx, living);
         }
+        dead.iter().for_each(|&target| despawn(cx, target));
     }
 
     /// Moves doomed children to the end of their parent's list, the first to go last. Bevy searches

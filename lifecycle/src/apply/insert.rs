@@ -7,23 +7,23 @@ use bevy_ecs::entity::Entity;
 use super::{Applier, Changes, Delivery, Parts, RowOrder, Sites, watchers};
 use crate::bundle::{Effectless, may_have_effect};
 
-pub(crate) struct Inserts<P> {
+pub(crate) struct Inserts<P, S> {
     pub(crate) values: VecDeque<P>,
-    sites: Box<dyn Sites>,
+    sites: S,
     may_have_effect: bool,
 }
 
-impl<P: Parts> Inserts<P> {
-    pub(crate) fn new(sites: impl Sites) -> Self {
+impl<P: Parts, S: Sites> Inserts<P, S> {
+    pub(crate) fn new(sites: S) -> Self {
         Self {
             values: VecDeque::new(),
-            sites: Box::new(sites),
+            sites,
             may_have_effect: may_have_effect::<P>(),
         }
     }
 }
 
-impl<P: Parts> Changes for Inserts<P> {
+impl<P: Parts, S: Sites> Changes for Inserts<P, S> {
     fn is_quiet(&self, cx: &mut Applier) -> bool {
         !self.may_have_effect
             && watchers::is_valid::<P>(cx.world)
@@ -31,7 +31,7 @@ impl<P: Parts> Changes for Inserts<P> {
     }
 
     fn apply_singly(&mut self, cx: &mut Applier, targets: &mut [Entity], _: usize) {
-        let mut delivery = Delivery::new(cx, &*self.sites);
+        let mut delivery = Delivery::new(cx, &self.sites, self.may_have_effect);
         for &target in &*targets {
             if let Some(parts) = self.values.pop_front() {
                 parts.insert::<true>(target, &mut delivery);

@@ -16,14 +16,12 @@ mod row_order;
 mod spawn;
 mod watchers;
 
-use core::any::Any;
-
 use bevy_ecs::entity::Entity;
 
 pub(crate) use applier::{Applier, Origin};
 pub use dead_target::OnDeadTarget;
 pub(crate) use dead_target::{Site, report_missed};
-pub(crate) use despawn::{DespawnBatch, Despawns, despawn_missed};
+pub(crate) use despawn::{Company, DespawnBatch, Despawns, despawn_missed};
 pub use immediate::{despawn_entity, spawn_entity};
 pub(crate) use insert::Inserts;
 pub(crate) use ledger::{Ledger, Orphans};
@@ -38,7 +36,7 @@ pub(crate) use spawn::{Spawns, UNNAMED};
 ///
 /// Both `apply_` methods consume the oldest `count` changes. `targets` holds their entities; for
 /// spawns it may be shorter than `count`.
-pub(crate) trait Changes: Any + Send {
+pub(crate) trait Changes: Send + 'static {
     /// Whether applying these changes runs no hook, observer or bundle effect.
     fn is_quiet(&self, cx: &mut Applier) -> bool;
 

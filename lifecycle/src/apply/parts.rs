@@ -139,16 +139,22 @@ pub struct Delivery<'a, 'w> {
     longest: usize,
     /// The length of the tail that is known to be a valid bundle with no effect in the way.
     checked: usize,
+    may_have_effect: bool,
 }
 
 impl<'a, 'w> Delivery<'a, 'w> {
     #[inline]
-    pub(crate) fn new(cx: &'a mut Applier<'w>, sites: &'a dyn Sites) -> Self {
+    pub(crate) fn new(
+        cx: &'a mut Applier<'w>,
+        sites: &'a dyn Sites,
+        may_have_effect: bool,
+    ) -> Self {
         Self {
             cx,
             sites,
             longest: usize::MAX,
             checked: 0,
+            may_have_effect,
         }
     }
 
@@ -167,7 +173,8 @@ impl<'a, 'w> Delivery<'a, 'w> {
         }
         let (world, relaxed) = (&mut *self.cx.world, self.cx.origin.relaxed);
         let fuses = (self.checked == P::LEN
-            || ((relaxed || !may_have_effect::<P>()) && watchers::is_valid::<P>(world)))
+            || ((relaxed || !self.may_have_effect || !may_have_effect::<P>())
+                && watchers::is_valid::<P>(world)))
             && (relaxed || watchers::insert_is_quiet::<P>(world));
         if fuses {
             self.checked = P::LEN;
@@ -177,9 +184,20 @@ impl<'a, 'w> Delivery<'a, 'w> {
         fuses
     }
 
+    /// Bevy's spawn and insert run the commands of hooks and observers, but not those of effects.
+    #[inline]
+    fn command(&mut self, change: impl FnOnce(&mut Applier)) {
+        self.cx.catch(|cx| {
+            change(cx);
+            if self.may_have_effect {
+                cx.world.flush();
+            }
+        });
+    }
+
     #[inline]
     pub(super) fn spawn<P: Parts>(&mut self, bundle: P, id: Entity) {
-        self.cx.command(|cx| {
+        self.command(|cx| {
             if let Err(error) = cx.world.spawn_at(id, bundle) {
                 return spawn_failed(cx.world, error.into());
             }
@@ -191,7 +209,7 @@ impl<'a, 'w> Delivery<'a, 'w> {
     #[inline]
     fn insert<P: Parts>(&mut self, bundle: P, target: Entity, later: usize) {
         let sites = self.sites;
-        self.cx.command(|cx| {
+        self.command(|cx| {
             if let Ok(mut entity) = cx.world.get_entity_mut(target) {
                 entity.insert(bundle);
                 cx.count(|counters| counters.inserted += P::LEN as u64);

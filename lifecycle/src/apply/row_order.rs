@@ -19,6 +19,8 @@ pub(crate) struct RowOrder {
     met: Vec<u32>,
     rows: u32,
     dead: usize,
+    /// For each position, one more than the index of its change.
+    slots: Vec<u32>,
 }
 
 impl RowOrder {
@@ -68,7 +70,9 @@ impl RowOrder {
             targets.reverse();
             values.reverse();
         } else if !self.keys.is_sorted() {
-            self.keys.sort_unstable();
+            if !self.sort_by_scattering() {
+                self.keys.sort_unstable();
+            }
             if has_values {
                 self.permute(|a, b| {
                     targets.swap(a, b);
@@ -101,6 +105,32 @@ impl RowOrder {
         self.arrange(targets, values)
     }
 
+    /// Sorts in linear time, if the changes cover much of their tables and no entity has two.
+    fn sort_by_scattering(&mut self) -> bool {
+        let (changes, positions) = (self.keys.len(), self.rows as usize + 1);
+        if self.dead > 0 || positions > 4 * changes {
+            return false;
+        }
+        self.slots.clear();
+        self.slots.resize(positions, 0);
+        for &key in &self.keys {
+            let slot = &mut self.slots[!(key >> 32) as u32 as usize];
+            if *slot != 0 {
+                return false;
+            }
+            *slot = key as u32 + 1;
+        }
+        // Written without a branch, which would be mispredicted for every other row.
+        let mut sorted = 0;
+        for &slot in self.slots.iter().rev() {
+            if let Some(key) = self.keys.get_mut(sorted) {
+                *key = u64::from(slot.wrapping_sub(1));
+            }
+            sorted += usize::from(slot != 0);
+        }
+        true
+    }
+
     /// Brings each change to its sorted place by following the permutation's cycles.
     fn permute(&mut self, mut swap: impl FnMut(usize, usize)) {
         for start in 0..self.keys.len() {
@@ -118,6 +148,6 @@ impl RowOrder {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.keys.capacity() * size_of::<u64>()
+        self.keys.capacity() * size_of::<u64>() + self.slots.capacity() * size_of::<u32>()
     }
 }

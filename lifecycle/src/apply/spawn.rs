@@ -11,17 +11,17 @@ use crate::bundle::{Effectless, may_have_effect};
 /// The target of a spawn whose id nobody has asked for. Applying the spawn overwrites it.
 pub(crate) const UNNAMED: Entity = Entity::PLACEHOLDER;
 
-pub(crate) struct Spawns<P> {
+pub(crate) struct Spawns<P, S> {
     pub(crate) values: VecDeque<P>,
-    sites: Box<dyn Sites>,
+    sites: S,
     may_have_effect: bool,
 }
 
-impl<P: Parts> Spawns<P> {
-    pub(crate) fn new(sites: impl Sites) -> Self {
+impl<P: Parts, S: Sites> Spawns<P, S> {
+    pub(crate) fn new(sites: S) -> Self {
         Self {
             values: VecDeque::new(),
-            sites: Box::new(sites),
+            sites,
             may_have_effect: may_have_effect::<P>(),
         }
     }
@@ -56,7 +56,7 @@ impl<P: Parts> Spawns<P> {
     }
 }
 
-impl<P: Parts> Changes for Spawns<P> {
+impl<P: Parts, S: Sites> Changes for Spawns<P, S> {
     fn is_quiet(&self, cx: &mut Applier) -> bool {
         !self.may_have_effect
             && watchers::is_valid::<P>(cx.world)
@@ -69,7 +69,7 @@ impl<P: Parts> Changes for Spawns<P> {
     }
 
     fn apply_singly(&mut self, cx: &mut Applier, targets: &mut [Entity], count: usize) {
-        let mut delivery = Delivery::new(cx, &*self.sites);
+        let mut delivery = Delivery::new(cx, &self.sites, self.may_have_effect);
         for row in 0..count {
             let Some(parts) = self.values.pop_front() else {
                 break;
@@ -92,7 +92,7 @@ impl<P: Parts> Changes for Spawns<P> {
     ) {
         while count > 0 {
             let named = targets.iter().take_while(|&&id| id != UNNAMED).count();
-            let mut delivery = Delivery::new(cx, &*self.sites);
+            let mut delivery = Delivery::new(cx, &self.sites, self.may_have_effect);
             for &id in &targets[..named] {
                 if let Some(parts) = self.values.pop_front() {
                     delivery.spawn(parts, id);

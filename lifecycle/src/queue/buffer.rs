@@ -5,11 +5,15 @@ use core::mem;
 use bevy_ecs::{prelude::*, world::CommandQueue};
 
 use super::{
-    Journal, Lender, lane::Kind, plan::Planner, retention::Retention, stretches::Stretches,
+    Journal, Lender,
+    lane::Kind,
+    plan::{MIN_SHARE, Planner},
+    retention::Retention,
+    stretches::Stretches,
 };
 use crate::apply::{Applier, Orphans, UNNAMED, counters};
 
-/// After a failed attempt at a batch, twice as many steps are taken singly as the last time, up to
+/// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
 /// this many. Work that never batches thus pays next to nothing for the attempts.
 const MAX_BACK_OFF: usize = 1024;
 
@@ -33,18 +37,27 @@ impl Buffer {
         buffer
     }
 
-    /// The journal, a queue that must stay empty, and the queues for stretches.
+    /// The journal, the queue of the first stretch, and those of the others.
     #[inline]
     pub(crate) fn open(&mut self) -> (&mut Journal, &mut CommandQueue, Lender<'_>) {
-        let (unused, lender) = self.stretches.lender();
-        (&mut self.journal, unused, lender)
+        let (first, lender) = self.stretches.lender();
+        (&mut self.journal, first, lender)
     }
 
-    /// Applies everything.
-    #[inline]
-    pub(crate) fn apply(&mut self, world: &mut World) {
+    /// Applies everything, and returns whether the buffer then released its memory.
+    #[inline(always)]
+    pub(crate) fn apply(&mut self, world: &mut World) -> bool {
+        if self.journal.is_empty() {
+            self.stretches.flush_world(world);
+            return self.rest();
+        }
+        self.apply_all(world)
+    }
+
+    #[inline(never)]
+    fn apply_all(&mut self, world: &mut World) -> bool {
         self.apply_steps(world, usize::MAX);
-        self.finish();
+        self.finish()
     }
 
     /// Applies at most `budget` changes, oldest first, and returns their number.
@@ -106,6 +119,7 @@ impl Buffer {
         })
     }
 
+    #[inline(always)]
     fn apply_steps(&mut self, world: &mut World, mut limit: usize) {
         /// A panic that the error handler lets through costs the remaining changes, as in Bevy.
         struct DiscardOnUnwind<'a>(&'a mut Buffer);
@@ -117,7 +131,7 @@ impl Buffer {
 
         let guard = DiscardOnUnwind(self);
         let this = &mut *guard.0;
-        world.flush();
+        this.stretches.flush_world(world);
         let cx = &mut Applier::new(world, this.journal.origin);
         let mut back_off = 1;
         while limit > 0 && this.journal.next < this.journal.runs.len() {
@@ -129,7 +143,7 @@ impl Buffer {
                 Err(steps) => {
                     let steps = steps.max(back_off).min(limit);
                     back_off = (back_off * 2).min(MAX_BACK_OFF);
-                    this.apply_singly(cx, steps)
+                    this.apply_in_order(cx, steps)
                 }
             };
             limit -= steps;
@@ -140,7 +154,7 @@ impl Buffer {
 
     /// Takes at most `limit` steps in call order, and returns their number.
     #[inline]
-    fn apply_singly(&mut self, cx: &mut Applier, limit: usize) -> usize {
+    fn apply_in_order(&mut self, cx: &mut Applier, limit: usize) -> usize {
         let mut left = limit;
         while left > 0
             && let Some(run) = self.journal.runs.get_mut(self.journal.next)
@@ -156,21 +170,27 @@ impl Buffer {
             let count = run.steps().min(left);
             run.count -= count as u32;
             self.journal.next += usize::from(run.count == 0);
-            let (changes, targets) = self.journal.lanes[run.lane as usize].take(count);
-            if counters::ENABLED && !changes.is_quiet(cx) {
-                cx.count(|counters| counters.unbatched += count as u64);
+            let lane = &mut self.journal.lanes[run.lane as usize];
+            // Spawns need no plan to gain from a batch.
+            let wants_batch = lane.kind == Kind::Spawn && count >= MIN_SHARE;
+            let (changes, targets) = lane.take(count);
+            let quiet = (wants_batch || counters::ENABLED) && changes.is_quiet(cx);
+            if wants_batch && quiet {
+                changes.apply_batch(cx, targets, count, &mut self.planner.order);
+            } else {
+                cx.count(|counters| counters.unbatched += if quiet { 0 } else { count as u64 });
+                changes.apply_singly(cx, targets, count);
             }
-            changes.apply_singly(cx, targets, count);
             left -= count;
         }
         limit - left
     }
 
     #[inline]
-    fn finish(&mut self) {
+    fn finish(&mut self) -> bool {
         self.journal.rewind();
         self.applied_stretches = 0;
-        self.rest();
+        self.rest()
     }
 
     /// Notes that a flush has left this buffer empty, and returns whether that released its memory.

@@ -9,10 +9,14 @@ use std::sync::Arc;
 use bevy_ecs::prelude::*;
 use bevy_platform::collections::HashMap;
 
-use super::lane::{Kind, Lane, LaneKey};
+use super::lane::{CallSite, Kind, Lane, LaneKey};
 use crate::apply::{
     Changes, Despawns, Inserts, Origin, Parts, Removes, Sites, Spawns, UNNAMED, counters,
 };
+
+/// How many changes go straight to Bevy's commands, once that looks cheaper, before the lanes get
+/// another chance.
+pub(super) const PASS_THROUGH: u32 = 32;
 
 /// Raised by the first change that a system records, for the sync points after it to read.
 #[derive(Clone, Default, Debug)]
@@ -79,7 +83,7 @@ pub(crate) struct Journal {
     pub(crate) staged: bool,
     /// Whether one is set right now.
     pub(crate) budgeted: bool,
-    /// How many more changes should go straight to Bevy's commands; see `Outbox::hand_over`.
+    /// How many more changes should go straight to Bevy's commands.
     pub(crate) pass_through: u32,
 }
 
@@ -90,13 +94,18 @@ impl Journal {
     }
 
     /// Records a spawn, and returns its row for [`name_spawn`](Self::name_spawn).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn spawn<P: Parts, S: Sites>(&mut self, parts: P, sites: S) -> usize {
-        let key = LaneKey::of::<(Spawns<P>, S)>(sites.last(), false);
-        let lane = self.append(key, Kind::Spawn, || Spawns::<P>::new(sites));
-        let values = &mut lane.typed::<Spawns<P>>().values;
-        values.push_back(parts);
-        values.len() - 1
+        let site = CallSite::new(sites.last(), false);
+        self.append(
+            site,
+            Kind::Spawn,
+            || Spawns::new(sites),
+            |_, spawns| {
+                spawns.values.push_back(parts);
+                spawns.values.len() - 1
+            },
+        )
     }
 
     /// Gives an id to the spawn that was recorded last.
@@ -104,12 +113,12 @@ impl Journal {
     pub(crate) fn name_spawn(&self, row: usize, id: Entity) {
         let mut ids = self.lanes[self.recent as usize].targets.borrow_mut();
         if ids.len() < row {
-            ids.resize(row, UNNAMED);
+            leave_unnamed(&mut ids, row);
         }
         ids.push(id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert<P: Parts, S: Sites>(
         &mut self,
         target: Entity,
@@ -117,64 +126,93 @@ impl Journal {
         sites: S,
         chained: bool,
     ) {
-        let key = LaneKey::of::<(Inserts<P>, S)>(sites.last(), chained);
-        let lane = self.append(key, Kind::Edit, || Inserts::<P>::new(sites));
-        lane.targets.get_mut().push(target);
-        lane.typed::<Inserts<P>>().values.push_back(parts);
+        let site = CallSite::new(sites.last(), chained);
+        self.append(
+            site,
+            Kind::Edit,
+            || Inserts::new(sites),
+            |targets, inserts| {
+                targets.push(target);
+                inserts.values.push_back(parts);
+            },
+        );
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove<B: Bundle>(
         &mut self,
         target: Entity,
-        site: Option<&'static Location<'static>>,
+        location: Option<&'static Location<'static>>,
         chained: bool,
     ) {
-        let key = LaneKey::of::<Removes<B>>(site, chained);
-        let lane = self.append(key, Kind::Edit, || Removes::<B>::new(site));
-        lane.targets.get_mut().push(target);
+        let site = CallSite::new(location, chained);
+        self.append(
+            site,
+            Kind::Edit,
+            || Removes::<B>::new(location),
+            |targets, _| targets.push(target),
+        );
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn despawn(&mut self, target: Entity) {
-        let lane = self.append(LaneKey::of::<Despawns>(None, false), Kind::Despawn, || {
-            Despawns
-        });
-        lane.targets.get_mut().push(target);
+        let site = CallSite::new(None, false);
+        self.append(
+            site,
+            Kind::Despawn,
+            || Despawns,
+            |targets, _| targets.push(target),
+        );
     }
 
-    /// Logs one more change in the lane for `key`, and returns the lane.
-    #[inline]
-    fn append<C: Changes>(
+    /// Logs one more change in the lane for `C` at `site`, and lets `store` put it there.
+    #[inline(always)]
+    fn append<C: Changes, R>(
         &mut self,
-        key: LaneKey,
+        site: CallSite,
         kind: Kind,
         create: impl FnOnce() -> C,
-    ) -> &mut Lane {
-        if (self.lanes.get(self.recent as usize)).is_none_or(|lane| lane.key != key)
-            && !self.turn_to(key)
+        store: impl FnOnce(&mut Vec<Entity>, &mut C) -> R,
+    ) -> R {
+        let (targets, changes) = if let Some(run) = self.runs.last_mut()
+            && run.count < u32::MAX
+            && let Some(lane) = self.lanes.get_mut(run.lane as usize)
+            && let Some(open) = lane.open(site)
         {
-            self.add_lane(key, kind, Box::new(create()));
+            run.count += 1;
+            open
+        } else {
+            self.switch_lane(site, kind, create)
+        };
+        store(targets, changes)
+    }
+
+    /// Starts a run of one change.
+    #[inline(never)]
+    fn switch_lane<C: Changes>(
+        &mut self,
+        site: CallSite,
+        kind: Kind,
+        create: impl FnOnce() -> C,
+    ) -> (&mut Vec<Entity>, &mut C) {
+        let key = LaneKey::of::<C>(site);
+        match self.lanes.get(self.recent as usize) {
+            Some(recent) if self.lanes[recent.successor as usize].key() == key => {
+                self.recent = recent.successor
+            }
+            _ => {
+                if !self.look_up(key) {
+                    self.add_lane(Lane::new(site, kind, create()));
+                }
+            }
         }
-        match self.runs.last_mut() {
-            Some(run) if run.lane == self.recent && run.count < u32::MAX => run.count += 1,
-            _ => self.start_run(self.recent, 1),
-        }
-        &mut self.lanes[self.recent as usize]
+        self.start_run(self.recent, 1);
+        self.lanes[self.recent as usize]
+            .open(site)
+            .expect("the lane was found by this key")
     }
 
     /// Makes the lane for `key` the recent one, if it exists.
-    #[inline]
-    fn turn_to(&mut self, key: LaneKey) -> bool {
-        match self.lanes.get(self.recent as usize) {
-            Some(recent) if self.lanes[recent.successor as usize].key == key => {
-                self.recent = recent.successor;
-                true
-            }
-            _ => self.look_up(key),
-        }
-    }
-
     #[inline(never)]
     fn look_up(&mut self, key: LaneKey) -> bool {
         let Some(&lane) = self.index.get(&key) else {
@@ -186,9 +224,10 @@ impl Journal {
     }
 
     #[cold]
-    fn add_lane(&mut self, key: LaneKey, kind: Kind, changes: Box<dyn Changes>) {
+    fn add_lane(&mut self, lane: Lane) {
+        let key = lane.key();
         self.index.insert(key, self.lanes.len() as u32);
-        self.lanes.push(Lane::new(key, kind, changes));
+        self.lanes.push(lane);
         self.look_up(key);
     }
 
@@ -214,6 +253,9 @@ impl Journal {
             _ => {
                 self.sealed = false;
                 self.stretches += 1;
+                if self.alternates() {
+                    self.pass_through = PASS_THROUGH;
+                }
                 self.start_run(
                     if chained {
                         Run::CHAINED_STRETCH
@@ -225,6 +267,15 @@ impl Journal {
             }
         }
         self.stretches
+    }
+
+    /// Whether lanes and stretches keep taking turns, as in a loop of `spawn(..).with_children(..)`.
+    /// Nothing can be batched then, and one long stretch is cheaper than many short ones.
+    #[inline]
+    fn alternates(&self) -> bool {
+        !self.staged
+            && self.stretches > 4
+            && matches!(self.runs[..], [.., before, between] if before.is_stretch() && between.count <= 2)
     }
 
     /// Ends the current stretch, so that a budget can stop before the next command.
@@ -241,7 +292,7 @@ impl Journal {
         match run.lane {
             Run::STRETCH => false,
             Run::CHAINED_STRETCH => true,
-            lane => self.lanes[lane as usize].key.is_chained(),
+            lane => self.lanes[lane as usize].key().site.is_chained(),
         }
     }
 
@@ -282,6 +333,7 @@ impl Journal {
         self.passed_ids.clear();
         self.next = 0;
         self.stretches = 0;
+        self.pass_through = 0;
     }
 
     /// Every id that was reserved, whether its spawn has been applied or not.
@@ -305,4 +357,9 @@ impl Journal {
             + self.passed_ids.capacity() * size_of::<Entity>()
             + self.lanes.iter().map(Lane::heap_bytes).sum::<usize>()
     }
+}
+
+#[inline(never)]
+fn leave_unnamed(ids: &mut Vec<Entity>, rows: usize) {
+    ids.resize(rows, UNNAMED);
 }

@@ -1,16 +1,10 @@
 //! A lane: the changes of one kind, one bundle type and one call site.
 
-use core::{
-    any::{Any, TypeId},
-    cell::RefCell,
-    hash::{Hash, Hasher},
-    panic::Location,
-    ptr,
-};
+use core::{any::TypeId, cell::RefCell, panic::Location, ptr};
 
 use bevy_ecs::entity::Entity;
 
-use crate::apply::{Changes, UNNAMED};
+use crate::apply::{Applier, Changes, UNNAMED};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -20,42 +14,44 @@ pub(super) enum Kind {
     Despawn,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// A location's address. Locations are aligned, which leaves the lowest bit for `chained`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct CallSite(usize);
+
+impl CallSite {
+    /// `chained` changes follow a spawn through its handle, and count as part of it.
+    #[inline]
+    pub(super) fn new(location: Option<&'static Location<'static>>, chained: bool) -> Self {
+        Self(location.map_or(0, |location| ptr::from_ref(location).addr()) | usize::from(chained))
+    }
+
+    pub(super) fn is_chained(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct LaneKey {
     ty: TypeId,
-    /// The call site's address. Locations are aligned, which leaves the lowest bit for `chained`.
-    site: usize,
+    pub(super) site: CallSite,
 }
 
 impl LaneKey {
-    /// `chained` changes follow a spawn through its handle, and count as part of it.
     #[inline]
-    pub(super) fn of<T: 'static>(site: Option<&'static Location<'static>>, chained: bool) -> Self {
+    pub(super) fn of<C: Changes>(site: CallSite) -> Self {
         Self {
-            ty: TypeId::of::<T>(),
-            site: site.map_or(0, |site| ptr::from_ref(site).addr()) | usize::from(chained),
+            ty: TypeId::of::<C>(),
+            site,
         }
-    }
-
-    pub(super) fn is_chained(&self) -> bool {
-        self.site & 1 == 1
-    }
-}
-
-impl Hash for LaneKey {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.ty.hash(state);
-        self.site.hash(state);
     }
 }
 
 pub(super) struct Lane {
-    pub(super) key: LaneKey,
+    key: LaneKey,
     pub(super) kind: Kind,
     /// The lane that came next the last time, so that a loop over several needs no lookup.
     pub(super) successor: u32,
-    pub(super) changes: Box<dyn Changes>,
+    changes: Box<dyn Changes>,
     /// One entity for each change. A spawn lane has them only up to the last id that was asked
     /// for, and asking takes `&self`.
     pub(super) targets: RefCell<Vec<Entity>>,
@@ -67,12 +63,12 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    pub(super) fn new(key: LaneKey, kind: Kind, changes: Box<dyn Changes>) -> Self {
+    pub(super) fn new<C: Changes>(site: CallSite, kind: Kind, changes: C) -> Self {
         Self {
-            key,
+            key: LaneKey::of::<C>(site),
             kind,
             successor: 0,
-            changes,
+            changes: Box::new(changes),
             targets: RefCell::default(),
             applied: 0,
             planned: 0,
@@ -81,11 +77,30 @@ impl Lane {
     }
 
     #[inline]
-    pub(super) fn typed<C: Changes>(&mut self) -> &mut C {
-        let changes: &mut dyn Any = &mut *self.changes;
-        changes
-            .downcast_mut()
-            .expect("a lane's key names the type of its changes")
+    pub(super) fn key(&self) -> LaneKey {
+        self.key
+    }
+
+    /// The targets and the changes, if this is the lane for `C` at `site`.
+    #[inline]
+    #[expect(
+        unsafe_code,
+        reason = "`dyn Any` would cost each recorded change a virtual call"
+    )]
+    pub(super) fn open<C: Changes>(
+        &mut self,
+        site: CallSite,
+    ) -> Option<(&mut Vec<Entity>, &mut C)> {
+        (self.key == LaneKey::of::<C>(site)).then(|| {
+            // SAFETY: `new` takes `key` from the type that it boxes, and neither field is ever
+            // assigned again. So `changes` is a `C`.
+            let changes = unsafe { &mut *ptr::from_mut(&mut *self.changes).cast::<C>() };
+            (self.targets.get_mut(), changes)
+        })
+    }
+
+    pub(super) fn is_quiet(&self, cx: &mut Applier) -> bool {
+        self.changes.is_quiet(cx)
     }
 
     /// The targets of the `count` changes after those that are applied or planned.

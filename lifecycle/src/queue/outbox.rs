@@ -4,15 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bevy_ecs::{prelude::*, world::DeferredWorld};
 
-use super::{Buffer, DirtyFlag, Journal};
+use super::{Buffer, DirtyFlag, Journal, journal::PASS_THROUGH};
 use crate::apply::Orphans;
 
 /// A producer that runs more often than this between two flushes allocates the further buffers.
 const MAX_SPARES: usize = 8;
-
-/// An observer's first changes in each run go straight to Bevy's commands. Most observers make only
-/// a few, and thousands of runs can be waiting at once, which a buffer for each would not repay.
-const PASS_THROUGH: u32 = 32;
 
 /// What a producer's new buffers start with.
 #[derive(Default)]
@@ -66,9 +62,12 @@ impl Outbox {
     /// Applies the buffer in place.
     #[inline]
     pub(crate) fn apply(&mut self, world: &mut World) {
-        match &mut self.buffer {
-            Some(buffer) if !buffer.journal.is_empty() => buffer.apply(world),
-            _ => self.rest(),
+        if self
+            .buffer
+            .as_mut()
+            .is_some_and(|buffer| buffer.apply(world))
+        {
+            self.release_spares();
         }
     }
 
@@ -97,6 +96,8 @@ impl Outbox {
                 parcel.send_home();
             });
         }
+        // Most observers make only a few changes, and thousands of runs can be waiting at once,
+        // which a buffer for each would not repay.
         self.buffer(setup).journal.pass_through = PASS_THROUGH;
         unbatched
     }

@@ -6,12 +6,12 @@ use super::{
     Journal,
     lane::{Kind, Lane},
 };
-use crate::apply::{Applier, DespawnBatch, Marks, RowOrder, UNNAMED};
+use crate::apply::{Applier, Company, DespawnBatch, Marks, RowOrder, UNNAMED};
 
 /// Fewer changes than this do not repay the planning.
 const MIN_BATCH: usize = 16;
 /// Fewer changes than this in one lane of a batch are applied singly.
-const MIN_SHARE: usize = 4;
+pub(super) const MIN_SHARE: usize = 4;
 /// A run this long is a batch by itself, which needs no search for conflicts.
 const LONG_RUN: usize = 256;
 
@@ -26,12 +26,12 @@ pub(super) struct Planner {
     marks: Marks,
     /// The entity changed last, and the turn of that change's lane.
     previous: Option<(Entity, usize)>,
-    order: RowOrder,
+    pub(super) order: RowOrder,
 }
 
 impl Planner {
     /// Applies a batch of at most `limit` changes from the front of the journal, and returns its
-    /// size. If there is none worth the trouble, the error is a number of steps to take singly.
+    /// size. If there is none worth the trouble, the error is a number of steps to take in order.
     #[inline]
     pub(super) fn apply_batch(
         &mut self,
@@ -39,17 +39,23 @@ impl Planner {
         journal: &mut Journal,
         limit: usize,
     ) -> Result<usize, usize> {
-        let ahead = journal.runs[journal.next..].iter().take(MIN_BATCH);
-        let in_lanes: usize = ahead
+        let mut in_lanes = 0;
+        for run in journal.runs[journal.next..]
+            .iter()
             .take_while(|run| !run.is_stretch())
-            .map(|run| run.steps())
-            .sum();
-        if in_lanes.min(limit) < MIN_BATCH {
-            return Err(in_lanes + 1);
+        {
+            in_lanes += run.steps();
+            if in_lanes.min(limit) >= MIN_BATCH {
+                return self.plan_and_apply(cx, journal, limit);
+            }
+            if in_lanes >= limit {
+                break;
+            }
         }
-        self.plan_and_apply(cx, journal, limit)
+        Err(in_lanes + 1)
     }
 
+    #[inline(never)]
     fn plan_and_apply(
         &mut self,
         cx: &mut Applier,
@@ -131,7 +137,7 @@ impl Planner {
     }
 
     fn admit_lane(&mut self, cx: &mut Applier, index: u32, lane: &mut Lane) -> bool {
-        let admitted = !self.despawns.is_watched() && lane.changes.is_quiet(cx);
+        let admitted = !self.despawns.is_watched() && lane.is_quiet(cx);
         if admitted {
             lane.turn = self.turns.len();
             self.turns.push(index);
@@ -172,9 +178,16 @@ impl Planner {
             self.order.reset(cx.world);
             self.order.reserve(offered);
         }
-        let (targets, alone) = (lane.upcoming(offered), self.turns.is_empty());
+        let company = if offered >= LONG_RUN {
+            Company::None
+        } else if self.turns.is_empty() {
+            Company::Despawns
+        } else {
+            Company::Others
+        };
+        let targets = lane.upcoming(offered);
         self.despawns
-            .admit(cx, targets, alone, &mut self.marks, &mut self.order)
+            .admit(cx, targets, company, &mut self.marks, &mut self.order)
     }
 
     /// Counts the distinct `targets` that are alive.

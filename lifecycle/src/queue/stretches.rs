@@ -6,29 +6,32 @@
 
 use core::{iter, mem};
 
-use bevy_ecs::world::CommandQueue;
+use bevy_ecs::world::{CommandQueue, World};
 
-/// Shelf `n` holds stretches `2^n..2^(n + 1)`, so growing never moves a queue that is lent out.
+/// Shelf `n` holds `2^n` queues, so growing never moves a queue that is lent out.
 type Shelf = Box<[CommandQueue]>;
 
 const SHELVES: usize = u32::BITS as usize;
 
+/// The shelf and place of a stretch after the first.
 #[inline]
 fn locate(stretch: u32) -> (usize, usize) {
-    let shelf = stretch.ilog2();
-    (shelf as usize, (stretch - (1 << shelf)) as usize)
+    let shelf = (stretch - 1).ilog2();
+    (shelf as usize, (stretch - 1 - (1 << shelf)) as usize)
 }
 
 pub(super) struct Stretches {
-    /// What a recorder's `Commands` points at until the first stretch. It stays empty.
-    unused: CommandQueue,
+    /// Stretch 1, which every recorder starts with. Most need no other.
+    first: CommandQueue,
+    empty: CommandQueue,
     shelves: [Shelf; SHELVES],
 }
 
 impl Default for Stretches {
     fn default() -> Self {
         Self {
-            unused: CommandQueue::silent(),
+            first: CommandQueue::silent(),
+            empty: CommandQueue::silent(),
             shelves: Default::default(),
         }
     }
@@ -38,15 +41,24 @@ impl Stretches {
     #[inline]
     pub(super) fn lender(&mut self) -> (&mut CommandQueue, Lender<'_>) {
         let lender = Lender {
-            lent: 0,
+            lent: 1,
             rest_of_shelf: &mut [],
             later_shelves: &mut self.shelves,
         };
-        (&mut self.unused, lender)
+        (&mut self.first, lender)
+    }
+
+    /// Runs the commands that wait in the world's own queue, as even an empty `CommandQueue` does.
+    #[inline]
+    pub(super) fn flush_world(&mut self, world: &mut World) {
+        self.empty.apply(world);
     }
 
     #[inline]
     pub(super) fn get(&mut self, stretch: u32) -> &mut CommandQueue {
+        if stretch == 1 {
+            return &mut self.first;
+        }
         let (shelf, place) = locate(stretch);
         &mut self.shelves[shelf][place]
     }
@@ -78,9 +90,10 @@ impl<'a> Lender<'a> {
     /// The queue of `stretch`, unless that is the one lent last.
     #[inline]
     pub(crate) fn lend(&mut self, stretch: u32) -> Option<&'a mut CommandQueue> {
-        if stretch == self.lent {
-            return None;
-        }
+        (stretch != self.lent).then(|| self.split_off(stretch))?
+    }
+
+    fn split_off(&mut self, stretch: u32) -> Option<&'a mut CommandQueue> {
         let (shelf, mut place) = locate(stretch);
         match shelf.checked_sub(SHELVES - self.later_shelves.len()) {
             Some(skipped) => {

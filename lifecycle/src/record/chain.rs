@@ -7,7 +7,7 @@ use core::panic::Location;
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredEntityCommands, sink::TRACKING};
+use super::{DeferredEntityCommands, fallback::TRACKING};
 use crate::apply::{Parts, Sites};
 
 /// Owns the handle until the end of the statement, as the temporary in the original chain would.

@@ -11,12 +11,13 @@ use bevy_ecs::{
 
 use super::{
     DeferredEntityCommands,
+    begin::{self, Replaces},
     chain::SpawnStart,
-    sink::{self, Replaces, Sink, TRACKING},
+    fallback::{Fallback, TRACKING, passes_through},
 };
 use crate::{
     apply::{Origin, Parts, counters},
-    queue::Buffer,
+    queue::{Buffer, Journal},
 };
 
 /// What a [`Commands`] parameter becomes under [`#[deferred]`](crate::deferred).
@@ -39,9 +40,9 @@ use crate::{
 /// assert_eq!(world.query::<&Name>().iter(&world).count(), 1_000);
 /// ```
 pub struct DeferredCommands<'w, 's> {
-    sink: Sink<'w, 's>,
-    /// Bound to the stretch that `sink` lent last.
-    commands: Commands<'w, 's>,
+    journal: &'s mut Journal,
+    fallback: Fallback<'s, Commands<'w, 's>>,
+    allocator: &'w EntityAllocator,
     entities: &'w Entities,
     introduced: bool,
 }
@@ -54,42 +55,43 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         allocator: &'w EntityAllocator,
         entities: &'w Entities,
     ) -> Self {
-        let (journal, unused, lender) = buffer.open();
+        let (journal, first, lender) = buffer.open();
         journal.origin = origin;
         Self {
-            sink: Sink {
-                journal,
+            journal,
+            fallback: Fallback {
+                bevy: Commands::new_from_entities(first, allocator, entities),
                 lender,
-                allocator,
             },
-            commands: Commands::new_from_entities(unused, allocator, entities),
+            allocator,
             entities,
             introduced: false,
         }
     }
 
     /// Spawns an entity, like [`Commands::spawn`]. An id is reserved only if one is needed.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
-        if TRACKING {
-            return self.spawn_tracked(bundle);
+        if passes_through(self.journal, false) {
+            let id = self.pass_spawn(bundle);
+            return self.handle(Some(id), true);
         }
         let mut entity = self.handle(None, true);
-        entity.spawn_parts::<true, _, _>((bundle,), ());
+        entity.record_spawn((bundle,), ());
         entity
     }
 
+    #[inline(never)]
     #[track_caller]
-    fn spawn_tracked(&mut self, bundle: impl Bundle) -> DeferredEntityCommands<'_> {
-        self.sink.passes_through(false);
+    fn pass_spawn(&mut self, bundle: impl Bundle) -> Entity {
         let commands = self.deref_mut();
         let id = commands.spawn(bundle).id();
         if counters::ENABLED {
             commands.queue(|world: &mut World| counters::count(world, |it| it.spawned += 1));
         }
-        self.sink.journal.note_passed_id(id);
-        self.handle(Some(id), true)
+        self.journal.note_passed_id(id);
+        id
     }
 
     /// Spawns an entity with no components, like [`Commands::spawn_empty`].
@@ -109,18 +111,18 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         I: IntoIterator + Send + Sync + 'static,
         I::Item: Bundle<Effect: NoBundleEffect>,
     {
-        if self.sink.journal.budgeted {
+        if self.journal.budgeted {
             for bundle in batch {
                 self.spawn(bundle);
             }
             return;
         }
-        self.sink.resume(&mut self.commands, false, false);
+        let commands = self.fallback.move_to(self.journal.stretch(false, false));
         #[cfg(feature = "perf-counters")]
         let (batch, book) = counters::count_batch(batch);
-        self.commands.queue(command::spawn_batch(batch));
+        commands.queue(command::spawn_batch(batch));
         #[cfg(feature = "perf-counters")]
-        self.commands.queue(book);
+        commands.queue(book);
     }
 
     /// A handle for changes to `entity`, like [`Commands::entity`].
@@ -168,7 +170,13 @@ impl<'w, 's> DeferredCommands<'w, 's> {
 
     #[inline]
     fn handle(&mut self, entity: Option<Entity>, chained: bool) -> DeferredEntityCommands<'_> {
-        DeferredEntityCommands::new(self.sink.reborrow(), &mut self.commands, entity, chained)
+        DeferredEntityCommands::new(
+            self.journal,
+            self.allocator,
+            &mut self.fallback,
+            entity,
+            chained,
+        )
     }
 }
 
@@ -176,30 +184,29 @@ impl<'w, 's> Deref for DeferredCommands<'w, 's> {
     type Target = Commands<'w, 's>;
 
     fn deref(&self) -> &Self::Target {
-        &self.commands
+        &self.fallback.bevy
     }
 }
 
 impl DerefMut for DeferredCommands<'_, '_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        self.sink.resume(&mut self.commands, false, true);
-        &mut self.commands
+        self.fallback.move_to(self.journal.stretch(false, true))
     }
 }
 
 impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
     fn from(mut recorder: DeferredCommands<'w, 's>) -> Self {
         recorder.deref_mut();
-        recorder.commands
+        recorder.fallback.bevy
     }
 }
 
 impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
     #[inline]
     fn introduce(&mut self, system: &'static str, relaxed: bool) {
-        sink::introduce(
-            &mut self.sink.journal.origin,
+        begin::introduce(
+            &mut self.journal.origin,
             &mut self.introduced,
             system,
             relaxed,

@@ -7,29 +7,21 @@ use core::{
 };
 
 use bevy_ecs::{
-    bundle::InsertMode, error::EntityCommandOutput, prelude::*, system::entity_command,
+    bundle::InsertMode, entity::EntityAllocator, error::EntityCommandOutput, prelude::*,
+    system::entity_command,
 };
 
 use super::{
     chain::Chain,
-    sink::{Sink, TRACKING},
+    fallback::{AnyFallback, Fallback, passes_through},
 };
 use crate::apply::{
     Applier, Delivery, Parts, Site, Sites,
     counters::{self, FlushCounters},
     despawn_missed, report_missed,
 };
-
-/// `Commands` with its lifetimes erased. Only a borrow of one can make an `EntityCommands`.
-pub(super) trait Base: Send {
-    fn entity(&mut self, entity: Entity) -> EntityCommands<'_>;
-}
-
-impl Base for Commands<'_, '_> {
-    fn entity(&mut self, entity: Entity) -> EntityCommands<'_> {
-        Commands::entity(self, entity)
-    }
-}
+use crate::bundle::may_have_effect;
+use crate::queue::Journal;
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
 ///
@@ -37,51 +29,54 @@ impl Base for Commands<'_, '_> {
 /// that take `&mut EntityCommands`. Where the entity turns out to be dead, its own methods follow
 /// [`OnDeadTarget`](crate::OnDeadTarget); what goes through Bevy's type keeps Bevy's errors.
 pub struct DeferredEntityCommands<'a> {
-    sink: Sink<'a, 'a>,
+    journal: &'a mut Journal,
+    allocator: &'a EntityAllocator,
     /// Nothing for a spawn whose id nobody has needed yet.
     entity: Cell<Option<Entity>>,
     /// That spawn's row in its lane.
     row: usize,
     /// Whether this handle came from a spawn.
     chained: bool,
-    /// Turns into `bevy` on first use. Either is bound to the stretch that `sink` lent last.
-    base: Cell<Option<&'a mut dyn Base>>,
-    bevy: OnceCell<EntityCommands<'a>>,
+    /// Turns into `lent` when Bevy's handle is first asked for.
+    fallback: Cell<Option<&'a mut dyn AnyFallback>>,
+    lent: OnceCell<Fallback<'a, EntityCommands<'a>>>,
 }
 
 impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     pub(super) fn new(
-        sink: Sink<'a, 'a>,
-        base: &'a mut dyn Base,
+        journal: &'a mut Journal,
+        allocator: &'a EntityAllocator,
+        fallback: &'a mut dyn AnyFallback,
         entity: Option<Entity>,
         chained: bool,
     ) -> Self {
         Self {
-            sink,
+            journal,
+            allocator,
             entity: Cell::new(entity),
             row: 0,
             chained,
-            base: Cell::new(Some(base)),
-            bevy: OnceCell::new(),
+            fallback: Cell::new(Some(fallback)),
+            lent: OnceCell::new(),
         }
     }
 
     /// The entity's id, like [`EntityCommands::id`]. For a spawn, the first call reserves it.
-    #[inline]
+    #[inline(always)]
     #[must_use = "a spawn whose id is not asked for is faster"]
     pub fn id(&self) -> Entity {
         self.entity.get().unwrap_or_else(|| {
-            // Whatever this handle records asks for the id first, so the spawn is still the latest.
-            let id = self.sink.allocator.alloc();
-            self.sink.journal.name_spawn(self.row, id);
+            // Whatever this handle puts in a lane needs the id, so the spawn is still the latest.
+            let id = self.allocator.alloc();
+            self.journal.name_spawn(self.row, id);
             self.entity.set(Some(id));
             id
         })
     }
 
     /// Adds or replaces components, like [`EntityCommands::insert`].
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
         self.insert_one(bundle, ((), Location::caller()))
@@ -162,15 +157,22 @@ impl<'a> DeferredEntityCommands<'a> {
 
     /// Despawns the entity and its descendants, like [`EntityCommands::despawn`], but is quiet if
     /// the entity is dead.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn despawn(&mut self) {
         let target = self.id();
-        if !self.sink.passes_through(false) {
-            return self.sink.journal.despawn(target);
+        if passes_through(self.journal, false) {
+            self.pass_despawn(target);
+        } else {
+            self.journal.despawn(target);
         }
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn pass_despawn(&mut self, target: Entity) {
         let despawn = entity_command::despawn();
-        self.commands_mut().queue(
+        self.commands().queue(
             move |world: &mut World| match world.get_entity_mut(target) {
                 Ok(entity) => {
                     despawn.apply(entity);
@@ -196,7 +198,8 @@ impl<'a> DeferredEntityCommands<'a> {
     /// Bevy's own `Commands`, like [`EntityCommands::commands`].
     #[inline]
     pub fn commands(&mut self) -> Commands<'_, '_> {
-        self.deref_mut().commands()
+        let stretch = self.journal.stretch(self.chained, true);
+        self.parts().1.commands(stretch)
     }
 
     /// Bevy's own `Commands`, like [`EntityCommands::commands_mut`].
@@ -227,14 +230,20 @@ impl<'a> DeferredEntityCommands<'a> {
         Chain::of_inserts(self, bundle, ())
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn insert_one(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
-        if !TRACKING {
-            self.insert_parts::<true, _, _>((bundle,), sites);
-            return self;
+        if passes_through(self.journal, self.chained) {
+            return self.pass_insert(bundle, sites);
         }
-        self.sink.passes_through(self.chained);
+        self.journal
+            .insert(self.id(), (bundle,), sites, self.chained);
+        self
+    }
+
+    #[inline(never)]
+    #[track_caller]
+    fn pass_insert(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
         let site = sites
             .get(0)
             .map(|location| self.site_at("insert", location));
@@ -246,10 +255,8 @@ impl<'a> DeferredEntityCommands<'a> {
     #[track_caller]
     fn remove_at<B: Bundle>(&mut self, location: Option<&'static Location<'static>>) -> &mut Self {
         let target = self.id();
-        if !self.sink.passes_through(self.chained) {
-            self.sink
-                .journal
-                .remove::<B>(target, location, self.chained);
+        if !passes_through(self.journal, self.chained) {
+            self.journal.remove::<B>(target, location, self.chained);
             return self;
         }
         let site = location.map(|location| self.site_at("remove", location));
@@ -258,45 +265,63 @@ impl<'a> DeferredEntityCommands<'a> {
         })
     }
 
-    /// Records the spawn that this handle was made for. Without `FUSE` it takes the slow path,
-    /// which needs far less code.
-    #[inline]
+    /// Records the spawn that this handle was made for.
+    #[inline(always)]
+    pub(super) fn record_spawn(&mut self, parts: impl Parts, sites: impl Sites) {
+        self.row = self.journal.spawn(parts, sites);
+    }
+
+    /// The same for a chain. Without `FUSE` it takes the slow path, which needs far less code.
+    #[inline(always)]
     pub(super) fn spawn_parts<const FUSE: bool, P: Parts, S: Sites>(&mut self, parts: P, sites: S) {
-        if FUSE && !self.sink.passes_through(false) {
-            self.row = self.sink.journal.spawn(parts, sites);
-            return;
+        if FUSE && !passes_through(self.journal, false) {
+            self.record_spawn(parts, sites);
+        } else {
+            self.pass_spawn_parts::<FUSE, P, S>(parts, sites);
         }
-        let id = self.sink.allocator.alloc();
+    }
+
+    #[inline(never)]
+    fn pass_spawn_parts<const FUSE: bool, P: Parts, S: Sites>(&mut self, parts: P, sites: S) {
+        let id = self.allocator.alloc();
         self.entity.set(Some(id));
-        self.sink.journal.note_passed_id(id);
+        self.journal.note_passed_id(id);
         // The spawn begins a change; only what follows is chained to it.
         self.chained = false;
-        self.deliver(sites, move |delivery| parts.spawn::<FUSE>(id, delivery));
+        self.deliver::<P>(sites, move |delivery| parts.spawn::<FUSE>(id, delivery));
         self.chained = true;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert_parts<const FUSE: bool, P: Parts, S: Sites>(
         &mut self,
         parts: P,
         sites: S,
     ) {
         let target = self.id();
-        if FUSE && !self.sink.passes_through(self.chained) {
-            self.sink.journal.insert(target, parts, sites, self.chained);
+        if FUSE && !passes_through(self.journal, self.chained) {
+            self.journal.insert(target, parts, sites, self.chained);
         } else {
-            self.deliver(sites, move |delivery| {
+            self.deliver::<P>(sites, move |delivery| {
                 parts.insert::<FUSE>(target, delivery)
             });
         }
     }
 
     /// Queues with Bevy a command that applies a chain as its lane would.
-    #[inline]
-    fn deliver(&mut self, sites: impl Sites, apply: impl FnOnce(&mut Delivery) + Send + 'static) {
-        let origin = self.sink.journal.origin;
-        self.commands_mut().queue(move |world: &mut World| {
-            apply(&mut Delivery::new(&mut Applier::new(world, origin), &sites));
+    #[inline(never)]
+    fn deliver<P: Parts>(
+        &mut self,
+        sites: impl Sites,
+        apply: impl FnOnce(&mut Delivery) + Send + 'static,
+    ) {
+        let origin = self.journal.origin;
+        self.commands().queue(move |world: &mut World| {
+            apply(&mut Delivery::new(
+                &mut Applier::new(world, origin),
+                &sites,
+                may_have_effect::<P>(),
+            ));
         });
     }
 
@@ -314,7 +339,7 @@ impl<'a> DeferredEntityCommands<'a> {
         count: impl FnOnce(&mut FlushCounters) + Send + 'static,
     ) -> &mut Self {
         let target = self.id();
-        self.commands_mut().queue(move |world: &mut World| {
+        self.commands().queue(move |world: &mut World| {
             let Ok(entity) = world.get_entity_mut(target) else {
                 report_missed(world, target, site);
                 return Ok(());
@@ -336,55 +361,59 @@ impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     fn site_at(&self, operation: &'static str, location: &'static Location<'static>) -> Site {
         Site {
-            system: self.sink.journal.origin.system,
+            system: self.journal.origin.system,
             location,
             operation,
         }
     }
 
+    /// Whether this handle came from a spawn.
+    pub(super) fn is_chained(&self) -> bool {
+        self.chained
+    }
+
     /// A handle for `entity` that records where this one does.
     pub(super) fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
-        let chained = self.chained && entity == self.id();
-        let (sink, bevy) = self.parts();
-        DeferredEntityCommands::new(sink.reborrow(), bevy.commands_mut(), Some(entity), chained)
+        let (allocator, chained) = (self.allocator, self.chained && entity == self.id());
+        let (journal, fallback) = self.parts();
+        DeferredEntityCommands::new(journal, allocator, fallback, Some(entity), chained)
     }
 
     #[inline]
-    fn parts(&mut self) -> (&mut Sink<'a, 'a>, &mut EntityCommands<'a>) {
-        let _: &EntityCommands = self;
-        let bevy = self.bevy.get_mut().expect("`deref` has filled the cell");
-        (&mut self.sink, bevy)
+    fn parts(&mut self) -> (&mut Journal, &mut dyn AnyFallback) {
+        match self.fallback.get_mut() {
+            Some(fallback) => (self.journal, &mut **fallback),
+            None => (self.journal, self.lent.get_mut().expect(ONE_OF_BOTH)),
+        }
     }
 }
+
+const ONE_OF_BOTH: &str = "`fallback` turns into `lent`";
 
 impl<'a> Deref for DeferredEntityCommands<'a> {
     type Target = EntityCommands<'a>;
 
     #[inline]
     fn deref(&self) -> &Self::Target {
-        if let Some(base) = self.base.take() {
-            let _ = self.bevy.set(base.entity(self.id()));
+        if let Some(fallback) = self.fallback.take() {
+            let _ = self.lent.set(fallback.for_entity(self.id()));
         }
-        self.bevy.get().expect("`base` has turned into `bevy`")
+        &self.lent.get().expect(ONE_OF_BOTH).bevy
     }
 }
 
 impl DerefMut for DeferredEntityCommands<'_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        let chained = self.chained;
-        let (sink, bevy) = self.parts();
-        sink.resume(bevy.commands_mut(), chained, true);
-        bevy
+        let _: &EntityCommands = self;
+        let stretch = self.journal.stretch(self.chained, true);
+        self.lent.get_mut().expect(ONE_OF_BOTH).move_to(stretch)
     }
 }
 
 impl<'a> From<DeferredEntityCommands<'a>> for EntityCommands<'a> {
     fn from(mut entity: DeferredEntityCommands<'a>) -> Self {
         entity.deref_mut();
-        entity
-            .bevy
-            .into_inner()
-            .expect("`deref_mut` has filled the cell")
+        entity.lent.into_inner().expect(ONE_OF_BOTH).bevy
     }
 }

@@ -13,7 +13,7 @@ use bevy_ecs::{
     system::entity_command,
 };
 
-use super::{DeferredEntityCommands, DeferredEntryCommands, sink::TRACKING};
+use super::{DeferredEntityCommands, DeferredEntryCommands, fallback::TRACKING};
 use crate::apply::report_missed;
 
 /// Defines methods that queue an entity command under `OnDeadTarget`.
@@ -214,7 +214,7 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
-        let clone = self.commands_mut().spawn_empty().id();
+        let clone = self.commands().spawn_empty().id();
         self.clone_with_opt_out(clone, config).sibling(clone)
     }
 
@@ -224,7 +224,7 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
-        let clone = self.commands_mut().spawn_empty().id();
+        let clone = self.commands().spawn_empty().id();
         self.clone_with_opt_in(clone, config).sibling(clone)
     }
 }

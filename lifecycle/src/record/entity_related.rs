@@ -5,7 +5,7 @@ use bevy_ecs::{
     relationship::{OrderedRelationshipSourceCollection, RelatedSpawnerCommands, Relationship},
 };
 
-use super::{DeferredEntityCommands, entity_forward::guarded, sink::TRACKING};
+use super::{DeferredEntityCommands, entity_forward::guarded, fallback::TRACKING};
 use crate::{
     apply::{Site, report_missed},
     queue::Buffer,
@@ -212,7 +212,9 @@ impl DeferredEntityCommands<'_> {
         func: impl FnOnce(&mut RelatedSpawnerCommands<R>),
     ) -> &mut Self {
         let parent = self.id();
-        self.guard(self.site(operation), |_: EntityWorldMut| {});
+        if !self.is_chained() {
+            self.guard(self.site(operation), |_: EntityWorldMut| {});
+        }
         func(&mut RelatedSpawnerCommands::new(self.commands(), parent));
         self
     }

@@ -1,5 +1,6 @@
 //! The recorders that stand in for Bevy's `Commands`.
 
+mod begin;
 mod chain;
 mod commands;
 mod commands_forward;
@@ -7,14 +8,15 @@ mod entity;
 mod entity_forward;
 mod entity_related;
 mod entry;
+mod fallback;
 mod parallel;
 mod param;
-mod sink;
+
 mod staged;
 
+pub use begin::{Replaces, begin};
 pub use commands::DeferredCommands;
 pub use entity::DeferredEntityCommands;
 pub use entry::DeferredEntryCommands;
 pub use parallel::{DeferredParallelCommands, Scoped};
-pub use sink::{Replaces, begin};
 pub use staged::{StagedCommands, StagedParallelCommands};

@@ -8,7 +8,7 @@ use bevy_ecs::{
 
 use super::{
     DeferredCommands,
-    sink::{self, Replaces},
+    begin::{self, Replaces},
 };
 use crate::{
     apply::Origin,
@@ -54,7 +54,7 @@ impl DeferredParallelCommands<'_, '_> {
             buffer.journal.budgeted = self.budgeted;
             let recorder =
                 DeferredCommands::new(buffer, self.origin, self.allocator, self.entities);
-            f(sink::begin::<Commands, _>(
+            f(begin::begin::<Commands, _>(
                 recorder,
                 self.origin.system,
                 self.origin.relaxed,
@@ -66,7 +66,7 @@ impl DeferredParallelCommands<'_, '_> {
 impl Replaces<ParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
     #[inline]
     fn introduce(&mut self, system: &'static str, relaxed: bool) {
-        sink::introduce(&mut self.origin, &mut self.introduced, system, relaxed);
+        begin::introduce(&mut self.origin, &mut self.introduced, system, relaxed);
     }
 }
 

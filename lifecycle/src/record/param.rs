@@ -88,21 +88,6 @@ impl<O: Outboxes> Recording<O> {
 
     #[inline]
     fn apply(&mut self, world: &mut World) {
-        let has_work = self.lower_flag();
-        counters::count_flush(world, has_work);
-        if has_work {
-            self.apply_work(world);
-        } else {
-            // Even an empty `CommandQueue` runs the commands that wait in the world's own.
-            world.flush();
-            self.outboxes.get().each().for_each(Outbox::rest);
-        }
-        if self.setup.orphans.any() {
-            self.setup.orphans.free(world);
-        }
-    }
-
-    fn apply_work(&mut self, world: &mut World) {
         /// A panic in one thread's changes leaves the other threads' waiting.
         struct Reflag<'a, O: Outboxes>(&'a mut Recording<O>);
         impl<O: Outboxes> Drop for Reflag<'_, O> {
@@ -112,6 +97,7 @@ impl<O: Outboxes> Recording<O> {
             }
         }
 
+        counters::count_flush(world, self.lower_flag());
         let guard = Reflag(self);
         guard
             .0
@@ -120,6 +106,9 @@ impl<O: Outboxes> Recording<O> {
             .each()
             .for_each(|outbox| outbox.apply(world));
         core::mem::forget(guard);
+        if self.setup.orphans.any() {
+            self.setup.orphans.free(world);
+        }
     }
 
     fn has_work(&mut self) -> bool {
