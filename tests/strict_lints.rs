@@ -58,7 +58,11 @@ pub fn plain(mut commands: Commands<'_, '_>) {
 
 /// Clippy still sees the function as its author's.
 #[deferred]
-#[expect(clippy::too_many_arguments, clippy::bool_comparison)]
+#[expect(
+    clippy::too_many_arguments,
+    clippy::bool_comparison,
+    clippy::needless_pass_by_value
+)]
 pub fn linted(
     mut commands: Commands<'_, '_>,
     (): (),
