@@ -108,10 +108,7 @@ fn an_observer_sees_each_step_unless_the_system_is_relaxed() {
     run(&mut world, strict);
     assert_eq!(values::<C>(&mut world), [C(0)]);
     run(&mut world, relaxed);
-    assert_eq!(
-        values::<C>(&mut world),
-        [C(0), C(u32::from(!cfg!(feature = "track_location")))]
-    );
+    assert_eq!(values::<C>(&mut world), [C(0), C(1)]);
 }
 
 #[test]

@@ -61,6 +61,23 @@ fn spawned_by_changed_by_and_despawned_by() {
 }
 
 #[test]
+fn a_relaxed_chain_names_the_line_of_its_spawn() {
+    const LINE: u32 = line!();
+    #[deferred(relaxed)]
+    fn system(mut commands: Commands) {
+        commands.spawn(A(0)).insert(B(0));
+    }
+
+    let mut world = World::new();
+    run(&mut world, system);
+    let new = world
+        .query_filtered::<Entity, With<B>>()
+        .single(&world)
+        .unwrap();
+    assert_eq!(line_of(&world, new), LINE + 3);
+}
+
+#[test]
 fn the_immediate_helpers() {
     let mut world = World::new();
     let (entity, line) = (spawn_entity(&mut world, A(0)), line!());

@@ -36,7 +36,7 @@ impl<'a, P: Parts> SpawnStart<'a, P> {
 pub struct Chain<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> {
     /// Nothing once the chain has moved on.
     entity: Option<&'h mut DeferredEntityCommands<'a>>,
-    /// Always nothing under `track_location`, where each part is recorded at once.
+    /// Nothing under `track_location`, which takes each part at once unless the system is relaxed.
     pending: Option<(P, S)>,
 }
 
@@ -51,7 +51,7 @@ where
         bundle: B,
         location: L,
     ) -> Self {
-        let pending = if TRACKING {
+        let pending = if TRACKING && !entity.is_relaxed() {
             entity.insert_one(bundle, ((), location));
             None
         } else {
@@ -99,7 +99,7 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     {
         let mut entity = self.entity.take();
         let pending = match (self.pending.take(), &mut entity) {
-            (_, Some(entity)) if TRACKING => {
+            (None, Some(entity)) if TRACKING => {
                 entity.insert_one(bundle, ((), location));
                 None
             }
@@ -118,8 +118,8 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     #[inline]
     fn record<const FUSE: bool>(&mut self) -> Option<&'h mut DeferredEntityCommands<'a>> {
         let entity = self.entity.take()?;
-        if !TRACKING && let Some((parts, sites)) = self.pending.take() {
-            if SPAWN {
+        if let Some((parts, sites)) = self.pending.take() {
+            if SPAWN && !TRACKING {
                 entity.spawn_parts::<FUSE, P, S>(parts, sites);
             } else {
                 entity.insert_parts::<FUSE, P, S>(parts, sites);

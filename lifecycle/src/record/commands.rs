@@ -161,10 +161,13 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[inline]
     #[track_caller]
     pub fn __spawn_chain<T: Bundle>(&mut self, bundle: T) -> SpawnStart<'_, impl Parts + use<T>> {
-        if TRACKING {
-            SpawnStart::new(self.spawn(bundle), None)
-        } else {
+        if !TRACKING {
             SpawnStart::new(self.handle(None, true), Some((bundle,)))
+        } else if self.journal.origin.relaxed {
+            // Bevy learns the caller from the empty spawn, and the chain still arrives as one tuple.
+            SpawnStart::new(self.spawn_empty(), Some((bundle,)))
+        } else {
+            SpawnStart::new(self.spawn(bundle), None)
         }
     }
 

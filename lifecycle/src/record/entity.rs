@@ -367,6 +367,10 @@ impl<'a> DeferredEntityCommands<'a> {
         }
     }
 
+    pub(super) fn is_relaxed(&self) -> bool {
+        self.journal.origin.relaxed
+    }
+
     /// Whether this handle came from a spawn.
     pub(super) fn is_chained(&self) -> bool {
         self.chained
