@@ -152,3 +152,18 @@ fn a_despawn_waits_for_a_spawn_that_is_held_back() {
         assert!(values::<A>(&mut world).into_iter().eq((0..7).map(A)));
     }
 }
+
+#[test]
+fn a_backlog_does_not_make_a_despawn_wait_for_a_spawn_from_elsewhere() {
+    let mut world = world_with_budget(1);
+    let handle = world.resource::<EntityQueue>().handle();
+    (0..3).for_each(|i| _ = handle.spawn(A(i)));
+
+    let id = world.entity_allocator().alloc();
+    run(&mut world, move |mut commands: DeferredCommands| {
+        commands.entity(id).despawn()
+    });
+    world.spawn_at(id, Tag).unwrap();
+    (0..3).for_each(|_| flush_entity_queues(&mut world));
+    assert!(world.get_entity(id).is_ok());
+}

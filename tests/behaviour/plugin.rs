@@ -125,6 +125,22 @@ fn systems_can_be_ordered_against_the_flushes() {
 }
 
 #[test]
+fn one_change_to_a_queue_that_nothing_flushes_is_reported() {
+    #[deferred(queue = Tag)]
+    fn forgotten(mut commands: Commands) {
+        commands.spawn(A(0));
+    }
+
+    let mut app = app(LifecyclePlugin::default());
+    app.add_systems(Startup, forgotten);
+    let lines = logged(|| (0..300).for_each(|_| app.update()));
+    assert!(
+        lines.len() == 1 && lines[0].contains("`flush_queue::<Tag>`"),
+        "{lines:?}"
+    );
+}
+
+#[test]
 fn idle_sync_points_are_skipped_in_later_schedules_too_unless_told_not_to() {
     #[deferred]
     fn idle(_: Commands) {}

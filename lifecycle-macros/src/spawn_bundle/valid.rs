@@ -53,7 +53,7 @@ fn check_shape(input: &DeriveInput, errors: &mut Errors) -> bool {
             Fields::Unnamed(fields) => errors.at(
                 fields,
                 "the builder names its setters after the fields: give each a name, as in \
-                 `{ position: Position }`",
+                 `{ position: Position }`, or derive Bevy's `Bundle` instead",
             ),
         },
         Data::Enum(data) => errors.at(

@@ -80,13 +80,13 @@ impl fmt::Display for DeadTarget {
         if self.despawned {
             write!(
                 f,
-                " was skipped: entity {entity} has been despawned. If that is expected, \
+                " missed: entity {entity} has been despawned. If that is expected, \
                  use a `try_` method or set `OnDeadTarget::Skip`."
             )
         } else {
             write!(
                 f,
-                " was skipped: entity {entity} is not spawned yet. Record the change in the \
+                " missed: entity {entity} is not spawned yet. Record the change in the \
                  same queue as the spawn, or after that queue's flush."
             )
         }

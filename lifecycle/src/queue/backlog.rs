@@ -14,7 +14,7 @@ use crate::{
     flagged::{Flagged, Work},
 };
 
-/// A run of a system weighs as much as this many changes from a handle.
+/// A run of a system, or a frame, weighs as much as this many changes from a handle.
 const RUN_WEIGHT: usize = 1_000;
 /// The weight at which a queue that nothing has flushed yet is reported.
 const NEVER_FLUSHED: usize = 100 * RUN_WEIGHT;
@@ -168,11 +168,20 @@ impl SharedQueue {
         });
         if let Ok(true) = outcome {
             log::warn!(
-                "An entity queue keeps filling and is not being flushed: {} changes are waiting. \
-                 Schedule `{}`, or let `LifecyclePlugin` do so.",
+                "An entity queue is not being flushed, and its changes are waiting ({} so far). \
+                 Add `{}` to a schedule. `LifecyclePlugin` does that for the staged queue, and \
+                 for each one given to its `with_queue`.",
                 self.len(),
                 self.flush_name,
             );
+        }
+    }
+
+    /// Notes the end of a frame, so that even one forgotten change is reported in time.
+    #[cfg(feature = "app")]
+    pub(crate) fn end_frame(&self) {
+        if !self.scheduled.load(Ordering::Relaxed) && self.has_pending() {
+            self.add(0, RUN_WEIGHT, |_| {});
         }
     }
 

@@ -235,3 +235,12 @@ impl Drop for Buffer {
         self.orphan_ids();
     }
 }
+
+/// Despawns `targets` at once, in batches where that is allowed.
+pub(crate) fn despawn_now(world: &mut World, targets: Vec<Entity>) {
+    let mut buffer = Buffer::default();
+    targets
+        .into_iter()
+        .for_each(|target| buffer.journal.despawn(target));
+    buffer.apply(world);
+}

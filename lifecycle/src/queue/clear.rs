@@ -5,7 +5,7 @@ use bevy_ecs::{
     relationship::RelationshipAccessor, resource::IsResource, system::SystemIdMarker,
 };
 
-use super::{Buffer, DespawnQueue, Registry, SpawnQueue, force_flush, has_pending_entities};
+use super::{DespawnQueue, Registry, SpawnQueue, despawn_now, force_flush, has_pending_entities};
 
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
 const MAX_ROUNDS: usize = 8;
@@ -63,19 +63,16 @@ fn clear_once(world: &mut World) -> usize {
     cut_links(world, &spared, &doomed);
 
     // Parents take their children along, which spares each child the search in `Children`.
-    let mut despawns = Buffer::default();
-    for &entity in &doomed {
-        if world.get::<ChildOf>(entity).is_none() {
-            despawns.journal.despawn(entity);
-        }
-    }
-    despawns.apply(world);
-    for &entity in &doomed {
-        if world.entities().contains_spawned(entity) {
-            despawns.journal.despawn(entity);
-        }
-    }
-    despawns.apply(world);
+    let roots = doomed
+        .iter()
+        .copied()
+        .filter(|&entity| world.get::<ChildOf>(entity).is_none());
+    despawn_now(world, roots.collect());
+    let rest = doomed
+        .iter()
+        .copied()
+        .filter(|&entity| world.entities().contains_spawned(entity));
+    despawn_now(world, rest.collect());
     doomed.len()
 }
 

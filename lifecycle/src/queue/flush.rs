@@ -4,7 +4,9 @@ use core::mem;
 
 use bevy_ecs::prelude::*;
 
-use super::{Buffer, DespawnQueue, Registry, SpawnQueue, Staged, owned::OwnedQueue};
+use super::{
+    DespawnQueue, Registry, SharedQueue, SpawnQueue, Staged, despawn_now, owned::OwnedQueue,
+};
 use crate::apply::{Ledger, counters::count_flush};
 
 /// Applies [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue), then [`DespawnQueue`].
@@ -58,7 +60,7 @@ pub fn flush_queue<Q: 'static>(world: &mut World) {
 pub fn force_flush(world: &mut World) {
     let mut executed = flush_spawns(world);
     for queue in Registry::all(world).cloned().collect::<Vec<_>>() {
-        executed |= queue.apply(world, usize::MAX);
+        executed |= apply_shared(world, &queue, usize::MAX);
     }
     executed |= flush_despawns(world);
     finish(world, executed);
@@ -88,7 +90,20 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
     else {
         return false;
     };
-    queue.apply(world, queue.budget().unwrap_or(usize::MAX))
+    apply_shared(world, &queue, queue.budget().unwrap_or(usize::MAX))
+}
+
+/// Applies a queue, and then the despawns that were waiting for its spawns.
+fn apply_shared(world: &mut World, queue: &SharedQueue, budget: usize) -> bool {
+    let mut waiting = mem::take(&mut Ledger::of(world).waiting);
+    // An entity that has arrived some other way was never held back, and its despawn came too early.
+    waiting.retain(|&target| !world.entities().contains_spawned(target));
+    let executed = queue.apply(world, budget);
+    if !waiting.is_empty() {
+        // Those that still miss their target put themselves back, as long as a backlog lasts.
+        despawn_now(world, waiting);
+    }
+    executed
 }
 
 fn flush_despawns(world: &mut World) -> bool {
@@ -99,19 +114,10 @@ fn flush_despawns(world: &mut World) -> bool {
 
 fn finish(world: &mut World, executed: bool) {
     count_flush(world, executed);
-    let Some(ledger) = world.get_resource::<Ledger>() else {
-        return;
-    };
-    let orphans = ledger.orphans.any().then(|| ledger.orphans.clone());
-    if !ledger.waiting.is_empty() {
-        // Those that still miss their target put themselves back, as long as a backlog lasts.
-        let mut retry = Buffer::default();
-        for target in mem::take(&mut Ledger::of(world).waiting) {
-            retry.journal.despawn(target);
-        }
-        retry.apply(world);
-    }
-    if let Some(orphans) = orphans {
-        orphans.free(world);
+    if let Some(ledger) = world
+        .get_resource::<Ledger>()
+        .filter(|ledger| ledger.orphans.any())
+    {
+        ledger.orphans.clone().free(world);
     }
 }

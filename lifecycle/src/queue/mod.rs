@@ -19,7 +19,7 @@ mod spawn_queue;
 mod stretches;
 
 pub(crate) use backlog::SharedQueue;
-pub(crate) use buffer::Buffer;
+pub(crate) use buffer::{Buffer, despawn_now};
 pub use clear::{Permanent, despawn_all_entities};
 pub use despawn_queue::DespawnQueue;
 pub use entity_queue::{EntityQueue, Staged};

@@ -37,7 +37,7 @@ impl Registry {
     }
 
     /// Every queue, in the order of their creation.
-    pub(super) fn all(world: &World) -> impl Iterator<Item = &Arc<SharedQueue>> {
+    pub(crate) fn all(world: &World) -> impl Iterator<Item = &Arc<SharedQueue>> {
         let queues = world.get_resource::<Self>().into_iter();
         queues
             .flat_map(|registry| &registry.0)

@@ -5,9 +5,7 @@ mod chain;
 mod commands;
 mod commands_forward;
 mod entity;
-mod entity_forward;
-mod entity_related;
-mod entry;
+
 mod fallback;
 mod parallel;
 mod param;
@@ -16,7 +14,6 @@ mod staged;
 
 pub use begin::{Replaces, begin};
 pub use commands::DeferredCommands;
-pub use entity::DeferredEntityCommands;
-pub use entry::DeferredEntryCommands;
+pub use entity::{DeferredEntityCommands, DeferredEntryCommands};
 pub use parallel::{DeferredParallelCommands, Scoped};
 pub use staged::{StagedCommands, StagedParallelCommands};

@@ -110,6 +110,7 @@ impl Plugin for LifecyclePlugin {
         });
         // Stages and schedules can be added at any time, so each frame begins with a look at them.
         app.add_systems(Main, flush_after_each_stage().before(Main::run_main));
+        app.add_systems(Main, end_frame.after(Main::run_main));
         if self.skip_idle_sync_points {
             app.add_systems(Main, gate_new_schedules().before(Main::run_main));
         }
@@ -122,6 +123,10 @@ impl Plugin for LifecyclePlugin {
 fn add_queue<Q: 'static>(app: &mut App) {
     app.init_resource::<EntityQueue<Q>>();
     Registry::queue::<Q>(app.world_mut()).mark_scheduled();
+}
+
+fn end_frame(world: &World) {
+    Registry::all(world).for_each(|queue| queue.end_frame());
 }
 
 fn flush_after_each_stage() -> impl FnMut(&mut World) {

@@ -13,8 +13,8 @@ use bevy_ecs::{
     system::entity_command,
 };
 
-use super::{DeferredEntityCommands, DeferredEntryCommands, fallback::TRACKING};
-use crate::apply::report_missed;
+use super::{DeferredEntityCommands, DeferredEntryCommands};
+use crate::{apply::report_missed, record::fallback::TRACKING};
 
 /// Defines methods that queue an entity command under `OnDeadTarget`.
 macro_rules! guarded {

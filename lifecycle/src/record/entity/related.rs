@@ -5,10 +5,11 @@ use bevy_ecs::{
     relationship::{OrderedRelationshipSourceCollection, RelatedSpawnerCommands, Relationship},
 };
 
-use super::{DeferredEntityCommands, entity_forward::guarded, fallback::TRACKING};
+use super::{DeferredEntityCommands, forward::guarded};
 use crate::{
     apply::{Site, report_missed},
-    queue::Buffer,
+    queue::despawn_now,
+    record::fallback::TRACKING,
 };
 
 /// From this many, related entities are despawned as a batch; one by one, Bevy is quadratic.
@@ -212,7 +213,7 @@ impl DeferredEntityCommands<'_> {
         func: impl FnOnce(&mut RelatedSpawnerCommands<R>),
     ) -> &mut Self {
         let parent = self.id();
-        if !self.is_chained() {
+        if !self.chained {
             self.guard(self.site(operation), |_: EntityWorldMut| {});
         }
         func(&mut RelatedSpawnerCommands::new(self.commands(), parent));
@@ -261,11 +262,8 @@ fn detach<R: Relationship>(related: Box<[Entity]>) -> impl EntityCommand {
 fn despawn_related<S: RelationshipTarget>(mut entity: EntityWorldMut) {
     match entity.get::<S>() {
         Some(related) if related.len() >= MANY && !TRACKING => {
-            let mut despawns = Buffer::default();
-            related
-                .iter()
-                .for_each(|entity| despawns.journal.despawn(entity));
-            despawns.apply(entity.into_world_mut());
+            let related = related.iter().collect();
+            despawn_now(entity.into_world_mut(), related);
         }
         _ => _ = entity.despawn_related::<S>(),
     }

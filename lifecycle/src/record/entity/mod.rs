@@ -1,27 +1,27 @@
 //! The entity handle, and its batched methods.
 
+mod entry;
+mod forward;
+mod pass;
+mod related;
+
 use core::{
     cell::{Cell, OnceCell},
     ops::{Deref, DerefMut},
     panic::Location,
 };
 
-use bevy_ecs::{
-    bundle::InsertMode, entity::EntityAllocator, error::EntityCommandOutput, prelude::*,
-    system::entity_command,
-};
+use bevy_ecs::{entity::EntityAllocator, prelude::*};
 
+pub use self::entry::DeferredEntryCommands;
 use super::{
     chain::Chain,
     fallback::{AnyFallback, Fallback, passes_through},
 };
-use crate::apply::{
-    Applier, Delivery, Parts, Site, Sites,
-    counters::{self, FlushCounters},
-    despawn_missed, report_missed,
+use crate::{
+    apply::{Parts, Sites},
+    queue::Journal,
 };
-use crate::bundle::may_have_effect;
-use crate::queue::Journal;
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
 ///
@@ -168,21 +168,6 @@ impl<'a> DeferredEntityCommands<'a> {
         }
     }
 
-    #[inline(never)]
-    #[track_caller]
-    fn pass_despawn(&mut self, target: Entity) {
-        let despawn = entity_command::despawn();
-        self.commands().queue(
-            move |world: &mut World| match world.get_entity_mut(target) {
-                Ok(entity) => {
-                    despawn.apply(entity);
-                    counters::count(world, |counters| counters.despawned += 1);
-                }
-                Err(_) => despawn_missed(world, target),
-            },
-        );
-    }
-
     /// The same as [`despawn`](Self::despawn).
     #[inline]
     #[track_caller]
@@ -241,16 +226,6 @@ impl<'a> DeferredEntityCommands<'a> {
         self
     }
 
-    #[inline(never)]
-    #[track_caller]
-    fn pass_insert(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
-        let site = sites
-            .get(0)
-            .map(|location| self.site_at("insert", location));
-        let insert = entity_command::insert(bundle, InsertMode::Replace);
-        self.guard_counted(site, insert, |counters| counters.inserted += 1)
-    }
-
     #[inline]
     #[track_caller]
     fn remove_at<B: Bundle>(&mut self, location: Option<&'static Location<'static>>) -> &mut Self {
@@ -259,10 +234,7 @@ impl<'a> DeferredEntityCommands<'a> {
             self.journal.remove::<B>(target, location, self.chained);
             return self;
         }
-        let site = location.map(|location| self.site_at("remove", location));
-        self.guard_counted(site, entity_command::remove::<B>(), |counters| {
-            counters.removed += 1
-        })
+        self.pass_remove::<B>(location)
     }
 
     /// Records the spawn that this handle was made for.
@@ -281,17 +253,6 @@ impl<'a> DeferredEntityCommands<'a> {
         }
     }
 
-    #[inline(never)]
-    fn pass_spawn_parts<const FUSE: bool, P: Parts, S: Sites>(&mut self, parts: P, sites: S) {
-        let id = self.allocator.alloc();
-        self.entity.set(Some(id));
-        self.journal.note_passed_id(id);
-        // The spawn begins a change; only what follows is chained to it.
-        self.chained = false;
-        self.deliver::<P>(sites, move |delivery| parts.spawn::<FUSE>(id, delivery));
-        self.chained = true;
-    }
-
     #[inline(always)]
     pub(super) fn insert_parts<const FUSE: bool, P: Parts, S: Sites>(
         &mut self,
@@ -308,76 +269,12 @@ impl<'a> DeferredEntityCommands<'a> {
         }
     }
 
-    /// Queues with Bevy a command that applies a chain as its lane would.
-    #[inline(never)]
-    fn deliver<P: Parts>(
-        &mut self,
-        sites: impl Sites,
-        apply: impl FnOnce(&mut Delivery) + Send + 'static,
-    ) {
-        let origin = self.journal.origin;
-        self.commands().queue(move |world: &mut World| {
-            apply(&mut Delivery::new(
-                &mut Applier::new(world, origin),
-                &sites,
-                may_have_effect::<P>(),
-            ));
-        });
-    }
-
-    /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
-    #[inline]
-    pub(super) fn guard(&mut self, site: Option<Site>, command: impl EntityCommand) -> &mut Self {
-        self.guard_counted(site, command, |_| {})
-    }
-
-    #[inline]
-    fn guard_counted(
-        &mut self,
-        site: Option<Site>,
-        command: impl EntityCommand,
-        count: impl FnOnce(&mut FlushCounters) + Send + 'static,
-    ) -> &mut Self {
-        let target = self.id();
-        self.commands().queue(move |world: &mut World| {
-            let Ok(entity) = world.get_entity_mut(target) else {
-                report_missed(world, target, site);
-                return Ok(());
-            };
-            let result = command.apply(entity).into_result().map(drop);
-            counters::count(world, count);
-            result
-        });
-        self
-    }
-
-    /// The caller's line, for a method that is not quiet.
-    #[inline]
-    #[track_caller]
-    pub(super) fn site(&self, operation: &'static str) -> Option<Site> {
-        Some(self.site_at(operation, Location::caller()))
-    }
-
-    #[inline]
-    fn site_at(&self, operation: &'static str, location: &'static Location<'static>) -> Site {
-        Site {
-            system: self.journal.origin.system,
-            location,
-            operation,
-        }
-    }
-
     pub(super) fn is_relaxed(&self) -> bool {
         self.journal.origin.relaxed
     }
 
-    /// Whether this handle came from a spawn.
-    pub(super) fn is_chained(&self) -> bool {
-        self.chained
-    }
-
     /// A handle for `entity` that records where this one does.
-    pub(super) fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
+    fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
         let (allocator, chained) = (self.allocator, self.chained && entity == self.id());
         let (journal, fallback) = self.parts();
         DeferredEntityCommands::new(journal, allocator, fallback, Some(entity), chained)
