@@ -5,6 +5,7 @@
 mod deferred;
 mod errors;
 mod keys;
+mod precedence;
 mod spawn_bundle;
 mod types;
 

@@ -167,3 +167,21 @@ fn a_backlog_does_not_make_a_despawn_wait_for_a_spawn_from_elsewhere() {
     (0..3).for_each(|_| flush_entity_queues(&mut world));
     assert!(world.get_entity(id).is_ok());
 }
+
+#[test]
+fn a_despawn_goes_on_waiting_when_the_budget_is_lifted() {
+    let mut world = world_with_budget(1);
+    let handle = world.resource::<EntityQueue>().handle();
+    let ids = [0, 1].map(|i| handle.spawn(A(i)));
+    world.get_resource_or_init::<DespawnQueue>().enqueue(ids[1]);
+    flush_entity_queues(&mut world);
+
+    world.resource::<EntityQueue>().set_budget(None);
+    world
+        .get_resource_or_init::<EntityQueue<Tag>>()
+        .handle()
+        .spawn(Tag);
+    flush_queue::<Tag>(&mut world);
+    flush_entity_queues(&mut world);
+    assert_eq!(values::<A>(&mut world), [A(0)]);
+}

@@ -178,3 +178,43 @@ fn a_seeded_simulation_is_the_same_on_one_thread_and_on_several() {
         [(); 3].map(|()| first.clone())
     );
 }
+
+#[test]
+fn a_childs_despawn_does_not_overtake_an_insert_that_requires_children() {
+    #[derive(Component)]
+    #[require(Children)]
+    struct Container;
+
+    let mut world = World::new();
+    let parent = world.spawn_empty().id();
+    let child = world.spawn(ChildOf(parent)).id();
+    run(&mut world, move |mut commands: DeferredCommands| {
+        commands.entity(parent).insert(Container);
+        commands.entity(child).despawn();
+        (0..20).for_each(|i| _ = commands.spawn(A(i)));
+    });
+    assert!(!world.entity(parent).contains::<Children>());
+}
+
+/// Bevy searches and shifts `Children` from the back, so any other order is quadratic.
+#[test]
+#[cfg(not(feature = "track_location"))]
+fn relaxed_despawns_watched_siblings_newest_first_whatever_their_rows() {
+    #[deferred(relaxed)]
+    fn despawn(mut commands: Commands, all: Query<Entity, With<A>>) {
+        all.iter()
+            .for_each(|entity| commands.entity(entity).despawn());
+    }
+
+    let mut world = World::new();
+    let parent = world.spawn_empty().id();
+    let mut children = populate(&mut world, 600);
+    world.entity_mut(parent).add_children(&children);
+    fastrand::Rng::with_seed(1).shuffle(&mut children);
+    world.insert_batch(children.into_iter().map(|child| (child, Tag)));
+    world.add_observer(|gone: On<Despawn<A>>, children: Single<&Children>| {
+        assert_eq!(children.last(), Some(&gone.entity));
+    });
+    run(&mut world, despawn);
+    assert_eq!(count::<With<A>>(&mut world), 0);
+}

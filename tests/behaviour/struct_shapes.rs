@@ -213,3 +213,32 @@ fn forty_fields() {
     };
     assert_eq!(width(wide), 40);
 }
+
+#[test]
+fn an_expression_from_macro_rules_keeps_its_precedence() {
+    macro_rules! same {
+        ($value:expr) => {
+            $value
+        };
+    }
+    macro_rules! archetype {
+        ($sum:expr) => {
+            #[derive(SpawnBundle)]
+            struct Made {
+                #[spawn(default = A($sum * 2))]
+                a: A,
+                #[spawn(default = B(same!($sum * 3) + Self::ZERO))]
+                b: B,
+                #[spawn(skip)]
+                n: N<{ $sum * 2 }>,
+            }
+        };
+    }
+    archetype!(3 + 2);
+    impl Made {
+        const ZERO: u32 = 0;
+    }
+
+    let Made { a, b, n: N::<10> } = Made::builder().build();
+    assert_eq!((a, b), (A(10), B(15)));
+}

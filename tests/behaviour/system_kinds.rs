@@ -246,3 +246,21 @@ fn parallel_commands() {
     parallel!(#[deferred]);
     parallel!(#[deferred(staged)]);
 }
+
+#[test]
+fn an_expression_from_macro_rules_keeps_its_precedence() {
+    macro_rules! spawner {
+        ($sum:expr, $negative:expr) => {
+            #[deferred]
+            fn made(mut commands: Commands) {
+                const DOUBLE: u32 = $sum * 2;
+                commands.spawn(A(DOUBLE));
+                commands.spawn(Tag).insert(A($sum.pow(2)));
+                commands.spawn_batch(vec![A($sum * 3), A($negative.unsigned_abs()), A($sum)]);
+                commands.spawn(A($negative.pow(2) as u32));
+            }
+        };
+    }
+    spawner!(3_u32 + 2, -4_i32);
+    assert_spawns(made, &[4, 5, 10, 15, 16, 25]);
+}

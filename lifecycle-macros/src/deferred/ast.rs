@@ -6,9 +6,13 @@ use syn::{
     AttrStyle, Attribute, Block, Signature, Stmt, Type, Visibility, braced,
     parse::{ParseStream, Parser},
     token::Brace,
+    visit_mut::VisitMut,
 };
 
-use crate::types::{bare, last_segment};
+use crate::{
+    precedence::KeepPrecedence,
+    types::{bare, last_segment},
+};
 
 pub(super) struct System {
     /// Outer and inner.
@@ -25,15 +29,18 @@ impl System {
     pub(super) fn parse(item: TokenStream) -> syn::Result<Self> {
         let parser = |input: ParseStream| {
             let mut attrs = input.call(Attribute::parse_outer)?;
-            let (vis, sig) = (input.parse()?, input.parse()?);
+            let (vis, mut sig) = (input.parse()?, input.parse()?);
             let content;
             let brace = braced!(content in input);
             attrs.extend(content.call(Attribute::parse_inner)?);
             let tokens: TokenStream = content.parse()?;
-            let (body, unparsed) = match Block::parse_within.parse2(tokens.clone()) {
+            let (mut body, unparsed) = match Block::parse_within.parse2(tokens.clone()) {
                 Ok(body) => (body, TokenStream::new()),
                 Err(_) => (Vec::new(), tokens),
             };
+            KeepPrecedence.visit_signature_mut(&mut sig);
+            body.iter_mut()
+                .for_each(|stmt| KeepPrecedence.visit_stmt_mut(stmt));
             Ok(Self {
                 attrs,
                 vis,

@@ -4,11 +4,11 @@ use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{
     Attribute, Data, DeriveInput, GenericArgument, GenericParam, Generics, PathArguments, Type,
-    Visibility, ext::IdentExt,
+    Visibility, ext::IdentExt, visit_mut::VisitMut,
 };
 
 use super::attr::{self, FieldAttrs};
-use crate::{errors::Errors, keys, types};
+use crate::{errors::Errors, keys, precedence::KeepPrecedence, types};
 
 pub(super) struct Archetype<'a> {
     pub(super) vis: &'a Visibility,
@@ -107,6 +107,7 @@ impl<'a> Field<'a> {
         let name = field.ident.as_ref()?;
         let mut attrs = attr::of_field(&field.attrs, errors);
         if let Some((_, Some(value))) = &mut attrs.default {
+            KeepPrecedence.visit_expr_mut(value);
             *value = syn::Expr::Verbatim(replace_self(value.to_token_stream(), owner));
         }
         let ty = with_self(&field.ty, owner).unwrap_or_else(|| field.ty.clone());
@@ -177,13 +178,19 @@ fn option_argument(ty: &Type) -> Option<&Type> {
 }
 
 pub(super) fn mentions(tokens: TokenStream, generics: &Generics) -> bool {
+    contains(tokens, &|name| {
+        generics.params.iter().any(|param| match param {
+            GenericParam::Lifetime(param) => param.lifetime.ident == *name,
+            GenericParam::Type(param) => param.ident == *name,
+            GenericParam::Const(param) => param.ident == *name,
+        })
+    })
+}
+
+fn contains(tokens: TokenStream, is_wanted: &dyn Fn(&Ident) -> bool) -> bool {
     tokens.into_iter().any(|token| match token {
-        TokenTree::Group(group) => mentions(group.stream(), generics),
-        TokenTree::Ident(name) => generics.params.iter().any(|param| match param {
-            GenericParam::Lifetime(param) => param.lifetime.ident == name,
-            GenericParam::Type(param) => param.ident == name,
-            GenericParam::Const(param) => param.ident == name,
-        }),
+        TokenTree::Group(group) => contains(group.stream(), is_wanted),
+        TokenTree::Ident(name) => is_wanted(&name),
         TokenTree::Punct(_) | TokenTree::Literal(_) => false,
     })
 }
@@ -195,7 +202,8 @@ fn with_self<T: ToTokens + syn::parse::Parse>(syntax: &T, owner: &TokenStream) -
 fn replace_self(tokens: TokenStream, owner: &TokenStream) -> TokenStream {
     let replace = |token| match token {
         TokenTree::Ident(name) if name == "Self" => owner.clone(),
-        TokenTree::Group(old) => {
+        // An untouched group keeps the invisible delimiters within it.
+        TokenTree::Group(old) if contains(old.stream(), &|name| name == "Self") => {
             let mut new = Group::new(old.delimiter(), replace_self(old.stream(), owner));
             new.set_span(old.span());
             new.into_token_stream()

@@ -11,16 +11,17 @@ mod valid;
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::DeriveInput;
+use syn::{DeriveInput, visit_mut::VisitMut};
 
-use crate::errors::Errors;
+use crate::{errors::Errors, precedence::KeepPrecedence};
 
 /// Expands as far as it can whatever the errors, so that one mistake gives one message.
 pub(crate) fn expand(input: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
-    let Some(input) = errors.ok(syn::parse2::<DeriveInput>(input)) else {
+    let Some(mut input) = errors.ok(syn::parse2::<DeriveInput>(input)) else {
         return quote!(#errors);
     };
+    KeepPrecedence.visit_derive_input_mut(&mut input);
     let mut archetype = ast::Archetype::new(&input, &mut errors);
     let findings = valid::check(&input, &mut archetype, &mut errors);
 

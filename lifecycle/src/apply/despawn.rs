@@ -132,10 +132,11 @@ impl DespawnBatch {
                     if company != Company::None {
                         marks.insert(target);
                     }
-                } else if alone && cx.origin.relaxed {
-                    self.watched += 1;
                 } else if !self.admit_tree(world, target, alone, marks) {
-                    return admitted;
+                    if !(alone && cx.origin.relaxed) {
+                        return admitted;
+                    }
+                    self.watched += 1;
                 }
             }
             order.push(world, location);
@@ -189,12 +190,11 @@ impl DespawnBatch {
         order: &mut RowOrder,
     ) {
         let alive = order.arrange::<()>(targets, &mut []);
-        if self.has_hierarchy && !self.is_watched() {
-            self.line_up_siblings(cx.world, &targets[..alive], marks);
-        }
+
         cx.count(|counters| counters.unbatched += self.watched as u64);
         let (living, dead) = targets.split_at_mut(alive);
         if self.has_hierarchy || self.is_watched() {
+            self.line_up_siblings(cx.world, living, marks);
             living.iter().for_each(|&target| despawn(cx, target));
         } else {
             despawn_unseen(cx, living);
@@ -202,9 +202,9 @@ impl DespawnBatch {
         dead.iter().for_each(|&target| despawn(cx, target));
     }
 
-    /// Moves doomed children to the end of their parent's list, the first to go last. Bevy searches
-    /// and shifts that list from the back, which is otherwise quadratic.
-    fn line_up_siblings(&mut self, world: &mut World, targets: &[Entity], doomed: &mut Marks) {
+    /// Makes each doomed child the last in its parent's list, or as near as may be, when its turn
+    /// comes. Bevy searches and shifts that list from the back, which is otherwise quadratic.
+    fn line_up_siblings(&mut self, world: &mut World, targets: &mut [Entity], doomed: &mut Marks) {
         doomed.reset(world, 0);
         self.siblings.clear();
         for (place, &child) in targets.iter().enumerate() {
@@ -216,12 +216,34 @@ impl DespawnBatch {
             }
         }
         self.siblings.sort_unstable();
-        for family in self.siblings.chunk_by(|a, b| a.0 == b.0) {
-            if family.len() > 1
+        for family in self
+            .siblings
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|family| family.len() > 1)
+        {
+            let Some(children) = world.get::<Children>(family[0].0) else {
+                continue;
+            };
+            let newest_first = children[..].iter().enumerate().rev();
+            let newest_first = newest_first
+                .filter(|&(_, &child)| doomed.contains(child))
+                .take(family.len());
+            if newest_first.clone().count() < family.len() {
+                // A relationship is being rewritten, and the two sides do not agree yet.
+                continue;
+            }
+            if self.is_watched() {
+                // Watchers could see a changed list, so the turns change in its place.
+                for (&(_, place, _), (_, &child)) in family.iter().zip(newest_first) {
+                    targets[place as usize] = child;
+                }
+            } else if let Some((oldest, _)) = newest_first.last()
                 && let Some(mut children) = world.get_mut::<Children>(family[0].0)
             {
                 let children = children.collection_mut_risky();
-                children.retain(|&child| !doomed.contains(child));
+                children
+                    .extract_if(oldest.., |child| doomed.contains(*child))
+                    .for_each(drop);
                 children.extend(family.iter().rev().map(|&(_, _, child)| child));
             }
         }

@@ -17,7 +17,7 @@ pub(crate) struct Ledger {
     pub(crate) orphans: Orphans,
     /// The system, line and operation of each dead-target warning so far.
     pub(super) warned: HashSet<(&'static str, &'static Location<'static>, &'static str)>,
-    /// How many queues have both a budget and work.
+    /// How many queues hold work that came under a budget.
     pub(crate) backlogs: Arc<AtomicUsize>,
     /// Despawn targets whose spawn may be in one of those backlogs.
     pub(crate) waiting: Vec<Entity>,

@@ -77,8 +77,9 @@ pub(super) fn spawn_is_quiet<B: Bundle>(world: &World) -> bool {
 
 /// Whether `B` is inserted unseen, on any entity. `B` must have passed [`is_valid`].
 pub(super) fn insert_is_quiet<B: Bundle>(world: &World) -> bool {
-    components_of::<B>(world).is_some_and(|(own, all)| {
-        arrival_is_quiet(world, all) && !Moment::Discard.is_watched(world, own)
+    // Discards of required components count too, so that nothing overtakes one that requires `Children`.
+    components_of::<B>(world).is_some_and(|(_, all)| {
+        arrival_is_quiet(world, all) && !Moment::Discard.is_watched(world, all)
     })
 }
 

@@ -134,7 +134,8 @@ impl SharedQueue {
     fn update<R>(&self, change: impl FnOnce(&mut Backlog) -> R) -> R {
         self.backlog.update(|backlog| {
             let result = change(backlog);
-            let holds_back = backlog.len > 0 && self.budget().is_some();
+            // What a budget has held back stays so when the budget is lifted.
+            let holds_back = backlog.len > 0 && (backlog.holds_back || self.budget().is_some());
             match (
                 mem::replace(&mut backlog.holds_back, holds_back),
                 holds_back,

@@ -97,11 +97,18 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
 fn apply_shared(world: &mut World, queue: &SharedQueue, budget: usize) -> bool {
     let mut waiting = mem::take(&mut Ledger::of(world).waiting);
     // An entity that has arrived some other way was never held back, and its despawn came too early.
-    waiting.retain(|&target| !world.entities().contains_spawned(target));
+    waiting.retain(|&target| world.entities().get(target) == Ok(None));
     let executed = queue.apply(world, budget);
     if !waiting.is_empty() {
-        // Those that still miss their target put themselves back, as long as a backlog lasts.
-        despawn_now(world, waiting);
+        let arrived = waiting
+            .extract_if(.., |target| world.entities().contains_spawned(*target))
+            .collect();
+        let ledger = Ledger::of(world);
+        if ledger.has_backlog() {
+            waiting.append(&mut ledger.waiting);
+            ledger.waiting = waiting;
+        }
+        despawn_now(world, arrived);
     }
     executed
 }
