@@ -149,30 +149,30 @@ fn a_queue_holds_at_most_twice_the_payload_and_sixteen_bytes_a_change() {
     struct Bytes<const N: usize>([u8; N]);
 
     // The payload is the bundle, and the id if there is one. The sizes lie just past a doubling.
-    let cases: [(usize, fn(&mut DeferredCommands, usize)); 4] = [
-        (28, |commands, _| _ = commands.spawn(Bytes([0; 28]))),
-        (28, |commands, i| match i % 2 {
+    let cases: [(usize, fn(&mut DeferredCommands, usize, Entity)); 4] = [
+        (28, |commands, _, _| _ = commands.spawn(Bytes([0; 28]))),
+        (28, |commands, i, _| match i % 2 {
             0 => _ = commands.spawn(Bytes([0; 27])),
             _ => _ = commands.spawn(Bytes([0; 28])),
         }),
-        (12, |commands, _| {
-            _ = commands.entity(Entity::PLACEHOLDER).try_insert(A(0))
-        }),
-        (8, |commands, _| {
-            commands.entity(Entity::PLACEHOLDER).despawn()
-        }),
+        (12, |commands, _, id| _ = commands.entity(id).insert(B(0))),
+        (8, |commands, _, id| commands.entity(id).despawn()),
     ];
     for (payload, change) in cases {
-        let changes = 33_000;
+        let changes = 34_000;
         let mut world = World::new();
+        let mut ids = populate(&mut world, changes as u32);
+        fastrand::Rng::with_seed(1).shuffle(&mut ids);
         let mut state = SystemState::<DeferredCommands>::new(&mut world);
         let mut commands = state.get_mut(&mut world).unwrap();
-        let held = growth(|| (0..changes).for_each(|i| change(&mut commands, i)));
-        assert!(
-            held as usize <= changes * (2 * payload + 16),
-            "{held} bytes at {payload}"
-        );
+        ids.into_iter()
+            .enumerate()
+            .for_each(|(i, id)| change(&mut commands, i, id));
         state.apply(&mut world);
+
+        let held = -growth(|| drop(state)) as usize;
+        let allowed = changes * payload..=changes * (2 * payload + 16);
+        assert!(allowed.contains(&held), "{held} bytes at {payload}");
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) struct Origin {
 }
 
 /// A world that is being changed, with a tally that is booked when the applier is dropped.
-pub struct Applier<'w> {
+pub(crate) struct Applier<'w> {
     pub(crate) world: &'w mut World,
     pub(crate) origin: Origin,
     #[cfg(feature = "perf-counters")]

@@ -105,10 +105,10 @@ impl RowOrder {
         self.arrange(targets, values)
     }
 
-    /// Sorts in linear time, if the changes cover much of their tables and no entity has two.
+    /// Sorts in linear time, if the changes cover half of their tables and no entity has two.
     fn sort_by_scattering(&mut self) -> bool {
         let (changes, positions) = (self.keys.len(), self.rows as usize + 1);
-        if self.dead > 0 || positions > 4 * changes {
+        if self.dead > 0 || positions > 2 * changes + 1 {
             return false;
         }
         self.slots.clear();
