@@ -34,12 +34,22 @@ system!(
     batched
 );
 
-fn contender(multi_threaded: bool, is_deferred: fn(usize) -> bool) -> Contender {
-    let systems = (0..SYSTEMS).map(|place| match (is_deferred(place), place == BUSY) {
-        (false, false) => plain::<false>.into_configs(),
-        (false, true) => plain::<true>.into_configs(),
-        (true, false) => batched::<false>.into_configs(),
-        (true, true) => batched::<true>.into_configs(),
+/// The kinds of system in a frame.
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    Commands,
+    Recorder,
+    /// The limit: only the busy system has commands, so there is one sync point.
+    Nothing,
+}
+
+fn contender(multi_threaded: bool, takes: fn(usize) -> Takes) -> Contender {
+    let systems = (0..SYSTEMS).map(|place| match (takes(place), place == BUSY) {
+        (Takes::Nothing, false) => (|| {}).into_configs(),
+        (Takes::Commands, false) => plain::<false>.into_configs(),
+        (Takes::Commands | Takes::Nothing, true) => plain::<true>.into_configs(),
+        (Takes::Recorder, false) => batched::<false>.into_configs(),
+        (Takes::Recorder, true) => batched::<true>.into_configs(),
     });
     let chain = |earlier: ScheduleConfigs<ScheduleSystem>, next| (earlier, next).chain();
 
@@ -50,7 +60,7 @@ fn contender(multi_threaded: bool, is_deferred: fn(usize) -> bool) -> Contender 
         schedule.set_executor(SingleThreadedExecutor::new());
     }
     schedule.add_systems(systems.reduce(chain).expect("there are systems"));
-    if is_deferred(BUSY) {
+    if takes(BUSY) == Takes::Recorder {
         schedule.skip_idle_sync_points();
     }
 
@@ -67,23 +77,33 @@ fn contender(multi_threaded: bool, is_deferred: fn(usize) -> bool) -> Contender 
     })
 }
 
-fn row(name: &'static str, multi_threaded: bool, is_deferred: fn(usize) -> bool) -> Row {
-    Row::new(name, move |_| {
-        Contenders::pair(
-            contender(multi_threaded, |_| false),
-            contender(multi_threaded, is_deferred),
+fn row(name: &'static str, multi_threaded: bool, takes: fn(usize) -> Takes) -> Row {
+    Row::new(name, move |_| Contenders {
+        by_hand: Some(contender(multi_threaded, |_| Takes::Nothing)),
+        ..Contenders::pair(
+            contender(multi_threaded, |_| Takes::Commands),
+            contender(multi_threaded, takes),
         )
     })
 }
 
 pub fn rows() -> Vec<Row> {
+    let mixed = |place| {
+        if place % 3 == 0 {
+            Takes::Commands
+        } else {
+            Takes::Recorder
+        }
+    };
     vec![
-        row("Thirty systems, multi-threaded", true, |_| true),
+        row("Thirty systems, multi-threaded", true, |_| Takes::Recorder),
         row(
             "Thirty systems, every third on plain `Commands`",
             true,
-            |place| place % 3 != 0,
+            mixed,
         ),
-        row("Thirty systems, single-threaded", false, |_| true),
+        row("Thirty systems, single-threaded", false, |_| {
+            Takes::Recorder
+        }),
     ]
 }

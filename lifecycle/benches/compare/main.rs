@@ -110,11 +110,11 @@ fn run(options: &Options) -> Result<(), String> {
 
     let rows = options.select(frames::rows().into_iter().chain(builder::rows()).collect());
     if !rows.is_empty() {
-        println!("\n| Work | Speed-up | Peer, ns | Ours, ns |\n|---|--:|--:|--:|");
+        println!("\n| Work | Speed-up | Peer, ns | Ours, ns | Limit, ns |\n|---|--:|--:|--:|--:|");
     }
     for row in rows {
         let timing = row.measure(1);
-        let times = [timing.peer, Some(timing.ours)].map(nanoseconds);
+        let times = [timing.peer, Some(timing.ours), timing.by_hand].map(nanoseconds);
         println!(
             "| {} | {} | {} |",
             row.name,

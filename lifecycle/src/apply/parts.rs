@@ -22,6 +22,12 @@ pub trait Parts: Bundle {
     /// This list with one more bundle.
     type Push<B: Bundle>: Parts;
 
+    /// The list as Bevy should see it. A lone bundle is faster without a tuple around it.
+    type Bare: Bundle;
+
+    /// Unwraps a lone bundle.
+    fn bare(self) -> Self::Bare;
+
     /// Appends a bundle.
     fn push<B: Bundle>(self, bundle: B) -> Self::Push<B>;
 
@@ -36,6 +42,13 @@ impl<A: Bundle> Parts for (A,) {
     const LEN: usize = 1;
 
     type Push<B: Bundle> = (A, (B,));
+
+    type Bare = A;
+
+    #[inline]
+    fn bare(self) -> A {
+        self.0
+    }
 
     #[inline]
     fn push<B: Bundle>(self, bundle: B) -> Self::Push<B> {
@@ -57,6 +70,13 @@ impl<A: Bundle, Tail: Parts> Parts for (A, Tail) {
     const LEN: usize = 1 + Tail::LEN;
 
     type Push<B: Bundle> = (A, Tail::Push<B>);
+
+    type Bare = Self;
+
+    #[inline]
+    fn bare(self) -> Self {
+        self
+    }
 
     #[inline]
     fn push<B: Bundle>(self, bundle: B) -> Self::Push<B> {
@@ -198,7 +218,7 @@ impl<'a, 'w> Delivery<'a, 'w> {
     #[inline]
     pub(super) fn spawn<P: Parts>(&mut self, bundle: P, id: Entity) {
         self.command(|cx| {
-            if let Err(error) = cx.world.spawn_at(id, bundle) {
+            if let Err(error) = cx.world.spawn_at(id, bundle.bare()) {
                 return spawn_failed(cx.world, error.into());
             }
             count_spawns::<P>(cx, 1);
@@ -211,7 +231,7 @@ impl<'a, 'w> Delivery<'a, 'w> {
         let sites = self.sites;
         self.command(|cx| {
             if let Ok(mut entity) = cx.world.get_entity_mut(target) {
-                entity.insert(bundle);
+                entity.insert(bundle.bare());
                 cx.count(|counters| counters.inserted += P::LEN as u64);
             } else {
                 inserts_missed(cx, target, sites, later..later + P::LEN);
