@@ -1,7 +1,8 @@
 //! What `#[deferred]` turns a chain of inserts into, so that it is recorded as one change.
 //!
 //! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a).start().insert(b).end()`. Each
-//! step hides its parts behind `impl Parts`, so that a wrong argument gives one error.
+//! step hides its parts behind `impl Parts`, so that errors about a wrong argument name that
+//! argument's type, and not the nested tuples.
 
 use core::panic::Location;
 
