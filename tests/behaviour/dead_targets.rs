@@ -250,6 +250,45 @@ fn every_method_of_the_handle_follows_the_policy() {
 }
 
 #[test]
+fn a_batch_of_inserts_reaches_the_living_and_reports_the_dead() {
+    type Call = fn(&mut DeferredCommands, Vec<(Entity, (A, Counted))>);
+    let calls: [(Option<&str>, A, Call); 4] = [
+        (Some("insert_batch"), A(1), |c, all| c.insert_batch(all)),
+        (Some("insert_batch_if_new"), A(0), |c, all| {
+            c.insert_batch_if_new(all)
+        }),
+        (None, A(1), |c, all| c.try_insert_batch(all)),
+        (None, A(0), |c, all| c.try_insert_batch_if_new(all)),
+    ];
+
+    #[deferred]
+    fn arm(In((call, ids, drops)): In<(Call, [Entity; 3], Drops)>, mut commands: Commands) {
+        call(
+            &mut commands,
+            ids.map(|id| (id, (A(1), drops.value()))).into(),
+        );
+    }
+
+    for (name, value, call) in calls {
+        let (mut world, drops) = (World::new(), Drops::default());
+        let alive = world.spawn(A(0)).id();
+        let ids = [dead_entity(&mut world), alive, dead_entity(&mut world)];
+        let lines = logged(|| run_with(&mut world, arm, (call, ids, drops.clone())));
+
+        assert_eq!((world.get(alive), drops.alive()), (Some(&value), 1));
+        assert_counters!(&world, missed: 2);
+        assert_eq!(lines.len(), usize::from(name.is_some()), "{lines:?}");
+        if let Some(name) = name {
+            let call = format!("`{name}` at {}", file!());
+            assert!(
+                lines[0].contains(&call) && lines[0].contains("::arm`"),
+                "{lines:?}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_dead_child_is_left_out_and_the_living_are_added() {
     #[deferred]
     fn adopt(In([parent, dead, alive]): In<[Entity; 3]>, mut commands: Commands) {

@@ -1,6 +1,9 @@
 //! The context that every change is applied in.
 
-use core::{any::Any, panic::AssertUnwindSafe};
+use core::{
+    any::Any,
+    panic::{AssertUnwindSafe, Location},
+};
 use std::panic::catch_unwind;
 
 use bevy_ecs::{
@@ -9,7 +12,10 @@ use bevy_ecs::{
     world::World,
 };
 
-use super::counters::{self, FlushCounters};
+use super::{
+    Site,
+    counters::{self, FlushCounters},
+};
 
 /// Who recorded a set of changes, and under which ordering rule.
 #[derive(Clone, Copy, Default)]
@@ -17,6 +23,21 @@ pub(crate) struct Origin {
     /// The system's path, or nothing where it is unknown.
     pub(crate) system: &'static str,
     pub(crate) relaxed: bool,
+}
+
+impl Origin {
+    #[inline]
+    pub(crate) fn site(
+        self,
+        operation: &'static str,
+        location: &'static Location<'static>,
+    ) -> Site {
+        Site {
+            system: self.system,
+            location,
+            operation,
+        }
+    }
 }
 
 /// A world that is being changed, with a tally that is booked when the applier is dropped.

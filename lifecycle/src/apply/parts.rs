@@ -11,7 +11,7 @@ use bevy_ecs::{
     utils::DebugName,
 };
 
-use super::{Applier, Site, report_missed, watchers};
+use super::{Applier, report_missed, watchers};
 use crate::bundle::may_have_effect;
 
 /// A list of one or more bundles.
@@ -262,11 +262,7 @@ fn inserts_missed(
     inserts: core::ops::Range<usize>,
 ) {
     for later in inserts.rev() {
-        let site = sites.get(later).map(|location| Site {
-            system: cx.origin.system,
-            location,
-            operation: "insert",
-        });
+        let site = sites.get(later).map(|at| cx.origin.site("insert", at));
         report_missed(cx.world, target, site);
     }
 }

@@ -4,7 +4,7 @@ use core::{marker::PhantomData, panic::Location};
 
 use bevy_ecs::prelude::*;
 
-use super::{Applier, Changes, RowOrder, Site, report_missed, watchers};
+use super::{Applier, Changes, RowOrder, report_missed, watchers};
 
 pub(crate) struct Removes<B> {
     /// Nothing for `try_remove`.
@@ -33,11 +33,7 @@ impl<B: Bundle> Changes for Removes<B> {
                     entity.remove::<B>();
                     cx.count(|counters| counters.removed += 1);
                 } else {
-                    let site = self.location.map(|location| Site {
-                        system: cx.origin.system,
-                        location,
-                        operation: "remove",
-                    });
+                    let site = self.location.map(|at| cx.origin.site("remove", at));
                     report_missed(cx.world, target, site);
                 }
             });

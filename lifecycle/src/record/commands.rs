@@ -1,6 +1,9 @@
 //! The recorder, and its batched methods.
 
-use core::ops::{Deref, DerefMut};
+use core::{
+    ops::{Deref, DerefMut},
+    panic::Location,
+};
 
 use bevy_ecs::{
     bundle::NoBundleEffect,
@@ -16,7 +19,7 @@ use super::{
     fallback::{Fallback, TRACKING, passes_through},
 };
 use crate::{
-    apply::{Origin, Parts, counters},
+    apply::{Origin, Parts, Site, counters},
     queue::{Buffer, Journal},
 };
 
@@ -169,6 +172,12 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         } else {
             SpawnStart::new(self.spawn(bundle), None)
         }
+    }
+
+    /// The caller's line.
+    #[track_caller]
+    pub(super) fn site(&self, operation: &'static str) -> Site {
+        self.journal.origin.site(operation, Location::caller())
     }
 
     #[inline]

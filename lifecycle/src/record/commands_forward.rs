@@ -6,7 +6,6 @@
 use core::ops::DerefMut;
 
 use bevy_ecs::{
-    bundle::NoBundleEffect,
     error::ErrorContext,
     observer::IntoObserver,
     prelude::*,
@@ -48,15 +47,6 @@ impl DeferredCommands<'_, '_> {
         fn despawn_all_where[D: QueryData, F: QueryFilter] as [D, F](
             cond: impl FnMut(D::Item<'_, '_>) -> bool + Send + 'static
         );
-
-        fn insert_batch[I, B: Bundle<Effect: NoBundleEffect>](batch: I)
-            where [I: IntoIterator<Item = (Entity, B)> + Send + Sync + 'static];
-        fn insert_batch_if_new[I, B: Bundle<Effect: NoBundleEffect>](batch: I)
-            where [I: IntoIterator<Item = (Entity, B)> + Send + Sync + 'static];
-        fn try_insert_batch[I, B: Bundle<Effect: NoBundleEffect>](batch: I)
-            where [I: IntoIterator<Item = (Entity, B)> + Send + Sync + 'static];
-        fn try_insert_batch_if_new[I, B: Bundle<Effect: NoBundleEffect>](batch: I)
-            where [I: IntoIterator<Item = (Entity, B)> + Send + Sync + 'static];
 
         fn init_resource[R: Resource + FromWorld] as [R]();
         fn insert_resource[R: Resource](resource: R);

@@ -7,6 +7,7 @@ mod commands_forward;
 mod entity;
 
 mod fallback;
+mod insert_batch;
 mod parallel;
 mod param;
 

@@ -121,10 +121,6 @@ impl DeferredEntityCommands<'_> {
 
     #[inline]
     fn site_at(&self, operation: &'static str, location: &'static Location<'static>) -> Site {
-        Site {
-            system: self.journal.origin.system,
-            location,
-            operation,
-        }
+        self.journal.origin.site(operation, location)
     }
 }
