@@ -225,6 +225,43 @@ fn quiet_frames_after_a_burst_give_its_memory_back() {
 }
 
 #[test]
+fn buffers_that_were_away_during_a_burst_are_given_back_too() {
+    #[derive(Event)]
+    struct Load(u32);
+
+    #[deferred]
+    fn observer(load: On<Load>, mut commands: Commands) {
+        (0..load.0).for_each(|i| _ = commands.spawn(A(i)));
+    }
+
+    #[deferred(staged)]
+    fn staged(mut commands: Commands, size: Res<Size>) {
+        (0..size.0).for_each(|i| _ = commands.spawn(A(i)));
+    }
+
+    for trickle in [0, 1, 40] {
+        let sizes = [30_000; 3].into_iter().chain([trickle; 200]);
+        let mut world = World::new();
+        let observer = world.add_observer(observer).id();
+        (world.get_resource_or_init::<EntityQueue>()).set_budget(Some(10_000));
+        let mut schedule = schedule((staged, flush_entity_queues).chain());
+        for size in sizes {
+            world.insert_resource(Size(size));
+            world.trigger(Load(size));
+            frame(&mut world, &mut schedule);
+        }
+        let kept = [
+            -growth(|| _ = world.despawn(observer)),
+            -growth(|| drop(schedule)),
+        ];
+        assert!(
+            kept.iter().all(|&bytes| bytes < 64 << 10),
+            "{kept:?} at {trickle}"
+        );
+    }
+}
+
+#[test]
 fn a_million_frames_of_churn_stay_flat() {
     #[deferred]
     fn replace(mut commands: Commands, old: Query<Entity, With<A>>) {

@@ -1,5 +1,7 @@
 //! `EntityQueue::set_budget`.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use bevy_ecs::prelude::*;
 use lifecycle::prelude::*;
 use lifecycle_tests::*;
@@ -184,4 +186,59 @@ fn a_despawn_goes_on_waiting_when_the_budget_is_lifted() {
     flush_queue::<Tag>(&mut world);
     flush_entity_queues(&mut world);
     assert_eq!(values::<A>(&mut world), [A(0)]);
+}
+
+#[test]
+fn a_waiting_despawn_does_not_depend_on_where_the_budget_cuts() {
+    for budget in 1..=4 {
+        let mut world = world_with_budget(budget);
+        let handle = world.resource::<EntityQueue>().handle();
+        handle.spawn(Tag);
+        let [first, _, last] = [0, 1, 2].map(|i| handle.spawn(A(i)));
+        world.add_observer(move |_: On<Add<Tag>>, mut commands: DeferredCommands| {
+            commands.entity(first).despawn();
+            commands.entity(last).despawn();
+        });
+        // A nested flush must not take the first for one that has arrived some other way.
+        world.add_observer(|_: On<Add<A>>, mut commands: Commands| commands.queue(force_flush));
+        (0..4).for_each(|_| flush_entity_queues(&mut world));
+        assert_eq!(values::<A>(&mut world), [A(1)], "budget {budget}");
+    }
+}
+
+#[test]
+fn a_despawn_goes_on_waiting_through_a_panic() {
+    #[deferred(staged)]
+    fn fail(mut commands: Commands) {
+        commands.queue(|_: &mut World| -> () { resume_unwind(Box::new("planned failure")) });
+    }
+
+    let mut world = world_with_budget(0);
+    let handle = world.resource::<EntityQueue>().handle();
+    let before = handle.spawn(A(0));
+    run(&mut world, fail);
+    let after = handle.spawn(A(1));
+    handle.spawn(A(2));
+    (world.get_resource_or_init::<DespawnQueue>()).extend([before, after]);
+    flush_entity_queues(&mut world);
+
+    world.resource::<EntityQueue>().set_budget(Some(10));
+    catch_unwind(AssertUnwindSafe(|| flush_entity_queues(&mut world))).unwrap_err();
+    flush_entity_queues(&mut world);
+    assert_eq!(values::<A>(&mut world), [A(2)]);
+}
+
+#[test]
+fn a_despawn_waits_for_a_spawn_that_was_queued_during_the_flush() {
+    let mut world = World::new();
+    world.init_resource::<DespawnQueue>();
+    (world.get_resource_or_init::<EntityQueue>().handle()).spawn(Tag);
+    world.add_observer(
+        |_: On<Add<Tag>>, queue: Res<EntityQueue>, mut despawns: ResMut<DespawnQueue>| {
+            despawns.enqueue(queue.handle().spawn(A(0)));
+            queue.handle().spawn(A(1));
+        },
+    );
+    (0..2).for_each(|_| flush_entity_queues(&mut world));
+    assert_eq!(values::<A>(&mut world), [A(1)]);
 }

@@ -152,3 +152,35 @@ fn the_plugin_measures_each_frame() {
         (vec![3.0; 3], vec![1.0; 3])
     );
 }
+
+#[test]
+fn a_family_counts_the_same_in_a_batch_as_in_call_order() {
+    #[deferred]
+    fn despawn(In(ids): In<Vec<Entity>>, mut commands: Commands) {
+        ids.into_iter().for_each(|id| commands.entity(id).despawn());
+    }
+
+    for size in SIZES {
+        let family = || {
+            let mut world = World::new();
+            let [parent, loner] = [(); 2].map(|()| world.spawn_empty().id());
+            let children: Vec<_> = world
+                .spawn_batch((0..size).map(|_| ChildOf(parent)))
+                .collect();
+            (world, parent, [children, vec![loner, loner]].concat())
+        };
+        let (mut world, parent, others) = family();
+        run_with(&mut world, despawn, [others, vec![parent]].concat());
+        assert_counters!(&world, despawned: size + 2);
+
+        let (mut world, parent, others) = family();
+        run_with(&mut world, despawn, [vec![parent], others].concat());
+        assert_counters!(&world, despawned: 2);
+
+        let (mut world, parent, _) = family();
+        run(&mut world, move |mut commands: DeferredCommands| {
+            commands.entity(parent).despawn_children();
+        });
+        assert_counters!(&world, despawned: 0, unbatched: 1);
+    }
+}

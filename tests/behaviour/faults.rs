@@ -333,3 +333,83 @@ fn an_observer_may_meddle_in_the_middle_of_a_flush() {
         );
     }
 }
+
+#[test]
+fn a_nested_flush_leaves_out_the_resource_queue_that_is_being_flushed() {
+    let mut world = World::new();
+    let ids = populate(&mut world, 10);
+    world.get_resource_or_init::<SpawnQueue>().enqueue(Tag);
+    world.get_resource_or_init::<DespawnQueue>().enqueue(ids[0]);
+    let mut spawns_left = 0..10;
+    world.add_observer(
+        move |_: On<Add<Tag>>, mut queue: ResMut<SpawnQueue>, mut commands: Commands| {
+            queue.clear();
+            queue.enqueue_batch(spawns_left.next().map(|_| Tag));
+            commands.queue(force_flush);
+        },
+    );
+    flush_entity_queues(&mut world);
+    assert_eq!(count::<With<Tag>>(&mut world), 1);
+    assert!(has_pending_entities(&world));
+
+    world.remove_resource::<SpawnQueue>();
+    world.resource_mut::<DespawnQueue>().enqueue(ids[1]);
+    let mut despawns_left = ids.into_iter().skip(2);
+    world.add_observer(
+        move |_: On<Remove<A>>, mut queue: ResMut<DespawnQueue>, mut commands: Commands| {
+            queue.extend(despawns_left.next());
+            commands.queue(flush_entity_queues);
+        },
+    );
+    flush_entity_queues(&mut world);
+    assert_eq!(count::<With<A>>(&mut world), 8);
+}
+
+#[test]
+fn a_resource_queue_is_flushed_again_after_a_panic() {
+    let mut world = World::new();
+    world.get_resource_or_init::<SpawnQueue>().enqueue(BadHook);
+    catch_unwind(AssertUnwindSafe(|| flush_entity_queues(&mut world))).unwrap_err();
+    world.resource_mut::<SpawnQueue>().enqueue(A(0));
+    flush_entity_queues(&mut world);
+    assert_eq!(values::<A>(&mut world), [A(0)]);
+}
+
+#[test]
+fn a_panic_while_a_component_is_registered_costs_no_other_change() {
+    #[derive(Component, Default)]
+    #[require(Egg)]
+    struct Hen;
+
+    #[derive(Component, Default)]
+    #[require(Hen)]
+    struct Egg;
+
+    #[deferred]
+    fn farm(mut commands: Commands) {
+        commands.spawn(Tag).insert(Hen);
+        commands.spawn(A(1));
+    }
+
+    let mut world = forgiving_world();
+    let lines = logged(|| schedule(farm).run(&mut world));
+    assert!(lines[0].contains("panicked"), "{lines:?}");
+    assert_eq!(values::<A>(&mut world), [A(1)]);
+}
+
+#[test]
+fn the_id_of_a_clone_that_never_lands_is_freed() {
+    #[deferred(staged)]
+    fn copy(In(original): In<Entity>, mut commands: Commands) -> [Entity; 2] {
+        let mut original = commands.entity(original);
+        let first = original.clone_and_spawn().id();
+        [first, original.clone_and_spawn_with_opt_in(|_| {}).id()]
+    }
+
+    let mut world = World::new();
+    let original = world.spawn(A(0)).id();
+    let clones = world.run_system_cached_with(copy, original).unwrap();
+    world.remove_resource::<EntityQueue>();
+    flush_entity_queues(&mut world);
+    assert_eq!(clones.map(|id| world.entities().contains(id)), [false; 2]);
+}

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use bevy_app::{MainScheduleOrder, prelude::*};
-use bevy_ecs::{prelude::*, schedule::ScheduleLabel};
+use bevy_ecs::{
+    prelude::*,
+    schedule::{LogLevel, ScheduleBuildSettings, ScheduleLabel},
+};
 use bevy_time::{Fixed, Time, TimePlugin, TimeUpdateStrategy};
 use lifecycle::prelude::*;
 use lifecycle_tests::*;
@@ -157,4 +160,22 @@ fn idle_sync_points_are_skipped_in_later_schedules_too_unless_told_not_to() {
             .update();
         assert_eq!(seen(&app), [usize::from(!skip)]);
     }
+}
+
+#[test]
+fn the_plugins_own_systems_are_never_ambiguous() {
+    let mut app = app(LifecyclePlugin::default()
+        .with_queue::<A>(Update)
+        .with_queue::<Tag>(LifecycleFlush)
+        .with_queue::<B>(Update));
+    app.configure_schedules(ScheduleBuildSettings {
+        ambiguity_detection: LogLevel::Error,
+        ..Default::default()
+    });
+    let entity = app.world_mut().spawn_empty().id();
+    let world = app.world();
+    (world.resource::<EntityQueue<B>>().handle()).insert(entity, A(2));
+    (world.resource::<EntityQueue<A>>().handle()).insert(entity, A(1));
+    app.update();
+    assert_eq!(values::<A>(app.world_mut()), [A(2)]);
 }

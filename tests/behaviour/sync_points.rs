@@ -321,3 +321,11 @@ fn in_random_graphs_each_system_sees_all_those_before_it() {
         }
     }
 }
+
+#[test]
+fn commands_that_an_exclusive_system_leaves_behind_are_applied() {
+    assert_visible(|| {
+        let leave = |mut world: DeferredWorld| plain_busy(world.commands());
+        ((|_: &mut World| {}).pipe(leave), idle).chain()
+    });
+}

@@ -23,6 +23,8 @@ pub(crate) struct Origin {
     /// The system's path, or nothing where it is unknown.
     pub(crate) system: &'static str,
     pub(crate) relaxed: bool,
+    /// Whether the changes are part of one that is counted as a whole.
+    pub(crate) uncounted: bool,
 }
 
 impl Origin {
@@ -84,9 +86,11 @@ impl<'w> Applier<'w> {
 impl Drop for Applier<'_> {
     #[inline]
     fn drop(&mut self) {
-        counters::count(self.world, |_total| {
-            #[cfg(feature = "perf-counters")]
-            _total.add(&self.tally);
-        });
+        if !self.origin.uncounted {
+            counters::count(self.world, |_total| {
+                #[cfg(feature = "perf-counters")]
+                _total.add(&self.tally);
+            });
+        }
     }
 }

@@ -26,20 +26,23 @@ impl Changes for Despawns {
             {
                 cx.count(|counters| counters.unbatched += 1);
             }
-            despawn(cx, target);
+            let found = despawn(cx, target);
+            cx.count(|counters| counters.despawned += u64::from(found));
         }
     }
 }
 
+/// Returns whether `target` was alive.
 #[inline]
-fn despawn(cx: &mut Applier, target: Entity) {
+fn despawn(cx: &mut Applier, target: Entity) -> bool {
+    let mut found = false;
     cx.catch(|cx| {
-        if despawn_entity(cx.world, target) {
-            cx.count(|counters| counters.despawned += 1);
-        } else {
+        found = despawn_entity(cx.world, target);
+        if !found {
             despawn_missed(cx.world, target);
         }
     });
+    found
 }
 
 /// Despawns entities for which nothing else runs, and frees their ids in one go.
@@ -57,10 +60,9 @@ fn despawn_unseen(cx: &mut Applier, targets: &mut [Entity]) {
         });
     }
     cx.world.entity_allocator_mut().free_many(&targets[..freed]);
-    cx.count(|counters| counters.despawned += freed as u64);
 }
 
-/// Keeps a despawn for later if a budget may be holding back its target's spawn.
+/// Keeps a despawn for later if a queue may be holding back its target's spawn.
 #[cold]
 pub(crate) fn despawn_missed(world: &mut World, target: Entity) {
     if world.entities().contains(target)
@@ -92,6 +94,8 @@ pub(crate) struct DespawnBatch {
     siblings: Vec<(Entity, u32, Entity)>,
     has_hierarchy: bool,
     watched: usize,
+    /// For the counters: how many targets would be alive at their turn in call order.
+    found: usize,
 }
 
 impl DespawnBatch {
@@ -101,6 +105,7 @@ impl DespawnBatch {
         }
         self.has_hierarchy = false;
         self.watched = 0;
+        self.found = 0;
     }
 
     /// Whether the batch holds a despawn that others see, as only `relaxed` allows.
@@ -127,9 +132,10 @@ impl DespawnBatch {
             }
             let location = world.entities().get_spawned(target).ok();
             if let Some(archetype) = location.map(|location| location.archetype_id) {
+                let found = counters::ENABLED && !marks.contains(target);
                 if plain == Some(archetype) || self.audience(world, archetype) == Audience::Nobody {
                     plain = Some(archetype);
-                    if company != Company::None {
+                    if company != Company::None || counters::ENABLED {
                         marks.insert(target);
                     }
                 } else if !self.admit_tree(world, target, alone, marks) {
@@ -138,6 +144,7 @@ impl DespawnBatch {
                     }
                     self.watched += 1;
                 }
+                self.found += usize::from(found);
             }
             order.push(world, location);
         }
@@ -191,15 +198,22 @@ impl DespawnBatch {
     ) {
         let alive = order.arrange::<()>(targets, &mut []);
 
-        cx.count(|counters| counters.unbatched += self.watched as u64);
         let (living, dead) = targets.split_at_mut(alive);
         if self.has_hierarchy || self.is_watched() {
             self.line_up_siblings(cx.world, living, marks);
-            living.iter().for_each(|&target| despawn(cx, target));
+            let found = living.iter().filter(|&&target| despawn(cx, target)).count();
+            // A watcher may despawn others, and then only the order that was taken can tell.
+            if self.is_watched() {
+                self.found = found;
+            }
         } else {
             despawn_unseen(cx, living);
         }
-        dead.iter().for_each(|&target| despawn(cx, target));
+        dead.iter().for_each(|&target| _ = despawn(cx, target));
+        cx.count(|counters| {
+            counters.despawned += self.found as u64;
+            counters.unbatched += self.watched as u64;
+        });
     }
 
     /// Makes each doomed child the last in its parent's list, or as near as may be, when its turn

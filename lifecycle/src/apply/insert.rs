@@ -26,7 +26,7 @@ impl<P: Parts, S: Sites> Inserts<P, S> {
 impl<P: Parts, S: Sites> Changes for Inserts<P, S> {
     fn is_quiet(&self, cx: &mut Applier) -> bool {
         !self.may_have_effect
-            && watchers::is_valid::<P>(cx.world)
+            && watchers::is_valid::<P>(cx)
             && watchers::insert_is_quiet::<P>(cx.world)
     }
 

@@ -1,6 +1,7 @@
 //! What a world remembers from one flush to the next.
 
 use core::{
+    any::TypeId,
     mem,
     panic::Location,
     sync::atomic::{AtomicUsize, Ordering},
@@ -17,10 +18,14 @@ pub(crate) struct Ledger {
     pub(crate) orphans: Orphans,
     /// The system, line and operation of each dead-target warning so far.
     pub(super) warned: HashSet<(&'static str, &'static Location<'static>, &'static str)>,
-    /// How many queues hold work that came under a budget.
+    /// How many queues hold work that came under a budget, or that a flush has left behind.
     pub(crate) backlogs: Arc<AtomicUsize>,
     /// Despawn targets whose spawn may be in one of those backlogs.
     pub(crate) waiting: Vec<Entity>,
+    /// Whether a flush may have spawned some of them: one is under way, or ended in a panic.
+    pub(crate) landing: bool,
+    /// The resource queues that are being flushed. The resource itself may be replaced meanwhile.
+    pub(crate) flushing: Vec<TypeId>,
     #[cfg(feature = "perf-counters")]
     pub(crate) counters: super::counters::FlushCounters,
     /// The sum of all that resets have taken out of `counters`.

@@ -47,4 +47,8 @@ impl Marks {
         let (word, bit) = self.locate(entity);
         self.words[word] & bit != 0
     }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.words.capacity() * size_of::<u64>() + self.touched.capacity() * size_of::<u32>()
+    }
 }

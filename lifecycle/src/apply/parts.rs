@@ -191,11 +191,11 @@ impl<'a, 'w> Delivery<'a, 'w> {
         if P::LEN > self.longest {
             return false;
         }
-        let (world, relaxed) = (&mut *self.cx.world, self.cx.origin.relaxed);
+        let relaxed = self.cx.origin.relaxed;
         let fuses = (self.checked == P::LEN
             || ((relaxed || !self.may_have_effect || !may_have_effect::<P>())
-                && watchers::is_valid::<P>(world)))
-            && (relaxed || watchers::insert_is_quiet::<P>(world));
+                && watchers::is_valid::<P>(self.cx)))
+            && (relaxed || watchers::insert_is_quiet::<P>(self.cx.world));
         if fuses {
             self.checked = P::LEN;
         } else {

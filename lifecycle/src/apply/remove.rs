@@ -23,7 +23,7 @@ impl<B> Removes<B> {
 
 impl<B: Bundle> Changes for Removes<B> {
     fn is_quiet(&self, cx: &mut Applier) -> bool {
-        watchers::is_valid::<B>(cx.world) && watchers::remove_is_quiet::<B>(cx.world)
+        watchers::is_valid::<B>(cx) && watchers::remove_is_quiet::<B>(cx.world)
     }
 
     fn apply_singly(&mut self, cx: &mut Applier, targets: &mut [Entity], _: usize) {

@@ -59,7 +59,7 @@ impl<P: Parts, S: Sites> Spawns<P, S> {
 impl<P: Parts, S: Sites> Changes for Spawns<P, S> {
     fn is_quiet(&self, cx: &mut Applier) -> bool {
         !self.may_have_effect
-            && watchers::is_valid::<P>(cx.world)
+            && watchers::is_valid::<P>(cx)
             // A chained insert may replace a component that an earlier part required.
             && if P::LEN == 1 {
                 watchers::spawn_is_quiet::<P>(cx.world)

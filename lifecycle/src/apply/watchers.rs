@@ -10,6 +10,8 @@ use bevy_ecs::{
     prelude::*,
 };
 
+use super::Applier;
+
 #[derive(Clone, Copy, PartialEq)]
 enum Moment {
     Add,
@@ -107,7 +109,7 @@ fn components_of<B: Bundle>(world: &World) -> Option<(&[ComponentId], &[Componen
 
 /// Registers `B`, unless it holds a component twice, on which Bevy would panic.
 #[inline]
-pub(super) fn is_valid<B: Bundle>(world: &mut World) -> bool {
+pub(super) fn is_valid<B: Bundle>(cx: &mut Applier) -> bool {
     #[cold]
     fn register<B: Bundle>(world: &mut World) -> bool {
         B::component_ids(&mut world.components_registrator()).for_each(drop);
@@ -120,7 +122,12 @@ pub(super) fn is_valid<B: Bundle>(world: &mut World) -> bool {
         }
         !repeats
     }
-    world.bundles().get_id(TypeId::of::<B>()).is_some() || register::<B>(world)
+    let mut valid = cx.world.bundles().get_id(TypeId::of::<B>()).is_some();
+    if !valid {
+        // Components that require each other panic here.
+        cx.catch(|cx| valid = register::<B>(cx.world));
+    }
+    valid
 }
 
 /// Who would see the despawn of an entity.

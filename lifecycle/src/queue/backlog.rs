@@ -133,13 +133,11 @@ impl SharedQueue {
     #[inline]
     fn update<R>(&self, change: impl FnOnce(&mut Backlog) -> R) -> R {
         self.backlog.update(|backlog| {
+            let counted = backlog.holds_back;
             let result = change(backlog);
             // What a budget has held back stays so when the budget is lifted.
-            let holds_back = backlog.len > 0 && (backlog.holds_back || self.budget().is_some());
-            match (
-                mem::replace(&mut backlog.holds_back, holds_back),
-                holds_back,
-            ) {
+            backlog.holds_back = backlog.len > 0 && (backlog.holds_back || self.budget().is_some());
+            match (counted, backlog.holds_back) {
                 (false, true) => _ = self.backlogs.fetch_add(1, Ordering::AcqRel),
                 (true, false) => _ = self.backlogs.fetch_sub(1, Ordering::AcqRel),
                 _ => {}
@@ -189,6 +187,7 @@ impl SharedQueue {
     /// Queues what a staged system has recorded in one run.
     #[inline]
     pub(crate) fn submit(&self, outbox: &mut Outbox) {
+        outbox.age_spares();
         let Some(parcel) = outbox.take() else {
             return outbox.rest();
         };
@@ -246,6 +245,7 @@ impl SharedQueue {
                 self.patience.store(PATIENCE, Ordering::Relaxed);
             }
             backlog.seal();
+            backlog.open.age_spares();
             backlog.unflushed_weight = 0;
             backlog.parcels.len()
         });
@@ -313,6 +313,10 @@ impl Drop for Flush<'_> {
     fn drop(&mut self) {
         // A parcel is still here only after a panic, which has emptied it.
         self.settle(0);
+        if self.queue.has_pending() {
+            // What came in during the flush is held back until the next.
+            self.queue.update(|backlog| backlog.holds_back = true);
+        }
         self.queue.flushing.store(false, Ordering::Relaxed);
     }
 }

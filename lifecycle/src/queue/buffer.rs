@@ -11,7 +11,7 @@ use super::{
     retention::Retention,
     stretches::Stretches,
 };
-use crate::apply::{Applier, Orphans, UNNAMED, counters};
+use crate::apply::{Applier, Origin, Orphans, UNNAMED, counters};
 
 /// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
 /// this many. Work that never batches thus pays next to nothing for the attempts.
@@ -44,20 +44,21 @@ impl Buffer {
         (&mut self.journal, first, lender)
     }
 
-    /// Applies everything, and returns whether the buffer then released its memory.
+    /// Applies everything.
     #[inline(always)]
-    pub(crate) fn apply(&mut self, world: &mut World) -> bool {
+    pub(crate) fn apply(&mut self, world: &mut World) {
         if self.journal.is_empty() {
             self.stretches.flush_world(world);
-            return self.rest();
+            self.rest();
+        } else {
+            self.apply_all(world);
         }
-        self.apply_all(world)
     }
 
     #[inline(never)]
-    fn apply_all(&mut self, world: &mut World) -> bool {
+    fn apply_all(&mut self, world: &mut World) {
         self.apply_steps(world, usize::MAX);
-        self.finish()
+        self.finish();
     }
 
     /// Applies at most `budget` changes, oldest first, and returns their number.
@@ -114,7 +115,7 @@ impl Buffer {
         };
         run.is_stretch().then(|| {
             commands.append(self.stretches.get(1));
-            self.journal.rewind();
+            self.finish();
             run.count
         })
     }
@@ -187,23 +188,25 @@ impl Buffer {
     }
 
     #[inline]
-    fn finish(&mut self) -> bool {
+    fn finish(&mut self) {
         self.journal.rewind();
         self.applied_stretches = 0;
-        self.rest()
+        self.rest();
     }
 
-    /// Notes that a flush has left this buffer empty, and returns whether that released its memory.
+    /// Notes that a flush has left this buffer empty, which may release its memory.
     #[inline]
-    pub(super) fn rest(&mut self) -> bool {
+    pub(super) fn rest(&mut self) {
         let steps = mem::take(&mut self.applied_steps);
-        let release = self.retention.should_release(steps, || {
-            self.journal.heap_bytes() + self.stretches.heap_bytes() + self.planner.heap_bytes()
-        });
-        if release {
+        if let Some(limit) = self.retention.note_flush(steps)
+            && self.heap_bytes() > limit
+        {
             self.discard();
         }
-        release
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.journal.heap_bytes() + self.stretches.heap_bytes() + self.planner.heap_bytes()
     }
 
     /// Drops every pending change, and all memory.
@@ -237,8 +240,9 @@ impl Drop for Buffer {
 }
 
 /// Despawns `targets` at once, in batches where that is allowed.
-pub(crate) fn despawn_now(world: &mut World, targets: Vec<Entity>) {
+pub(crate) fn despawn_now(world: &mut World, targets: Vec<Entity>, origin: Origin) {
     let mut buffer = Buffer::default();
+    buffer.journal.origin = origin;
     targets
         .into_iter()
         .for_each(|target| buffer.journal.despawn(target));

@@ -6,6 +6,7 @@ use bevy_ecs::{
 };
 
 use super::{DespawnQueue, Registry, SpawnQueue, despawn_now, force_flush, has_pending_entities};
+use crate::apply::Origin;
 
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
 const MAX_ROUNDS: usize = 8;
@@ -67,12 +68,12 @@ fn clear_once(world: &mut World) -> usize {
         .iter()
         .copied()
         .filter(|&entity| world.get::<ChildOf>(entity).is_none());
-    despawn_now(world, roots.collect());
+    despawn_now(world, roots.collect(), Origin::default());
     let rest = doomed
         .iter()
         .copied()
         .filter(|&entity| world.entities().contains_spawned(entity));
-    despawn_now(world, rest.collect());
+    despawn_now(world, rest.collect(), Origin::default());
     doomed.len()
 }
 

@@ -7,13 +7,14 @@ use bevy_ecs::prelude::*;
 use super::{
     DespawnQueue, Registry, SharedQueue, SpawnQueue, Staged, despawn_now, owned::OwnedQueue,
 };
-use crate::apply::{Ledger, counters::count_flush};
+use crate::apply::{Ledger, Origin, counters::count_flush};
 
 /// Applies [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue), then [`DespawnQueue`].
 ///
 /// Schedule it between stages, or let `LifecyclePlugin` do so. A missing resource is an empty
-/// queue. With nothing queued it takes no lock and allocates nothing. What hooks and observers add
-/// to a queue during its flush waits for the next one.
+/// queue. With nothing queued it allocates nothing and takes no lock, except once, to release the
+/// memory of handles that have gone quiet. What hooks and observers add to a queue during its flush
+/// waits for the next one.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -95,22 +96,36 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
 
 /// Applies a queue, and then the despawns that were waiting for its spawns.
 fn apply_shared(world: &mut World, queue: &SharedQueue, budget: usize) -> bool {
-    let mut waiting = mem::take(&mut Ledger::of(world).waiting);
-    // An entity that has arrived some other way was never held back, and its despawn came too early.
-    waiting.retain(|&target| world.entities().get(target) == Ok(None));
+    if !mem::replace(&mut Ledger::of(world).landing, true) {
+        // An entity that has arrived some other way was never held back: its despawn came too early.
+        take_arrivals(world);
+    }
     let executed = queue.apply(world, budget);
-    if !waiting.is_empty() {
-        let arrived = waiting
-            .extract_if(.., |target| world.entities().contains_spawned(*target))
-            .collect();
-        let ledger = Ledger::of(world);
-        if ledger.has_backlog() {
-            waiting.append(&mut ledger.waiting);
-            ledger.waiting = waiting;
+    // In a nested flush, a despawn could come between a spawn and the inserts chained to it.
+    if !Registry::all(world).any(|queue| queue.is_flushing()) {
+        Ledger::of(world).landing = false;
+        let arrivals = take_arrivals(world);
+        if !arrivals.is_empty() {
+            despawn_now(world, arrivals, Origin::default());
         }
-        despawn_now(world, arrived);
     }
     executed
+}
+
+/// Takes the waiting despawn targets that have been spawned. With no backlog, the rest never will be.
+fn take_arrivals(world: &mut World) -> Vec<Entity> {
+    let mut waiting = mem::take(&mut Ledger::of(world).waiting);
+    if waiting.is_empty() {
+        return Vec::new();
+    }
+    let arrivals = waiting
+        .extract_if(.., |target| world.entities().get(*target) != Ok(None))
+        .collect();
+    let ledger = Ledger::of(world);
+    if ledger.has_backlog() {
+        ledger.waiting = waiting;
+    }
+    arrivals
 }
 
 fn flush_despawns(world: &mut World) -> bool {

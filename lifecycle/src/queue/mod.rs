@@ -15,6 +15,7 @@ mod plan;
 pub(crate) mod probe;
 mod registry;
 mod retention;
+mod spares;
 mod spawn_queue;
 mod stretches;
 

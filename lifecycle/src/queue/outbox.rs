@@ -1,14 +1,13 @@
 //! A producer's buffer, and its way out and back when someone else applies it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
 use bevy_ecs::{prelude::*, world::DeferredWorld};
 
-use super::{Buffer, DirtyFlag, Journal, journal::PASS_THROUGH};
+use super::{
+    Buffer, DirtyFlag, Journal,
+    journal::PASS_THROUGH,
+    spares::{self, Spares},
+};
 use crate::apply::Orphans;
-
-/// A producer that runs more often than this between two flushes allocates the further buffers.
-const MAX_SPARES: usize = 8;
 
 /// What a producer's new buffers start with.
 #[derive(Default)]
@@ -18,33 +17,24 @@ pub(crate) struct Setup {
     pub(crate) orphans: Orphans,
 }
 
-#[derive(Clone, Default)]
-#[expect(clippy::vec_box, reason = "buffers are large, and travel boxed")]
-struct Home(Arc<Mutex<Vec<Box<Buffer>>>>);
-
-impl Home {
-    #[expect(clippy::vec_box, reason = "buffers are large, and travel boxed")]
-    fn spares(&self) -> MutexGuard<'_, Vec<Box<Buffer>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Outbox {
     buffer: Option<Box<Buffer>>,
-    home: Home,
+    spares: Spares,
+    /// Runs since the spares were last swept.
+    runs: u32,
 }
 
 impl Outbox {
     #[inline]
     pub(crate) fn buffer(&mut self, setup: &Setup) -> &mut Buffer {
         self.buffer
-            .get_or_insert_with(|| Self::fetch(&self.home, setup))
+            .get_or_insert_with(|| Self::fetch(&self.spares, setup))
     }
 
     #[cold]
-    fn fetch(home: &Home, setup: &Setup) -> Box<Buffer> {
-        home.spares().pop().unwrap_or_else(|| {
+    fn fetch(spares: &Spares, setup: &Setup) -> Box<Buffer> {
+        spares.take().unwrap_or_else(|| {
             let mut journal = Journal::default();
             journal.staged = setup.flag.is_none();
             journal.flag.clone_from(&setup.flag);
@@ -62,12 +52,8 @@ impl Outbox {
     /// Applies the buffer in place.
     #[inline]
     pub(crate) fn apply(&mut self, world: &mut World) {
-        if self
-            .buffer
-            .as_mut()
-            .is_some_and(|buffer| buffer.apply(world))
-        {
-            self.release_spares();
+        if let Some(buffer) = &mut self.buffer {
+            buffer.apply(world);
         }
     }
 
@@ -77,7 +63,7 @@ impl Outbox {
         let buffer = self.buffer.take_if(|buffer| !buffer.journal.is_empty())?;
         Some(Parcel {
             buffer,
-            home: self.home.clone(),
+            home: self.spares.clone(),
         })
     }
 
@@ -85,6 +71,7 @@ impl Outbox {
     /// get no `&mut World`. Returns how many calls that counts as unbatched.
     #[inline]
     pub(crate) fn hand_over(&mut self, world: &mut DeferredWorld, setup: &Setup) -> u32 {
+        self.age_spares();
         let mut unbatched = 0;
         if !self.has_work() {
             self.rest();
@@ -105,28 +92,35 @@ impl Outbox {
     /// Notes a run that recorded nothing.
     #[inline]
     pub(crate) fn rest(&mut self) {
-        if self.buffer.as_mut().is_some_and(|buffer| buffer.rest()) {
-            self.release_spares();
+        if let Some(buffer) = &mut self.buffer {
+            buffer.rest();
+        }
+    }
+
+    /// Notes a run of a producer whose buffers travel.
+    #[inline]
+    pub(super) fn age_spares(&mut self) {
+        self.runs += 1;
+        if self.runs == spares::SWEEP_INTERVAL {
+            self.runs = 0;
+            self.spares.sweep();
         }
     }
 
     pub(super) fn release_spares(&self) {
-        self.home.spares().clear();
+        self.spares.clear();
     }
 }
 
 /// A buffer on its way to being applied.
 pub(crate) struct Parcel {
     pub(super) buffer: Box<Buffer>,
-    home: Home,
+    home: Spares,
 }
 
 impl Parcel {
     /// Returns the emptied buffer to its producer, whose types its lanes fit.
     pub(super) fn send_home(self) {
-        let mut spares = self.home.spares();
-        if spares.len() < MAX_SPARES {
-            spares.push(self.buffer);
-        }
+        self.home.put(self.buffer);
     }
 }

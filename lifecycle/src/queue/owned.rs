@@ -1,11 +1,12 @@
 //! What [`SpawnQueue`](super::SpawnQueue) and [`DespawnQueue`](super::DespawnQueue) share.
 
-use core::mem;
+use core::{any::TypeId, mem};
 
 use bevy_ecs::{component::Mutable, prelude::*};
 use bevy_platform::cell::SyncCell;
 
 use super::{Buffer, Journal};
+use crate::apply::Ledger;
 
 /// A buffer behind `&mut`, whose length is its dirty flag.
 pub(super) struct OwnedQueue {
@@ -38,16 +39,23 @@ impl OwnedQueue {
     /// Lowers the flag, and returns the buffer if that holds work.
     #[inline]
     pub(super) fn begin_flush(&mut self) -> Option<&mut Buffer> {
-        let buffer = self.buffer.get().as_deref_mut()?;
         if mem::take(&mut self.len) == 0 {
-            buffer.rest();
+            self.rest();
             return None;
         }
-        Some(buffer)
+        self.buffer.get().as_deref_mut()
+    }
+
+    #[inline]
+    fn rest(&mut self) {
+        if let Some(buffer) = self.buffer.get() {
+            buffer.rest();
+        }
     }
 
     /// Flushes the queue in resource `R`, and returns whether it held work. The resource stays in
-    /// the world meanwhile, so that observers can add to it.
+    /// the world meanwhile, so that observers can add to it. A call from within that flush does
+    /// nothing, as it would overtake it.
     #[inline]
     pub(super) fn flush_resource<R: Resource<Mutability = Mutable>>(
         world: &mut World,
@@ -56,16 +64,20 @@ impl OwnedQueue {
         let Some(mut resource) = world.get_resource_mut::<R>() else {
             return false;
         };
-        if queue_of(resource.bypass_change_detection())
-            .begin_flush()
-            .is_none()
-        {
+        let queue = queue_of(resource.bypass_change_detection());
+        if queue.len == 0 {
+            queue.rest();
             return false;
         }
-        let Some(mut buffer) = queue_of(&mut resource).buffer.get().take() else {
+        let Some(flush) = Flush::begin::<R>(world) else {
             return false;
         };
-        buffer.apply(world);
+        let queue = queue_of(flush.0.resource_mut::<R>().into_inner());
+        let Some(mut buffer) = mem::take(queue).buffer.get().take() else {
+            return false;
+        };
+        buffer.apply(flush.0);
+        drop(flush);
         if let Some(resource) = world.get_resource_mut::<R>() {
             queue_of(resource.into_inner())
                 .buffer
@@ -73,5 +85,27 @@ impl OwnedQueue {
                 .get_or_insert(buffer);
         }
         true
+    }
+}
+
+/// Marks a resource queue as being flushed, however that ends.
+struct Flush<'w>(&'w mut World);
+
+impl<'w> Flush<'w> {
+    fn begin<R: Resource>(world: &'w mut World) -> Option<Self> {
+        let flushing = &mut Ledger::of(world).flushing;
+        if flushing.contains(&TypeId::of::<R>()) {
+            return None;
+        }
+        flushing.push(TypeId::of::<R>());
+        Some(Self(world))
+    }
+}
+
+impl Drop for Flush<'_> {
+    fn drop(&mut self) {
+        if let Some(mut ledger) = self.0.get_resource_mut::<Ledger>() {
+            ledger.flushing.pop();
+        }
     }
 }

@@ -204,7 +204,7 @@ impl Planner {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        self.order.heap_bytes()
+        self.order.heap_bytes() + self.marks.heap_bytes()
     }
 }
 

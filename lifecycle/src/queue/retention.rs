@@ -3,8 +3,8 @@
 /// How many flushes in a row must use under a quarter of the peak.
 pub(super) const PATIENCE: u32 = 64;
 /// Less than this is always kept.
-const SMALL: usize = 16 << 10;
-/// A first burst this large is released at once, since its system may never run again.
+pub(super) const SMALL: usize = 16 << 10;
+/// A first burst larger than this is released at once, since its system may never run again.
 const HUGE: usize = 4 << 20;
 
 #[derive(Default)]
@@ -14,21 +14,21 @@ pub(super) struct Retention {
 }
 
 impl Retention {
-    /// Notes a flush of `steps` changes, and returns whether to release the memory.
+    /// Notes a flush of `steps` changes, and may return a size above which to release the memory.
     #[inline]
-    pub(super) fn should_release(&mut self, steps: usize, bytes: impl FnOnce() -> usize) -> bool {
+    pub(super) fn note_flush(&mut self, steps: usize) -> Option<usize> {
         if steps * 4 >= self.peak {
             let unheard_of = steps > self.peak * 4;
             self.peak = self.peak.max(steps);
             self.quiet = 0;
-            return unheard_of && bytes() >= HUGE;
+            return unheard_of.then_some(HUGE);
         }
         self.quiet += 1;
         if self.quiet < PATIENCE {
-            return false;
+            return None;
         }
         self.peak = steps;
         self.quiet = 0;
-        bytes() > SMALL
+        Some(SMALL)
     }
 }

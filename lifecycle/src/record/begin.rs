@@ -27,6 +27,7 @@ pub(super) fn introduce(
     relaxed: bool,
 ) {
     if !core::mem::replace(introduced, true) {
-        *origin = Origin { system, relaxed };
+        origin.system = system;
+        origin.relaxed = relaxed;
     }
 }

@@ -72,7 +72,7 @@ impl<O: Outboxes> Recording<O> {
         };
         Origin {
             system,
-            relaxed: false,
+            ..Origin::default()
         }
     }
 

@@ -5,13 +5,16 @@ use core::fmt;
 use bevy_app::{App, FixedMainScheduleOrder, Main, MainScheduleOrder, Plugin};
 use bevy_ecs::{
     prelude::*,
-    schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor},
+    schedule::{InternedScheduleLabel, ScheduleConfigs, ScheduleLabel, SingleThreadedExecutor},
+    system::ScheduleSystem,
 };
 
 use super::{ScheduleExt, sync_points::SkipsIdleSyncPoints};
 use crate::queue::{
     DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush_entity_queues, flush_queue,
 };
+
+type Systems = ScheduleConfigs<ScheduleSystem>;
 
 /// Adds the queues, flushes them between stages, and skips idle sync points.
 ///
@@ -42,7 +45,8 @@ use crate::queue::{
 #[derive(Clone)]
 pub struct LifecyclePlugin {
     skip_idle_sync_points: bool,
-    queues: Vec<(InternedScheduleLabel, fn(&mut App, InternedScheduleLabel))>,
+    /// The schedule of each named queue, and a function that adds the queue and returns its flush.
+    queues: Vec<(InternedScheduleLabel, fn(&mut App) -> Systems)>,
 }
 
 impl Default for LifecyclePlugin {
@@ -55,12 +59,13 @@ impl Default for LifecyclePlugin {
 }
 
 impl LifecyclePlugin {
-    /// Adds [`EntityQueue<Q>`], and flushes it in `schedule`, in [`LifecycleSystems::Flush`].
+    /// Adds [`EntityQueue<Q>`], and flushes it in `schedule`, in [`LifecycleSystems::Flush`]. The
+    /// queues of one schedule are flushed in the order of these calls.
     #[must_use]
     pub fn with_queue<Q: 'static>(mut self, schedule: impl ScheduleLabel) -> Self {
-        self.queues.push((schedule.intern(), |app, schedule| {
+        self.queues.push((schedule.intern(), |app| {
             add_queue::<Q>(app);
-            app.add_systems(schedule, flush_queue::<Q>.in_set(LifecycleSystems::Flush));
+            flush_queue::<Q>.into_configs()
         }));
         self
     }
@@ -100,20 +105,28 @@ impl Plugin for LifecyclePlugin {
         app.init_resource::<SpawnQueue>()
             .init_resource::<DespawnQueue>();
         add_queue::<Staged>(app);
+        let mut flushes = vec![(LifecycleFlush.intern(), flush_entity_queues.into_configs())];
         for &(schedule, add) in &self.queues {
-            add(app, schedule);
+            let flush = match flushes.iter().position(|&(other, _)| other == schedule) {
+                Some(place) => (flushes.remove(place).1, add(app)).chain(),
+                None => add(app),
+            };
+            flushes.push((schedule, flush));
+        }
+        for (schedule, flush) in flushes {
+            app.add_systems(schedule, flush.in_set(LifecycleSystems::Flush));
         }
 
         app.edit_schedule(LifecycleFlush, |schedule| {
             schedule.set_executor(SingleThreadedExecutor::new());
-            schedule.add_systems(flush_entity_queues.in_set(LifecycleSystems::Flush));
         });
         // Stages and schedules can be added at any time, so each frame begins with a look at them.
-        app.add_systems(Main, flush_after_each_stage().before(Main::run_main));
-        app.add_systems(Main, end_frame.after(Main::run_main));
+        let mut begin_frame = flush_after_each_stage().into_configs();
         if self.skip_idle_sync_points {
-            app.add_systems(Main, gate_new_schedules().before(Main::run_main));
+            begin_frame = (begin_frame, gate_new_schedules()).chain();
         }
+        app.add_systems(Main, begin_frame.before(Main::run_main));
+        app.add_systems(Main, end_frame.after(Main::run_main));
 
         #[cfg(feature = "perf-counters")]
         super::diagnostics::add(app);

@@ -79,8 +79,13 @@ impl GatePass {
     fn probe(&mut self, key: SystemKey, graph: &mut ScheduleGraph, world: &mut World) {
         self.flags.entry(key).or_insert_with(|| {
             let system = &mut graph.systems[key];
-            // `DeferredWorld` asks for no sync point, but the next one runs its commands.
-            if matches!(system.access(), SystemAccess::Shared(set) if set.combined_access().has_write_all()) {
+            // Whoever has the whole world asks for no sync point, but the next one runs its commands.
+            let has_world = match system.access() {
+                SystemAccess::None => false,
+                SystemAccess::Shared(set) => set.combined_access().has_write_all(),
+                SystemAccess::Exclusive => true,
+            };
+            if has_world {
                 None
             } else if system.has_deferred() {
                 probe::flags_of(system, world)

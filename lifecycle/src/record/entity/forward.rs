@@ -214,7 +214,7 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
-        let clone = self.commands().spawn_empty().id();
+        let clone = self.pass_spawn_empty();
         self.clone_with_opt_out(clone, config).sibling(clone)
     }
 
@@ -224,7 +224,7 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
-        let clone = self.commands().spawn_empty().id();
+        let clone = self.pass_spawn_empty();
         self.clone_with_opt_in(clone, config).sibling(clone)
     }
 }

@@ -54,6 +54,13 @@ impl DeferredEntityCommands<'_> {
         })
     }
 
+    #[track_caller]
+    pub(super) fn pass_spawn_empty(&mut self) -> Entity {
+        let id = self.commands().spawn_empty().id();
+        self.journal.note_passed_id(id);
+        id
+    }
+
     #[inline(never)]
     pub(super) fn pass_spawn_parts<const FUSE: bool, P: Parts, S: Sites>(
         &mut self,

@@ -7,7 +7,7 @@ use bevy_ecs::{
 
 use super::{DeferredEntityCommands, forward::guarded};
 use crate::{
-    apply::{Site, report_missed},
+    apply::{Origin, Site, report_missed},
     queue::despawn_now,
     record::fallback::TRACKING,
 };
@@ -48,8 +48,8 @@ impl DeferredEntityCommands<'_> {
 
     /// Like [`EntityCommands::with_children`].
     ///
-    /// `func` records to Bevy's own `Commands`. So if this entity is dead, the children are spawned
-    /// without a parent, as in Bevy.
+    /// `func` records to Bevy's own `Commands`. So, as in Bevy, the children of a despawned entity
+    /// are spawned without a parent, and those of one that is not spawned yet cause an error.
     #[inline]
     #[track_caller]
     pub fn with_children(
@@ -263,7 +263,11 @@ fn despawn_related<S: RelationshipTarget>(mut entity: EntityWorldMut) {
     match entity.get::<S>() {
         Some(related) if related.len() >= MANY && !TRACKING => {
             let related = related.iter().collect();
-            despawn_now(entity.into_world_mut(), related);
+            let origin = Origin {
+                uncounted: true,
+                ..Origin::default()
+            };
+            despawn_now(entity.into_world_mut(), related, origin);
         }
         _ => _ = entity.despawn_related::<S>(),
     }
