@@ -11,7 +11,7 @@ use lifecycle::prelude::*;
 
 use crate::{
     components::{Position, body},
-    harness::{Contender, Contenders, Row, expect},
+    harness::{Contender, Contenders, Row, clear, expect},
 };
 
 const SYSTEMS: usize = 30;
@@ -72,7 +72,7 @@ fn contender(multi_threaded: bool, takes: fn(usize) -> Takes) -> Contender {
         }
         let time = start.elapsed();
         expect::<With<Position>>(&mut world, FRAMES);
-        world.despawn_all::<With<Position>>();
+        clear(&mut world);
         (time, FRAMES)
     })
 }

@@ -175,7 +175,7 @@ impl Scene {
 
 /// Leaves the free ids sorted, so that no contender's next sample depends on its last.
 fn tear_down(world: &mut World) {
-    world.despawn_all::<With<Position>>();
+    clear(world);
     let ids = std::iter::repeat_with(|| world.entity_allocator().alloc());
     let mut ids: Vec<_> = ids
         .take_while(|id| id.generation() != EntityGeneration::FIRST)
@@ -184,6 +184,16 @@ fn tear_down(world: &mut World) {
     world.entity_allocator_mut().free_many(&ids);
     world.clear_trackers();
     world.clear_trackers();
+}
+
+/// Bevy's `despawn_all` does not free the ids, so each sample would have to grow the world anew.
+pub fn clear(world: &mut World) {
+    let mut all = world.query_filtered::<Entity, With<Position>>();
+    let all: Vec<_> = all.iter(world).collect();
+    // Newest first, which keeps a large family linear.
+    for entity in all.into_iter().rev() {
+        _ = world.try_despawn(entity);
+    }
 }
 
 pub fn nothing(_: &mut World, changes: usize) -> Vec<Entity> {
