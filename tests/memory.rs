@@ -240,10 +240,10 @@ fn buffers_that_were_away_during_a_burst_are_given_back_too() {
     }
 
     for trickle in [0, 1, 40] {
-        let sizes = [30_000; 3].into_iter().chain([trickle; 200]);
+        let sizes = [15_000; 3].into_iter().chain([trickle; 200]);
         let mut world = World::new();
         let observer = world.add_observer(observer).id();
-        (world.get_resource_or_init::<EntityQueue>()).set_budget(Some(10_000));
+        (world.get_resource_or_init::<EntityQueue>()).set_budget(Some(5_000));
         let mut schedule = schedule((staged, flush_entity_queues).chain());
         for size in sizes {
             world.insert_resource(Size(size));
@@ -255,7 +255,7 @@ fn buffers_that_were_away_during_a_burst_are_given_back_too() {
             -growth(|| drop(schedule)),
         ];
         assert!(
-            kept.iter().all(|&bytes| bytes < 64 << 10),
+            kept.iter().all(|&bytes| bytes < 48 << 10),
             "{kept:?} at {trickle}"
         );
     }

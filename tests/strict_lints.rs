@@ -1,10 +1,10 @@
 //! Generated code passes the lints that a strict crate turns on. `.ci/run` checks it with Clippy.
 
-#![forbid(unsafe_code)]
+#![forbid(unsafe_code, unused_imports, missing_debug_implementations)]
 #![deny(
     warnings,
     missing_docs,
-    missing_debug_implementations,
+    missing_copy_implementations,
     rust_2018_idioms,
     single_use_lifetimes,
     unreachable_pub,
@@ -38,7 +38,7 @@ pub struct Outer<T: Component> {
 }
 
 /// Nested above.
-#[derive(SpawnBundle, Debug)]
+#[derive(SpawnBundle, Clone, Copy, Debug)]
 pub struct Inner {
     #[spawn(default = B(1))]
     b: B,

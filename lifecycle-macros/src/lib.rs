@@ -39,7 +39,7 @@ pub fn deferred(args: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | nothing | Required; a component or any bundle |
 /// | `Option<C>` | Optional, with the setters `c(C)` and `maybe_c(Option<C>)` |
-/// | `#[spawn(default)]`, `#[spawn(default = expr)]` | Evaluated only if the field is not set; `expr` may read earlier fields |
+/// | `#[spawn(default)]`, `#[spawn(default = expr)]` | Evaluated only if the field is not set; `expr` may read earlier fields. `maybe_x(None)` keeps the default too |
 /// | `#[spawn(into)]` | The setter takes `impl Into<_>` |
 /// | `#[spawn(skip)]` | No setter, always the default |
 /// | `#[spawn(nested)]` | The field is a `SpawnBundle` too, and joins the check for repeated components |

@@ -98,7 +98,7 @@ pub mod __private {
 
     pub use bevy_ecs::{
         bundle::{Bundle, BundleFromComponents, DynamicBundle},
-        component::{ComponentId, Components, ComponentsRegistrator, StorageType},
+        component::{Component, ComponentId, Components, ComponentsRegistrator, StorageType},
         ptr::{MovingPtr, OwningPtr},
         world::EntityWorldMut,
     };

@@ -313,3 +313,15 @@ fn an_abandoned_builder_and_a_default_that_panics_drop_each_value_once() {
     assert!(catch_unwind(AssertUnwindSafe(|| builder.build())).is_err());
     assert_eq!((drops.dropped(), drops.alive()), (3, 0));
 }
+
+#[test]
+fn a_field_with_a_default_can_be_set_only_sometimes() {
+    #[derive(SpawnBundle)]
+    struct Enemy {
+        #[spawn(default = A(7))]
+        health: A,
+    }
+
+    let health = |given| Enemy::builder().maybe_health(given).build().health;
+    assert_eq!([health(Some(A(1))), health(None)], [A(1), A(7)]);
+}

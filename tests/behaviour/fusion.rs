@@ -42,6 +42,7 @@ fn every_way_to_write_a_chain_makes_one_move() {
     }
     chains! { |commands, target|
         { commands.spawn(A(1)).insert(B(2)); }
+        { commands.spawn::<A>(A(1)).insert(B(2)); }
         { commands.spawn_empty().insert(A(1)).insert(B(2)).insert(C(3)); }
         { let _ = commands.spawn(A(1)).try_insert(B(2)).id(); }
         { commands.entity(target).insert(A(1)).insert(B(2)); }
@@ -51,10 +52,18 @@ fn every_way_to_write_a_chain_makes_one_move() {
         { commands.get_entity(target).unwrap().insert(A(1)).insert(B(2)); }
         { [1].into_iter().for_each(|a| _ = commands.spawn(A(a)).insert(B(2))); }
         { { let commands = 1; assert_eq!(commands, 1); } commands.spawn(A(1)).insert(B(2)); }
+        { assert!(commands.get_entity(target).is_ok()); commands.spawn(A(1)).insert(B(2)); }
+        { let commands = &mut commands; commands.spawn(A(1)).insert(B(2)); }
+        { commands.entity(target).despawn_children().clear().insert(A(1)).insert(B(2)); }
+        { let Some(mut it) = commands.get_entity(target).ok() else { return }; it.insert(A(1)).insert(B(2)); }
+        { match commands.get_entity(target) { Ok(mut it) => _ = it.insert(A(1)).insert(B(2)), Err(_) => panic!() } }
+        { let mut it = match commands.get_entity(target) { Ok(it) => it, Err(_) => return }; it.insert(A(1)).insert(B(2)); }
+        { let mut it = if target == Entity::PLACEHOLDER { commands.spawn(Tag) } else { commands.entity(target) }; it.insert(A(1)).insert(B(2)); }
     }
 
     #[deferred]
     fn parallel(In(target): In<Entity>, commands: ParallelCommands) {
+        let commands = &commands;
         commands.command_scope(|mut commands: Commands| {
             _ = commands.entity(target).insert(A(1)).insert(B(2))
         });

@@ -58,6 +58,34 @@ fn generics_with_bounds_defaults_and_where_clauses() {
     );
 }
 
+#[test]
+fn generic_fields_need_no_bounds() {
+    #[derive(Component)]
+    struct Wrapper<T>(T);
+
+    #[derive(SpawnBundle)]
+    struct Inner<T> {
+        t: T,
+    }
+
+    #[derive(SpawnBundle)]
+    struct Outer<T, I: Iterator, N> {
+        #[spawn(nested)]
+        inner: Inner<T>,
+        wrapped: Option<Wrapper<T>>,
+        item: I::Item,
+        #[spawn(nested)]
+        any: N,
+    }
+
+    let outer = Outer::<A, std::iter::Empty<B>, Unit>::builder()
+        .inner(Inner { t: A(0) })
+        .wrapped(Wrapper(A(1)))
+        .item(B(0))
+        .any(Unit);
+    assert_eq!(width(outer.build()), 3);
+}
+
 #[derive(SpawnBundle)]
 struct Unit;
 
@@ -150,6 +178,7 @@ mod hostile {
     trait Bundle {}
     trait Send {}
     mod core {}
+    mod diagnostic {}
     mod std {}
     mod lifecycle {}
     mod bevy_ecs {}

@@ -154,6 +154,20 @@ fn systems_written_by_macro_rules() {
 }
 
 #[test]
+fn a_macro_defined_in_the_body_sees_the_parameter() {
+    #[deferred]
+    fn level(mut commands: Commands) {
+        macro_rules! tile {
+            ($value:expr) => {
+                commands.spawn(A($value))
+            };
+        }
+        tile!(1);
+    }
+    assert_spawns(level, &[1]);
+}
+
+#[test]
 fn one_deferred_system_can_call_another() {
     #[deferred]
     fn inner(mut commands: Commands) {
@@ -162,11 +176,27 @@ fn one_deferred_system_can_call_another() {
 
     #[deferred]
     fn outer(mut commands: Commands) {
-        commands.spawn(A(1));
+        let id = commands.spawn(A(0)).insert_if_new(Tag).id();
+        for value in 1..=3 {
+            set(In((id, value)), (&mut commands).into());
+            commands
+                .entity(id)
+                .entry::<A>()
+                .and_modify(|mut a| a.0 *= 2);
+        }
         inner(commands);
     }
 
-    assert_spawns(outer, &[1, 2]);
+    #[deferred]
+    fn set(In((id, value)): In<(Entity, u32)>, mut commands: Commands) {
+        commands
+            .entity(id)
+            .entry::<A>()
+            .and_modify(move |mut a| a.0 += value);
+        commands.spawn(Tag);
+    }
+
+    assert_spawns(outer, &[2, 22]);
 }
 
 #[test]

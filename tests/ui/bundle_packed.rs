@@ -10,4 +10,15 @@ struct Player {
     position: Position,
 }
 
+macro_rules! archetype {
+    ($layout:meta) => {
+        #[derive(SpawnBundle)]
+        #[repr(C, $layout)]
+        struct Made {
+            name: bevy_ecs::name::Name,
+        }
+    };
+}
+archetype!(packed);
+
 fn main() {}

@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
-    Expr, FnArg, GenericArgument, PathArguments, Stmt, Type, ext::IdentExt, parse_quote,
-    spanned::Spanned,
+    Expr, FnArg, GenericArgument, Item, Pat, PathArguments, ReturnType, Stmt, Type, ext::IdentExt,
+    parse_quote, spanned::Spanned,
 };
 
 use super::{
@@ -20,14 +20,14 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
         args,
         name: quote!(::core::concat!(::core::module_path!(), #name)),
         taken: Vec::new(),
-        parts: 0,
+        parts: Vec::new(),
     };
     let mut fuser = Fuser::new(&args.runtime);
     let (mut takes, mut bindings) = (Vec::new(), Vec::new());
 
     for input in &mut system.sig.inputs {
         let FnArg::Typed(param) = input else { continue };
-        fuser.bind_parameter(&param.pat, &param.ty);
+        fuser.names.bind_parameter(&param.pat, &param.ty);
         if !ast::holds_recorder(&param.ty) {
             continue;
         }
@@ -40,7 +40,7 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
             .collect();
         let cfgs = &param.attrs;
 
-        let (ty, parts, value) = expansion.replace(&param.ty);
+        let (ty, parts, value) = expansion.replace(&param.ty, Some(&param.pat));
         *param.ty = ty;
         let pattern = std::mem::replace(&mut *param.pat, parse_quote!(#parts));
         takes.extend(
@@ -53,13 +53,21 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
     }
     fuser.fuse(&mut system.body);
 
+    // Before edition 2024, the temporaries of a last expression would outlive the new bindings.
+    if let (ReturnType::Default, Some(Stmt::Expr(_, semicolon))) =
+        (&system.sig.output, system.body.last_mut())
+    {
+        semicolon.get_or_insert_default();
+    }
+
     // Locals drop in reverse, and staged parameters must submit in the order they are written.
     takes.reverse();
     let prologue = Stmt::Expr(Expr::Verbatim(quote!(#(#takes)* #(#bindings)*)), None);
+    // It follows the leading items, except a `macro_rules!`, which sees only the names above it.
     let items = system
         .body
         .iter()
-        .take_while(|stmt| matches!(stmt, Stmt::Item(_)))
+        .take_while(|stmt| matches!(stmt, Stmt::Item(item) if !matches!(item, Item::Macro(_))))
         .count();
     system.body.insert(items, prologue);
     quote!(#system)
@@ -70,15 +78,35 @@ struct Expansion<'a> {
     name: TokenStream,
     /// The staged parameters, which the body must own.
     taken: Vec<Ident>,
-    parts: usize,
+    /// The names of the new parameters.
+    parts: Vec<Ident>,
 }
 
 impl Expansion<'_> {
+    /// A name that the body cannot see. It reads as the user's, for rustdoc and other attributes.
+    fn name_part(&mut self, pat: Option<&Pat>) -> Ident {
+        let mut part = match pat {
+            Some(Pat::Ident(name)) if !name.ident.to_string().starts_with('_') => {
+                name.ident.clone()
+            }
+            _ => format_ident!("commands"),
+        };
+        while self.parts.contains(&part) {
+            part = format_ident!("{part}_{}", self.parts.len() + 1);
+        }
+        part.set_span(Span::mixed_site());
+        self.parts.push(part.clone());
+        part
+    }
+
     /// Returns the new type, a pattern for it, and the value that the user's pattern matches.
-    fn replace(&mut self, ty: &Type) -> (Type, TokenStream, TokenStream) {
+    fn replace(&mut self, ty: &Type, pat: Option<&Pat>) -> (Type, TokenStream, TokenStream) {
         if let Type::Tuple(tuple) = types::bare(ty) {
-            let (types, patterns, values): (Vec<_>, Vec<_>, Vec<_>) =
-                tuple.elems.iter().map(|ty| self.replace(ty)).collect();
+            let (types, patterns, values): (Vec<_>, Vec<_>, Vec<_>) = tuple
+                .elems
+                .iter()
+                .map(|ty| self.replace(ty, None))
+                .collect();
             return (
                 parse_quote!((#(#types,)*)),
                 quote!((#(#patterns,)*)),
@@ -86,11 +114,7 @@ impl Expansion<'_> {
             );
         }
 
-        self.parts += 1;
-        let part = match self.parts {
-            1 => Ident::new("commands", Span::mixed_site()),
-            n => format_ident!("commands_{n}", span = Span::mixed_site()),
-        };
+        let part = self.name_part(pat);
         let Some(recorder) = Recorder::of(ty) else {
             return (ty.clone(), quote!(#part), quote!(#part));
         };

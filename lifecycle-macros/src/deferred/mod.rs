@@ -4,6 +4,7 @@ mod args;
 mod ast;
 mod expand;
 mod fuse;
+mod names;
 mod valid;
 
 use proc_macro2::TokenStream;

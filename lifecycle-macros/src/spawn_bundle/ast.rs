@@ -3,8 +3,9 @@
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{
-    Attribute, Data, DeriveInput, GenericArgument, GenericParam, Generics, PathArguments, Type,
-    Visibility, ext::IdentExt, visit_mut::VisitMut,
+    Attribute, Data, DeriveInput, Expr, ExprLit, GenericArgument, GenericParam, Generics, Lit,
+    LitStr, Meta, MetaNameValue, PathArguments, Type, Visibility, ext::IdentExt,
+    visit_mut::VisitMut,
 };
 
 use super::attr::{self, FieldAttrs};
@@ -24,7 +25,7 @@ pub(super) struct Archetype<'a> {
 
 pub(super) struct Field<'a> {
     pub(super) name: &'a Ident,
-    pub(super) docs: Vec<&'a Attribute>,
+    pub(super) docs: Vec<Attribute>,
     pub(super) attrs: FieldAttrs,
     pub(super) ty: Type,
     /// The `C` of `Option<C>`, or else the whole type.
@@ -77,6 +78,19 @@ impl<'a> Archetype<'a> {
         })
     }
 
+    /// Whether a type is `T` or `T::Item`, of which only a bound can say what it is.
+    pub(super) fn is_opaque(&self, ty: &Type) -> bool {
+        let Type::Path(ty) = types::bare(ty) else {
+            return false;
+        };
+        match (&ty.qself, ty.path.segments.first()) {
+            (Some(qself), _) => mentions(qself.ty.to_token_stream(), &self.generics),
+            (None, first) => {
+                first.is_some_and(|first| mentions(first.ident.to_token_stream(), &self.generics))
+            }
+        }
+    }
+
     /// The struct's generics, with more type parameters and bounds for one impl.
     pub(super) fn generics_with(
         &self,
@@ -108,7 +122,7 @@ impl<'a> Field<'a> {
         let mut attrs = attr::of_field(&field.attrs, errors);
         if let Some((_, Some(value))) = &mut attrs.default {
             KeepPrecedence.visit_expr_mut(value);
-            *value = syn::Expr::Verbatim(replace_self(value.to_token_stream(), owner));
+            *value = Expr::Verbatim(replace_self(value.to_token_stream(), owner));
         }
         let ty = with_self(&field.ty, owner).unwrap_or_else(|| field.ty.clone());
         let optional = option_argument(&ty).cloned();
@@ -119,6 +133,7 @@ impl<'a> Field<'a> {
                 .attrs
                 .iter()
                 .filter(|attr| attr.path().is_ident("doc"))
+                .map(|doc| relink(doc, owner))
                 .collect(),
             is_optional: optional.is_some(),
             is_generic: mentions(ty.to_token_stream(), generics),
@@ -137,9 +152,10 @@ impl<'a> Field<'a> {
             && !self.attrs.has_errors
     }
 
-    /// The second setter of an optional field.
+    /// The second setter of a field that need not be set.
     pub(super) fn maybe_setter(&self) -> Option<Ident> {
-        let setter = self.setter.as_ref().filter(|_| self.is_optional)?;
+        let may_be_unset = self.is_optional || self.attrs.default.is_some();
+        let setter = self.setter.as_ref().filter(|_| may_be_unset)?;
         Some(format_ident!(
             "maybe_{}",
             setter.unraw(),
@@ -164,6 +180,27 @@ impl<'a> Field<'a> {
 /// A span that errors show at `span`, but that lints take for generated code.
 pub(super) fn generated_at(span: Span) -> Span {
     Span::call_site().located_at(span)
+}
+
+/// On a setter, a link to `Self::MAX` would lead to the builder.
+fn relink(doc: &Attribute, owner: &TokenStream) -> Attribute {
+    let mut doc = doc.clone();
+    if let Meta::NameValue(MetaNameValue {
+        value: Expr::Lit(ExprLit {
+            lit: Lit::Str(text),
+            ..
+        }),
+        ..
+    }) = &mut doc.meta
+        && text.value().contains("Self::")
+        && let Some(name) = owner.clone().into_iter().next()
+    {
+        *text = LitStr::new(
+            &text.value().replace("Self::", &format!("{name}::")),
+            text.span(),
+        );
+    }
+    doc
 }
 
 fn option_argument(ty: &Type) -> Option<&Type> {

@@ -84,7 +84,7 @@ impl Builder<'_> {
         quote! {
             #[doc = #doc]
             #[must_use = "a builder does nothing until `build()` is called"]
-            #[allow(deprecated, missing_debug_implementations, missing_copy_implementations)]
+            #[allow(deprecated)]
             #vis struct #name<#(#params,)* __State = (#(#unset,)*)> #clause {
                 __values: (#(#private::Option<#types>,)*),
                 __state: #private::PhantomData<fn() -> (#ty, __State)>,
@@ -123,7 +123,8 @@ impl Builder<'_> {
             .collect(),
         };
         quote! {
-            #(#traits)*
+            // In a module, no name of the user's can shadow `diagnostic`.
+            mod __states { #(#traits)* }
 
             impl #params #ty #clause {
                 /// Starts building. Set the fields in any order, then call `build()`.
@@ -164,25 +165,23 @@ impl Builder<'_> {
     /// A diagnostic can name a field only in literal text, so each field has traits of its own.
     fn traits(&self, slot: &Slot) -> TokenStream {
         let (owner, field) = (self.archetype.name.unraw(), slot.field.name.unraw());
-        let define = |name: Ident, state: TokenStream, message: String, label: String| {
+        let define = |name: Ident, message: String, label: String| {
             quote_spanned! {slot.span()=>
                 #[diagnostic::on_unimplemented(message = #message, label = #label)]
                 #[allow(non_camel_case_types)]
-                trait #name {}
+                pub trait #name<State> {}
                 #[diagnostic::do_not_recommend]
-                impl #name for #state {}
+                impl<State> #name<State> for State {}
             }
         };
         let mut traits = define(
             slot.unset(),
-            quote!(__private::Unset),
             format!("the field `{field}` of `{owner}` is set twice"),
             "remove this call, or the earlier one".to_owned(),
         );
         if slot.field.is_required() {
             traits.extend(define(
                 slot.set(),
-                quote!(__private::Set),
                 format!("the required field `{field}` of `{owner}` is not set"),
                 format!("call `.{}(...)` before this", slot.setter),
             ));
@@ -202,8 +201,9 @@ impl Builder<'_> {
         let (vis, builder, index) = (self.archetype.vis, &self.name, Index::from(place));
         let next = self.in_state(Some(&(place, quote!(__private::Set))));
         let (state, unset) = (&slot.state, slot.unset());
-        let bound =
-            (!slot.is_named_build()).then(|| quote_spanned!(slot.span()=> where #state: #unset));
+        let bound = (!slot.is_named_build()).then(
+            || quote_spanned!(slot.span()=> where #state: __states::#unset<__private::Unset>),
+        );
         let value = Ident::new("value", Span::mixed_site());
 
         let define = |setter: &Ident, summary: String, takes: TokenStream, stores: TokenStream| {
@@ -215,7 +215,7 @@ impl Builder<'_> {
                 #(#docs)*
                 #[inline]
                 #vis fn #setter(mut self, #value: #takes) -> #next #bound {
-                    self.__values.#index = __private::Some(#stores);
+                    self.__values.#index = #stores;
                     #builder { __values: self.__values, __state: __private::PhantomData }
                 }
             }
@@ -234,15 +234,20 @@ impl Builder<'_> {
             slot.setter,
             format!("Sets `{}`.", name.unraw()),
             takes,
-            stores,
+            quote!(__private::Some(#stores)),
         );
         if let Some(maybe) = slot.field.maybe_setter() {
-            let summary = format!("Sets `{}`, or with `None` leaves it out.", name.unraw());
+            let (none, stores) = if *is_optional {
+                ("leaves it out", quote!(__private::Some(#value)))
+            } else {
+                ("keeps its default", quote!(#value))
+            };
+            let summary = format!("Sets `{}`, or with `None` {none}.", name.unraw());
             setters.extend(define(
                 &maybe,
                 summary,
                 quote!(__private::Option<#bundle>),
-                quote!(#value),
+                stores,
             ));
         }
         setters
@@ -262,7 +267,7 @@ impl Builder<'_> {
             .filter(|it| it.field.is_required() && !it.is_named_build());
         let set = required.map(|slot| {
             let (state, set) = (&slot.state, slot.set());
-            quote_spanned!(slot.span()=> #state: #set)
+            quote_spanned!(slot.span()=> #state: __states::#set<__private::Set>)
         });
         let generic_defaults = fields
             .iter()

@@ -21,8 +21,10 @@ pub(super) fn expand(archetype: &Archetype, is_sound: bool) -> TokenStream {
     // Bevy's derive never runs its fields' effects, and demands this trait of each field. Leaving
     // it out is what stops an optional component from being lost there.
     let from_components = (is_sound && optional.is_empty()).then(|| from_components(archetype));
+    let check = check_generic_fields(archetype, fields);
     quote! {
         impl #params __private::SpawnBundleMustNotImplementDrop for #ty #clause {}
+        #check
         #bundle
         #dynamic
         #from_components
@@ -38,6 +40,29 @@ fn bounds<'a>(archetype: &'a Archetype) -> impl Iterator<Item = TokenStream> + '
     generic
         .map(|Field { bundle, .. }| quote!(#bundle: __private::Bundle))
         .chain(own)
+}
+
+/// A generic field is only a bound on the impls. This finds one such as `Vec<T>`, which is no bundle
+/// even where each parameter is a component.
+fn check_generic_fields(archetype: &Archetype, fields: &[Field]) -> Option<TokenStream> {
+    let generic = fields.iter().filter(|field| field.is_generic);
+    let (opaque, known): (Vec<_>, Vec<_>) = generic
+        .flat_map(Field::members)
+        .partition(|ty| archetype.is_opaque(ty));
+    let generics = &archetype.generics;
+    let lifetimes = generics
+        .lifetimes()
+        .map(|it| &it.lifetime)
+        .map(|it| quote!(#it: 'static));
+    let types = generics
+        .type_params()
+        .map(|it| &it.ident)
+        .map(|it| quote!(#it: __private::Component));
+    let opaque = opaque.iter().map(|it| quote!(#it: __private::Component));
+    let (params, clause) = archetype.generics_with([], lifetimes.chain(types).chain(opaque));
+    (!known.is_empty()).then(|| {
+        quote!(fn __check_fields #params () #clause { #(let _ = <#known as __private::Field>::look_up;)* })
+    })
 }
 
 fn local(name: &str) -> Ident {
@@ -87,7 +112,6 @@ fn dynamic_bundle(archetype: &Archetype, fields: &[Field], fixed: &[&Field]) -> 
     let concrete = concrete.iter().map(|field| &field.bundle);
     let effect = quote! {
         <() as __private::EffectIf<{
-            #[allow(unused_imports)]
             use __private::AssumeEffect as _;
             #has_optional #(| __private::EffectOf::<#concrete>::EXISTS)*
         }>>::Effect

@@ -17,7 +17,7 @@ pub(super) fn expand(archetype: &Archetype) -> TokenStream {
         for member in field.members() {
             let (index, span) = (places.len(), generated_at(member.span()));
             let place = format_ident!("__Place{index}");
-            let is_generic = ast::mentions(member.to_token_stream(), &archetype.generics);
+
             let holds = quote_spanned!(span=> __private::HoldsEachComponentOnlyOnce);
 
             if field.attrs.nested.is_some() {
@@ -29,14 +29,14 @@ pub(super) fn expand(archetype: &Archetype) -> TokenStream {
                     impl #params #holds<__C, __private::InField<#index, __Place>> for #ty #clause {}
                 });
                 bounds.push(quote!(#member: __private::NestedIn<__Outer, #place>));
-                if !is_generic {
+                if !archetype.is_opaque(member) {
                     checks.push(quote_spanned! {span=>
                         __private::a_nested_archetype_repeats_a_component::<#member, #ty, _>();
                     });
                 }
             } else {
                 // A generic type could overlap with any other, so it gets a place of its own.
-                let arguments = if is_generic {
+                let arguments = if ast::mentions(member.to_token_stream(), &archetype.generics) {
                     quote!(#member, __private::InField<#index, __private::Own>)
                 } else {
                     // Through an alias, a misspelt type gives one error and not two.

@@ -1,11 +1,11 @@
 //! The mistakes that the derive can see for itself.
 
-use proc_macro2::{Ident, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::{Attribute, Data, DeriveInput, Fields, Meta, ext::IdentExt};
+use syn::{Attribute, Data, DeriveInput, Fields, Meta, Type, ext::IdentExt, parse_quote};
 
 use super::ast::{Archetype, Field};
-use crate::errors::Errors;
+use crate::{errors::Errors, types};
 
 /// What expansion must leave out, so that an error brings no others.
 pub(super) struct Findings {
@@ -37,6 +37,10 @@ pub(super) fn check(
         .fields
         .iter()
         .for_each(|field| check_attrs(field, errors));
+    archetype
+        .fields
+        .iter_mut()
+        .for_each(|field| check_type(field, errors));
     check_setters(&mut archetype.fields, errors);
     check_repeats(&mut archetype.fields, errors);
     Findings {
@@ -75,8 +79,14 @@ fn find_word(attrs: &[Attribute], name: &str, word: &str) -> Option<Ident> {
         Meta::List(list) if list.path.is_ident(name) => Some(list.tokens.clone()),
         _ => None,
     });
-    lists.flatten().find_map(|token| match token {
+    find_in(lists.flatten().collect(), word)
+}
+
+fn find_in(tokens: TokenStream, word: &str) -> Option<Ident> {
+    tokens.into_iter().find_map(|token| match token {
         TokenTree::Ident(found) if found == word => Some(found),
+        // What comes from `macro_rules!` is in an invisible group.
+        TokenTree::Group(group) => find_in(group.stream(), word),
         _ => None,
     })
 }
@@ -94,6 +104,16 @@ fn check_attrs(field: &Field, errors: &mut Errors) {
                 format!("`skip` leaves the field without a setter, so `{key}` has nothing to change: remove one of them"),
             );
         }
+    }
+}
+
+/// Puts `()` in the place of `impl Bundle`, which rustc would reject wherever it is repeated.
+fn check_type(field: &mut Field, errors: &mut Errors) {
+    if let Type::ImplTrait(ty) = types::bare(&field.bundle) {
+        errors.at(ty, "to hold any bundle, give the struct a type parameter, as in `<B: Bundle>`, and use that here");
+        field.bundle = parse_quote!(());
+        field.ty = field.bundle.clone();
+        field.is_optional = false;
     }
 }
 

@@ -1,8 +1,6 @@
 //! What `#[deferred]` turns a chain of inserts into, so that it is recorded as one change.
 //!
-//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a).start().insert(b).end()`. Each
-//! step hides its parts behind `impl Parts`, so that errors about a wrong argument name that
-//! argument's type, and not the nested tuples.
+//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a).start().insert(b).end()`.
 
 use core::panic::Location;
 
@@ -10,6 +8,41 @@ use bevy_ecs::prelude::*;
 
 use super::{DeferredEntityCommands, fallback::TRACKING};
 use crate::apply::{Parts, Sites};
+
+/// Any bundle. Later links of a chain know it only as `Checked`, which rustc leaves open after an
+/// error, so a wrong argument is reported once and not at every link. `M` makes room for [`Decoy`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `Bundle`",
+    label = "invalid `Bundle`",
+    note = "add `#[derive(Component)]` or `#[derive(SpawnBundle)]` to `{Self}`"
+)]
+pub trait Part<M> {
+    /// `Self`.
+    type Checked: Bundle;
+
+    /// Returns `self`.
+    fn checked(self) -> Self::Checked;
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: Bundle> Part<()> for B {
+    type Checked = B;
+
+    #[inline]
+    fn checked(self) -> B {
+        self
+    }
+}
+
+/// Implemented for nothing. A lone impl of [`Part`] would be taken even where its bound fails.
+pub trait Decoy {}
+
+#[diagnostic::do_not_recommend]
+impl<D: Decoy> Part<[(); 0]> for D {
+    type Checked = ();
+
+    fn checked(self) {}
+}
 
 /// Owns the handle until the end of the statement, as the temporary in the original chain would.
 pub struct SpawnStart<'a, P> {
@@ -69,22 +102,21 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     /// Adds or replaces components, like [`EntityCommands::insert`].
     #[inline]
     #[track_caller]
-    pub fn insert<B: Bundle>(
+    pub fn insert<B: Part<M>, M>(
         self,
         bundle: B,
-    ) -> Chain<'h, 'a, SPAWN, impl Parts + use<SPAWN, P, S, B>, (S, &'static Location<'static>)>
-    {
-        self.push(bundle, Location::caller())
+    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (S, &'static Location<'static>)> {
+        self.push(bundle.checked(), Location::caller())
     }
 
     /// [`insert`](Self::insert), and quiet if the entity is dead.
     #[inline]
     #[track_caller]
-    pub fn try_insert<B: Bundle>(
+    pub fn try_insert<B: Part<M>, M>(
         self,
         bundle: B,
-    ) -> Chain<'h, 'a, SPAWN, impl Parts + use<SPAWN, P, S, B>, (S, ())> {
-        self.push(bundle, ())
+    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (S, ())> {
+        self.push(bundle.checked(), ())
     }
 
     #[inline]

@@ -15,11 +15,11 @@ use bevy_ecs::{
 use super::{
     DeferredEntityCommands,
     begin::{self, Replaces},
-    chain::SpawnStart,
+    chain::{Part, SpawnStart},
     fallback::{Fallback, TRACKING, passes_through},
 };
 use crate::{
-    apply::{Origin, Parts, Site, counters},
+    apply::{Origin, Site, counters},
     queue::{Buffer, Journal},
 };
 
@@ -163,7 +163,8 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __spawn_chain<T: Bundle>(&mut self, bundle: T) -> SpawnStart<'_, impl Parts + use<T>> {
+    pub fn __spawn_chain<T: Part<M>, M>(&mut self, bundle: T) -> SpawnStart<'_, (T::Checked,)> {
+        let bundle = bundle.checked();
         if !TRACKING {
             SpawnStart::new(self.handle(None, true), Some((bundle,)))
         } else if self.journal.origin.relaxed {
@@ -211,6 +212,22 @@ impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
     fn from(mut recorder: DeferredCommands<'w, 's>) -> Self {
         recorder.deref_mut();
         recorder.fallback.bevy
+    }
+}
+
+/// Lends the recorder by value, as to another `#[deferred]` system that is called as a function.
+impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a> {
+    fn from(recorder: &'a mut DeferredCommands<'w, '_>) -> Self {
+        Self {
+            journal: recorder.journal,
+            fallback: Fallback {
+                bevy: recorder.fallback.bevy.reborrow(),
+                lender: recorder.fallback.lender.reborrow(),
+            },
+            allocator: recorder.allocator,
+            entities: recorder.entities,
+            introduced: true,
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use bevy_ecs::{entity::EntityAllocator, prelude::*};
 
 pub use self::entry::DeferredEntryCommands;
 use super::{
-    chain::Chain,
+    chain::{Chain, Part},
     fallback::{AnyFallback, Fallback, passes_through},
 };
 use crate::{
@@ -197,22 +197,22 @@ impl<'a> DeferredEntityCommands<'a> {
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __insert_chain<B: Bundle>(
+    pub fn __insert_chain<B: Part<M>, M>(
         &mut self,
         bundle: B,
-    ) -> Chain<'_, 'a, false, impl Parts + use<B>, ((), &'static Location<'static>)> {
-        Chain::of_inserts(self, bundle, Location::caller())
+    ) -> Chain<'_, 'a, false, (B::Checked,), ((), &'static Location<'static>)> {
+        Chain::of_inserts(self, bundle.checked(), Location::caller())
     }
 
     /// What `#[deferred]` writes for the first `try_insert` of several.
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __try_insert_chain<B: Bundle>(
+    pub fn __try_insert_chain<B: Part<M>, M>(
         &mut self,
         bundle: B,
-    ) -> Chain<'_, 'a, false, impl Parts + use<B>, ((), ())> {
-        Chain::of_inserts(self, bundle, ())
+    ) -> Chain<'_, 'a, false, (B::Checked,), ((), ())> {
+        Chain::of_inserts(self, bundle.checked(), ())
     }
 
     #[inline(always)]
