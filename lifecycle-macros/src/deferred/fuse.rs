@@ -92,7 +92,8 @@ impl<'a> Fuser<'a> {
                 turbofish.args.push(parse_quote!(_));
             }
             call.method = Ident::new("__spawn_chain", call.method.span());
-            *expr = append_call(expr, "start", Vec::new());
+            let runtime = self.runtime;
+            call.args.push(parse_quote!(&mut #runtime::__private::None));
         }
     }
 

@@ -1,8 +1,8 @@
 //! What `#[deferred]` turns a chain of inserts into, so that it is recorded as one change.
 //!
-//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a).start().insert(b).end()`.
+//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a, &mut None).insert(b).end()`.
 
-use core::panic::Location;
+use core::{mem, panic::Location};
 
 use bevy_ecs::prelude::*;
 
@@ -44,34 +44,22 @@ impl<D: Decoy> Part<[(); 0]> for D {
     fn checked(self) {}
 }
 
-/// Owns the handle until the end of the statement, as the temporary in the original chain would.
-pub struct SpawnStart<'a, P> {
-    entity: DeferredEntityCommands<'a>,
-    head: Option<P>,
-}
-
-impl<'a, P: Parts> SpawnStart<'a, P> {
-    #[inline]
-    pub(super) fn new(entity: DeferredEntityCommands<'a>, head: Option<P>) -> Self {
-        Self { entity, head }
-    }
-
-    /// Begins the chain.
-    #[inline]
-    pub fn start(&mut self) -> Chain<'_, 'a, true, P, ()> {
-        Chain {
-            pending: self.head.take().map(|head| (head, ())),
-            entity: Some(&mut self.entity),
-        }
-    }
-}
-
 /// The bundles of a chain so far. With `SPAWN`, the first of them spawns the entity.
 pub struct Chain<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> {
     /// Nothing once the chain has moved on.
     entity: Option<&'h mut DeferredEntityCommands<'a>>,
     /// Nothing under `track_location`, which takes each part at once unless the system is relaxed.
     pending: Option<(P, S)>,
+}
+
+impl<'h, 'a, B: Bundle> Chain<'h, 'a, true, (B,), ()> {
+    #[inline]
+    pub(super) fn of_spawn(entity: &'h mut DeferredEntityCommands<'a>, bundle: Option<B>) -> Self {
+        Self {
+            entity: Some(entity),
+            pending: bundle.map(|bundle| ((bundle,), ())),
+        }
+    }
 }
 
 impl<'h, 'a, B: Bundle, L: Copy> Chain<'h, 'a, false, (B,), ((), L)>
@@ -144,21 +132,23 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     /// Records the chain, and returns what its last `insert` would have.
     #[inline]
     pub fn end(mut self) -> &'h mut DeferredEntityCommands<'a> {
-        self.record::<true>()
-            .expect("a chain holds its handle until it moves on")
+        let (entity, pending) = (self.entity.take(), self.pending.take());
+        // A chain that is left for unwinding to drop would keep its bundles out of registers.
+        mem::forget(self);
+        let entity = entity.expect("a chain holds its handle until it moves on");
+        Self::record::<true>(entity, pending);
+        entity
     }
 
     #[inline]
-    fn record<const FUSE: bool>(&mut self) -> Option<&'h mut DeferredEntityCommands<'a>> {
-        let entity = self.entity.take()?;
-        if let Some((parts, sites)) = self.pending.take() {
+    fn record<const FUSE: bool>(entity: &mut DeferredEntityCommands, pending: Option<(P, S)>) {
+        if let Some((parts, sites)) = pending {
             if SPAWN && !TRACKING {
                 entity.spawn_parts::<FUSE, P, S>(parts, sites);
             } else {
                 entity.insert_parts::<FUSE, P, S>(parts, sites);
             }
         }
-        Some(entity)
     }
 }
 
@@ -166,8 +156,8 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
 impl<const SPAWN: bool, P: Parts, S: Sites> Drop for Chain<'_, '_, SPAWN, P, S> {
     #[inline]
     fn drop(&mut self) {
-        if self.entity.is_some() {
-            self.record::<false>();
+        if let Some(entity) = self.entity.take() {
+            Self::record::<false>(entity, self.pending.take());
         }
     }
 }

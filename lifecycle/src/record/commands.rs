@@ -15,7 +15,7 @@ use bevy_ecs::{
 use super::{
     DeferredEntityCommands,
     begin::{self, Replaces},
-    chain::{Part, SpawnStart},
+    chain::{Chain, Part},
     fallback::{Fallback, TRACKING, passes_through},
 };
 use crate::{
@@ -77,7 +77,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
         if passes_through(self.journal, false) {
-            let id = self.pass_spawn(bundle);
+            let id = self.pass_spawn((bundle,));
             return self.handle(Some(id), true);
         }
         let mut entity = self.handle(None, true);
@@ -85,9 +85,10 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         entity
     }
 
+    /// Takes a tuple for the reason given in `entity/pass.rs`.
     #[inline(never)]
     #[track_caller]
-    fn pass_spawn(&mut self, bundle: impl Bundle) -> Entity {
+    fn pass_spawn(&mut self, (bundle,): (impl Bundle,)) -> Entity {
         let commands = self.deref_mut();
         let id = commands.spawn(bundle).id();
         if counters::ENABLED {
@@ -159,20 +160,26 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         self.deref_mut().reborrow()
     }
 
-    /// What `#[deferred]` writes for a `spawn` that has inserts chained to it.
+    /// What `#[deferred]` writes for a `spawn` that has inserts chained to it. `handle` is a
+    /// temporary, which lives as long as the one in the original chain would.
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __spawn_chain<T: Part<M>, M>(&mut self, bundle: T) -> SpawnStart<'_, (T::Checked,)> {
+    pub fn __spawn_chain<'h, 'a, T: Part<M>, M>(
+        &'a mut self,
+        bundle: T,
+        handle: &'h mut Option<DeferredEntityCommands<'a>>,
+    ) -> Chain<'h, 'a, true, (T::Checked,), ()> {
         let bundle = bundle.checked();
-        if !TRACKING {
-            SpawnStart::new(self.handle(None, true), Some((bundle,)))
+        let (entity, bundle) = if !TRACKING {
+            (self.handle(None, true), Some(bundle))
         } else if self.journal.origin.relaxed {
             // Bevy learns the caller from the empty spawn, and the chain still arrives as one tuple.
-            SpawnStart::new(self.spawn_empty(), Some((bundle,)))
+            (self.spawn_empty(), Some(bundle))
         } else {
-            SpawnStart::new(self.spawn(bundle), None)
-        }
+            (self.spawn(bundle), None)
+        };
+        Chain::of_spawn(handle.insert(entity), bundle)
     }
 
     /// The caller's line.

@@ -219,7 +219,7 @@ impl<'a> DeferredEntityCommands<'a> {
     #[track_caller]
     pub(super) fn insert_one(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
         if passes_through(self.journal, self.chained) {
-            return self.pass_insert(bundle, sites);
+            return self.pass_insert((bundle, sites));
         }
         self.journal
             .insert(self.id(), (bundle,), sites, self.chained);
@@ -249,7 +249,7 @@ impl<'a> DeferredEntityCommands<'a> {
         if FUSE && !passes_through(self.journal, false) {
             self.record_spawn(parts, sites);
         } else {
-            self.pass_spawn_parts::<FUSE, P, S>(parts, sites);
+            self.pass_spawn_parts::<FUSE, P, S>((parts, sites));
         }
     }
 

@@ -1,4 +1,7 @@
 //! Changes that go through Bevy's own commands, and still follow `OnDeadTarget`.
+//!
+//! A bundle arrives here in a tuple. That copy is made only on this path, and lets the batched one
+//! write the bundle to its lane straight from registers.
 
 use core::panic::Location;
 
@@ -34,7 +37,7 @@ impl DeferredEntityCommands<'_> {
 
     #[inline(never)]
     #[track_caller]
-    pub(super) fn pass_insert(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
+    pub(super) fn pass_insert(&mut self, (bundle, sites): (impl Bundle, impl Sites)) -> &mut Self {
         let site = sites
             .get(0)
             .map(|location| self.site_at("insert", location));
@@ -64,8 +67,7 @@ impl DeferredEntityCommands<'_> {
     #[inline(never)]
     pub(super) fn pass_spawn_parts<const FUSE: bool, P: Parts, S: Sites>(
         &mut self,
-        parts: P,
-        sites: S,
+        (parts, sites): (P, S),
     ) {
         let id = self.allocator.alloc();
         self.entity.set(Some(id));
