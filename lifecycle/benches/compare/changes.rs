@@ -231,7 +231,21 @@ pub fn rows() -> Vec<Row> {
                 ..despawn(scene, size)
             }
         }),
-        Row::new("Mix: despawn one, spawn one, tag one", mix),
+        Row::new("Mix: despawn one, spawn one, tag one", |size| {
+            mix(size, |world, count| {
+                let all = bodies(world, 2 * count);
+                let (stay, go): (Vec<_>, _) = all.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
+                world.insert_resource(Neighbours(stay.into_iter()));
+                go
+            })
+        }),
+        Row::new("Mix, tagging in another table", |size| {
+            mix(size, |world, count| {
+                let stay = positions(world, count);
+                world.insert_resource(Neighbours(stay.into_iter()));
+                bodies(world, count)
+            })
+        }),
         Row::new("Parents with two children", |size| {
             let scene = Scene {
                 set_up: nothing,
@@ -284,11 +298,12 @@ pub fn despawn(scene: Scene, size: usize) -> Contenders {
     )
 }
 
-/// Each change is the three calls. Every entity that goes has a neighbour that is tagged.
-fn mix(size: usize) -> Contenders {
-    #[derive(Resource)]
-    struct Neighbours(std::vec::IntoIter<Entity>);
+/// One entity to tag for each that goes.
+#[derive(Resource)]
+struct Neighbours(std::vec::IntoIter<Entity>);
 
+/// Each change is the three calls.
+fn mix(size: usize, set_up: fn(&mut World, usize) -> Vec<Entity>) -> Contenders {
     macro_rules! system {
         ($(#[$attr:meta])? $name:ident) => {
             $(#[$attr])?
@@ -308,12 +323,7 @@ fn mix(size: usize) -> Contenders {
     );
 
     let scene = Scene {
-        set_up: |world, count| {
-            let all = bodies(world, 2 * count);
-            let (stay, go): (Vec<_>, _) = all.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
-            world.insert_resource(Neighbours(stay.into_iter()));
-            go
-        },
+        set_up,
         check: |world, count| {
             expect::<With<Position>>(world, 2 * count);
             expect::<With<Tag>>(world, count);
