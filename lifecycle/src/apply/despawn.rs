@@ -89,6 +89,8 @@ pub(crate) struct DespawnBatch {
     /// The audience of each archetype, found once for a batch.
     audiences: Vec<Option<Audience>>,
     judged: Vec<ArchetypeId>,
+    /// The last one whose audience is nobody.
+    plain: Option<ArchetypeId>,
     descendants: Vec<Entity>,
     /// Parent, place in the batch and child.
     siblings: Vec<(Entity, u32, Entity)>,
@@ -103,6 +105,7 @@ impl DespawnBatch {
         for archetype in self.judged.drain(..) {
             self.audiences[archetype.index()] = None;
         }
+        self.plain = None;
         self.has_hierarchy = false;
         self.watched = 0;
         self.found = 0;
@@ -115,6 +118,7 @@ impl DespawnBatch {
 
     /// Admits the leading `targets` that can be despawned before all else in the batch, in any
     /// order, and returns their number.
+    #[inline]
     pub(crate) fn admit(
         &mut self,
         cx: &Applier,
@@ -125,7 +129,7 @@ impl DespawnBatch {
     ) -> usize {
         let alone = company != Company::Others;
         let world = &*cx.world;
-        let mut plain = None;
+
         for (admitted, &target) in targets.iter().enumerate() {
             if !alone && marks.contains(target) {
                 return admitted;
@@ -133,8 +137,10 @@ impl DespawnBatch {
             let location = world.entities().get_spawned(target).ok();
             if let Some(archetype) = location.map(|location| location.archetype_id) {
                 let found = counters::ENABLED && !marks.contains(target);
-                if plain == Some(archetype) || self.audience(world, archetype) == Audience::Nobody {
-                    plain = Some(archetype);
+                if self.plain == Some(archetype)
+                    || self.audience(world, archetype) == Audience::Nobody
+                {
+                    self.plain = Some(archetype);
                     if company != Company::None || counters::ENABLED {
                         marks.insert(target);
                     }
@@ -153,6 +159,7 @@ impl DespawnBatch {
 
     /// Marks `root` and the descendants that go with it, unless a watcher or another change in the
     /// batch concerns one of them.
+    #[inline(never)]
     fn admit_tree(&mut self, world: &World, root: Entity, alone: bool, marks: &mut Marks) -> bool {
         self.descendants.clear();
         self.descendants.push(root);

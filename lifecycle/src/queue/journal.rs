@@ -1,6 +1,7 @@
 //! The record of one producer's changes: typed lanes, and a log of runs that keeps their order.
 
 use core::{
+    mem,
     panic::Location,
     sync::atomic::{AtomicBool, Ordering},
 };
@@ -71,6 +72,8 @@ pub(crate) struct Journal {
     index: HashMap<LaneKey, u32>,
     /// The lane used last, even if a stretch or a flush has come since.
     recent: u32,
+    /// That lane's successor.
+    expected: u32,
     /// The number of the latest stretch; the first is 1.
     pub(super) stretches: u32,
     /// Whether the next of Bevy's commands must start a stretch of its own.
@@ -196,50 +199,36 @@ impl Journal {
         create: impl FnOnce() -> C,
     ) -> (&mut Vec<Entity>, &mut C) {
         let key = LaneKey::of::<C>(site);
-        match self.lanes.get(self.recent as usize) {
-            Some(recent) if self.lanes[recent.successor as usize].key() == key => {
-                self.recent = recent.successor
-            }
-            _ => {
-                if !self.look_up(key) {
-                    self.add_lane(Lane::new(site, kind, create()));
-                }
-            }
+        if (self.lanes.get(self.expected as usize)).is_none_or(|lane| lane.key() != key)
+            && !self.expect_lane(key)
+        {
+            self.add_lane(site, kind, create);
         }
-        self.start_run(self.recent, 1);
-        self.lanes[self.recent as usize]
-            .open(site)
-            .expect("the lane was found by this key")
+        let lane = &mut self.lanes[self.expected as usize];
+        self.recent = mem::replace(&mut self.expected, lane.successor);
+        let open = lane.open(site).expect("the lane was found by this key");
+        start_run(&mut self.runs, self.flag.as_ref(), self.recent, 1);
+        open
     }
 
-    /// Makes the lane for `key` the recent one, if it exists.
-    #[inline(never)]
-    fn look_up(&mut self, key: LaneKey) -> bool {
+    /// Makes the lane for `key` the successor of the recent one, if it exists.
+    #[cold]
+    fn expect_lane(&mut self, key: LaneKey) -> bool {
         let Some(&lane) = self.index.get(&key) else {
             return false;
         };
         self.lanes[self.recent as usize].successor = lane;
-        self.recent = lane;
+        self.expected = lane;
         true
     }
 
     #[cold]
-    fn add_lane(&mut self, lane: Lane) {
-        let key = lane.key();
+    #[inline(never)]
+    fn add_lane<C: Changes>(&mut self, site: CallSite, kind: Kind, create: impl FnOnce() -> C) {
+        let key = LaneKey::of::<C>(site);
         self.index.insert(key, self.lanes.len() as u32);
-        self.lanes.push(lane);
-        self.look_up(key);
-    }
-
-    /// The one path by which an empty journal gains work.
-    #[inline]
-    fn start_run(&mut self, lane: u32, count: u32) {
-        if self.runs.is_empty()
-            && let Some(flag) = &self.flag
-        {
-            flag.set(true);
-        }
-        self.runs.push(Run { lane, count });
+        self.lanes.push(Lane::new(site, kind, create()));
+        self.expect_lane(key);
     }
 
     /// Logs a call that goes to Bevy's commands, and returns the number of the stretch it is in.
@@ -256,14 +245,12 @@ impl Journal {
                 if self.alternates() {
                     self.pass_through = PASS_THROUGH;
                 }
-                self.start_run(
-                    if chained {
-                        Run::CHAINED_STRETCH
-                    } else {
-                        Run::STRETCH
-                    },
-                    calls,
-                );
+                let lane = if chained {
+                    Run::CHAINED_STRETCH
+                } else {
+                    Run::STRETCH
+                };
+                start_run(&mut self.runs, self.flag.as_ref(), lane, calls);
             }
         }
         self.stretches
@@ -362,4 +349,15 @@ impl Journal {
 #[inline(never)]
 fn leave_unnamed(ids: &mut Vec<Entity>, rows: usize) {
     ids.resize(rows, UNNAMED);
+}
+
+/// The one path by which an empty journal gains work.
+#[inline]
+fn start_run(runs: &mut Vec<Run>, flag: Option<&DirtyFlag>, lane: u32, count: u32) {
+    if runs.is_empty()
+        && let Some(flag) = flag
+    {
+        flag.set(true);
+    }
+    runs.push(Run { lane, count });
 }

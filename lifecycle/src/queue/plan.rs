@@ -199,7 +199,7 @@ impl Planner {
         self.marks.reset(world, 0);
         let alive = targets
             .iter()
-            .filter(|&&target| world.entities().contains_spawned(target));
+            .filter(|&&target| world.entities().get_spawned(target).is_ok());
         alive.filter(|&&target| self.marks.insert(target)).count()
     }
 

@@ -16,7 +16,7 @@ use super::{
     DeferredEntityCommands,
     begin::{self, Replaces},
     chain::{Chain, Part},
-    fallback::{Fallback, TRACKING, passes_through},
+    fallback::{Detour, Fallback, TRACKING, passes_through},
 };
 use crate::{
     apply::{Origin, Site, counters},
@@ -77,7 +77,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
         if passes_through(self.journal, false) {
-            let id = self.pass_spawn((bundle,));
+            let id = self.pass_spawn(Detour::new(bundle));
             return self.handle(Some(id), true);
         }
         let mut entity = self.handle(None, true);
@@ -85,12 +85,11 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         entity
     }
 
-    /// Takes a tuple for the reason given in `entity/pass.rs`.
     #[inline(never)]
     #[track_caller]
-    fn pass_spawn(&mut self, (bundle,): (impl Bundle,)) -> Entity {
+    fn pass_spawn(&mut self, bundle: Detour<impl Bundle>) -> Entity {
         let commands = self.deref_mut();
-        let id = commands.spawn(bundle).id();
+        let id = commands.spawn(bundle.0).id();
         if counters::ENABLED {
             commands.queue(|world: &mut World| counters::count(world, |it| it.spawned += 1));
         }

@@ -24,6 +24,19 @@ pub(super) fn passes_through(journal: &mut Journal, chained: bool) -> bool {
     passes
 }
 
+/// A bundle on its way to Bevy's commands, through a function that is not inlined.
+///
+/// Passed bare, it would need an address, so the batched path too would build it on the stack and
+/// copy it from there, which stalls the processor. The extra byte forces a copy on this path alone.
+pub(super) struct Detour<T>(pub(super) T, #[expect(dead_code)] u8);
+
+impl<T> Detour<T> {
+    #[inline(always)]
+    pub(super) fn new(value: T) -> Self {
+        Self(value, 0)
+    }
+}
+
 /// `Commands` or `EntityCommands`, bound to the stretch that `lender` lent last.
 pub(super) struct Fallback<'s, C> {
     pub(super) bevy: C,

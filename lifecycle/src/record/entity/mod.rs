@@ -16,7 +16,7 @@ use bevy_ecs::{entity::EntityAllocator, prelude::*};
 pub use self::entry::DeferredEntryCommands;
 use super::{
     chain::{Chain, Part},
-    fallback::{AnyFallback, Fallback, passes_through},
+    fallback::{AnyFallback, Detour, Fallback, passes_through},
 };
 use crate::{
     apply::{Parts, Sites},
@@ -219,7 +219,7 @@ impl<'a> DeferredEntityCommands<'a> {
     #[track_caller]
     pub(super) fn insert_one(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
         if passes_through(self.journal, self.chained) {
-            return self.pass_insert((bundle, sites));
+            return self.pass_insert(Detour::new(bundle), sites);
         }
         self.journal
             .insert(self.id(), (bundle,), sites, self.chained);
@@ -249,7 +249,7 @@ impl<'a> DeferredEntityCommands<'a> {
         if FUSE && !passes_through(self.journal, false) {
             self.record_spawn(parts, sites);
         } else {
-            self.pass_spawn_parts::<FUSE, P, S>((parts, sites));
+            self.pass_spawn_parts::<FUSE, P, S>(Detour::new(parts), sites);
         }
     }
 

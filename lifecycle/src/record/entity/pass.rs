@@ -1,7 +1,4 @@
 //! Changes that go through Bevy's own commands, and still follow `OnDeadTarget`.
-//!
-//! A bundle arrives here in a tuple. That copy is made only on this path, and lets the batched one
-//! write the bundle to its lane straight from registers.
 
 use core::panic::Location;
 
@@ -17,6 +14,7 @@ use crate::{
         despawn_missed, report_missed,
     },
     bundle::may_have_effect,
+    record::fallback::Detour,
 };
 
 impl DeferredEntityCommands<'_> {
@@ -37,11 +35,15 @@ impl DeferredEntityCommands<'_> {
 
     #[inline(never)]
     #[track_caller]
-    pub(super) fn pass_insert(&mut self, (bundle, sites): (impl Bundle, impl Sites)) -> &mut Self {
+    pub(super) fn pass_insert(
+        &mut self,
+        bundle: Detour<impl Bundle>,
+        sites: impl Sites,
+    ) -> &mut Self {
         let site = sites
             .get(0)
             .map(|location| self.site_at("insert", location));
-        let insert = entity_command::insert(bundle, InsertMode::Replace);
+        let insert = entity_command::insert(bundle.0, InsertMode::Replace);
         self.guard_counted(site, insert, |counters| counters.inserted += 1)
     }
 
@@ -67,14 +69,15 @@ impl DeferredEntityCommands<'_> {
     #[inline(never)]
     pub(super) fn pass_spawn_parts<const FUSE: bool, P: Parts, S: Sites>(
         &mut self,
-        (parts, sites): (P, S),
+        parts: Detour<P>,
+        sites: S,
     ) {
         let id = self.allocator.alloc();
         self.entity.set(Some(id));
         self.journal.note_passed_id(id);
         // The spawn begins a change; only what follows is chained to it.
         self.chained = false;
-        self.deliver::<P>(sites, move |delivery| parts.spawn::<FUSE>(id, delivery));
+        self.deliver::<P>(sites, move |delivery| parts.0.spawn::<FUSE>(id, delivery));
         self.chained = true;
     }
 
