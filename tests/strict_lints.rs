@@ -22,11 +22,15 @@ use lifecycle_tests::{A, B, C, Tag, run};
 #[derive(Component, Debug, Default)]
 struct Private;
 
+#[derive(Component, Debug)]
+struct Wrapper<T>(T);
+
 /// Every field form.
 #[derive(SpawnBundle, Debug)]
 pub struct Outer<T: Component> {
     /// Required.
     pub generic: T,
+    wrapped: Option<Wrapper<T>>,
     #[spawn(nested)]
     inner: Inner,
     #[spawn(into, rename = called)]

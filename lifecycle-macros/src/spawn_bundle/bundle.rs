@@ -49,7 +49,7 @@ fn check_generic_fields(archetype: &Archetype, fields: &[Field]) -> Option<Token
     let (opaque, known): (Vec<_>, Vec<_>) = generic
         .flat_map(Field::members)
         .partition(|ty| archetype.is_opaque(ty));
-    let generics = &archetype.generics;
+    let Archetype { generics, ty, .. } = archetype;
     let lifetimes = generics
         .lifetimes()
         .map(|it| &it.lifetime)
@@ -61,7 +61,12 @@ fn check_generic_fields(archetype: &Archetype, fields: &[Field]) -> Option<Token
     let opaque = opaque.iter().map(|it| quote!(#it: __private::Component));
     let (params, clause) = archetype.generics_with([], lifetimes.chain(types).chain(opaque));
     (!known.is_empty()).then(|| {
-        quote!(fn __check_fields #params () #clause { #(let _ = <#known as __private::Field>::look_up;)* })
+        quote! {
+            trait __Fields { fn check(); }
+            impl #params __Fields for #ty #clause {
+                fn check() { #(let _ = <#known as __private::Field>::look_up;)* }
+            }
+        }
     })
 }
 
