@@ -7,6 +7,7 @@ mod errors;
 mod keys;
 mod precedence;
 mod spawn_bundle;
+mod tokens;
 mod types;
 
 use proc_macro::TokenStream;

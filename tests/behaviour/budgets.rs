@@ -234,8 +234,12 @@ fn a_despawn_waits_for_a_spawn_that_was_queued_during_the_flush() {
     world.init_resource::<DespawnQueue>();
     (world.get_resource_or_init::<EntityQueue>().handle()).spawn(Tag);
     world.add_observer(
-        |_: On<Add<Tag>>, queue: Res<EntityQueue>, mut despawns: ResMut<DespawnQueue>| {
+        |_: On<Add<Tag>>,
+         queue: Res<EntityQueue>,
+         mut despawns: ResMut<DespawnQueue>,
+         mut commands: DeferredCommands| {
             despawns.enqueue(queue.handle().spawn(A(0)));
+            commands.entity(queue.handle().spawn(A(2))).despawn();
             queue.handle().spawn(A(1));
         },
     );

@@ -84,3 +84,31 @@ fn what_observers_spawn_or_queue_in_answer_is_cleared_too() {
     );
     assert_eq!(count::<With<C>>(&mut world), 0);
 }
+
+#[test]
+fn a_clear_within_a_resource_queues_flush_keeps_what_was_queued_meanwhile() {
+    let mut world = World::new();
+    world.add_observer(
+        |_: On<Add<A>>, mut queue: ResMut<SpawnQueue>, mut commands: Commands| {
+            queue.enqueue((Permanent, B(0)));
+            commands.queue(|world: &mut World| _ = despawn_all_entities(world));
+        },
+    );
+    world.get_resource_or_init::<SpawnQueue>().enqueue(A(0));
+    (0..2).for_each(|_| flush_entity_queues(&mut world));
+    let kept = world
+        .query_filtered::<Entity, With<B>>()
+        .single(&world)
+        .unwrap();
+
+    world.add_observer(
+        move |_: On<Remove<Tag>>, mut queue: ResMut<DespawnQueue>, mut commands: Commands| {
+            queue.enqueue(kept);
+            commands.queue(|world: &mut World| _ = despawn_all_entities(world));
+        },
+    );
+    let tagged = world.spawn(Tag).id();
+    world.get_resource_or_init::<DespawnQueue>().enqueue(tagged);
+    (0..2).for_each(|_| flush_entity_queues(&mut world));
+    assert!(world.get_entity(kept).is_err());
+}

@@ -168,6 +168,38 @@ fn an_argument_that_exits_early_keeps_what_came_before() {
 }
 
 #[test]
+fn an_argument_may_use_the_handle_on_its_way_out() {
+    #[deferred]
+    fn equip(mut commands: Commands) {
+        for (i, given) in [(0, None), (1, Some(C(1)))] {
+            let mut entity = commands.spawn(Tag);
+            entity
+                .insert(A(i))
+                .insert(B(i))
+                .insert(match given {
+                    Some(given) => given,
+                    None => {
+                        entity.despawn();
+                        continue;
+                    }
+                })
+                .insert(Tag);
+        }
+        commands.spawn(A(2)).insert(match None::<C> {
+            Some(given) => given,
+            None => {
+                commands.spawn(A(3));
+                return;
+            }
+        });
+    }
+
+    let mut world = World::new();
+    run(&mut world, equip);
+    assert_eq!(values::<A>(&mut world), [A(1), A(2), A(3)]);
+}
+
+#[test]
 fn a_shadowed_name_is_left_alone() {
     macro_rules! rebind {
         ($name:ident) => {

@@ -78,12 +78,23 @@ fn generic_fields_need_no_bounds() {
         any: N,
     }
 
-    let outer = Outer::<A, std::iter::Empty<B>, Unit>::builder()
+    #[derive(SpawnBundle)]
+    struct Top<N> {
+        #[spawn(nested)]
+        outer: Outer<A, std::iter::Empty<B>, N>,
+    }
+
+    let outer = Outer::builder()
         .inner(Inner { t: A(0) })
         .wrapped(Wrapper(A(1)))
         .item(B(0))
         .any(Unit);
-    assert_eq!(width(outer.build()), 3);
+    assert_eq!(
+        width(Top {
+            outer: outer.build()
+        }),
+        3
+    );
 }
 
 #[derive(SpawnBundle)]

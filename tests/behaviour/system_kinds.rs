@@ -154,6 +154,23 @@ fn systems_written_by_macro_rules() {
 }
 
 #[test]
+fn the_last_expression_still_has_the_return_type() {
+    #[deferred]
+    fn inferred(mut commands: Commands) {
+        (1..3).map(|i| _ = commands.spawn(A(i))).collect()
+    }
+
+    #[deferred]
+    fn configured(mut commands: Commands) {
+        #[cfg(test)]
+        drop(commands.spawn(A(1)).id().to_string())
+    }
+
+    assert_spawns(inferred, &[1, 2]);
+    assert_spawns(configured, &[1]);
+}
+
+#[test]
 fn a_macro_defined_in_the_body_sees_the_parameter() {
     #[deferred]
     fn level(mut commands: Commands) {

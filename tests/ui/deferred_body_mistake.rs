@@ -14,4 +14,13 @@ fn unknown_name(mut commands: Commands) {
     commands.spawn(Position).insert(velocity);
 }
 
+fn load(_: &mut Commands) -> Result {
+    Ok(())
+}
+
+#[deferred]
+fn forgets_its_return_type(mut commands: Commands) {
+    load(&mut commands)
+}
+
 fn main() {}

@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
-    Expr, FnArg, GenericArgument, Item, Pat, PathArguments, ReturnType, Stmt, Type, ext::IdentExt,
-    parse_quote, spanned::Spanned,
+    Expr, ExprCall, ExprIf, ExprMatch, ExprMethodCall, FnArg, GenericArgument, Item, Pat,
+    PathArguments, ReturnType, Stmt, Type, ext::IdentExt, parse_quote, spanned::Spanned,
 };
 
 use super::{
@@ -53,11 +53,8 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
     }
     fuser.fuse(&mut system.body);
 
-    // Before edition 2024, the temporaries of a last expression would outlive the new bindings.
-    if let (ReturnType::Default, Some(Stmt::Expr(_, semicolon))) =
-        (&system.sig.output, system.body.last_mut())
-    {
-        semicolon.get_or_insert_default();
+    if let (ReturnType::Default, Some(last)) = (&system.sig.output, system.body.last_mut()) {
+        drop_temporaries(last, system.sig.ident.span());
     }
 
     // Locals drop in reverse, and staged parameters must submit in the order they are written.
@@ -71,6 +68,23 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
         .count();
     system.body.insert(items, prologue);
     quote!(#system)
+}
+
+/// Before edition 2024, the temporaries of a last expression would outlive the new bindings.
+fn drop_temporaries(last: &mut Stmt, name: Span) {
+    if let Stmt::Expr(
+        tail @ (Expr::Call(ExprCall { attrs, .. })
+        | Expr::MethodCall(ExprMethodCall { attrs, .. })
+        | Expr::If(ExprIf { attrs, .. })
+        | Expr::Match(ExprMatch { attrs, .. })),
+        None,
+    ) = &*last
+        && attrs.is_empty()
+    {
+        // A wrong type is then "expected due to" the function.
+        let unit = quote_spanned!(Span::call_site().located_at(name)=> ());
+        *last = Stmt::Expr(Expr::Verbatim(quote!(let _: #unit = #tail;)), None);
+    }
 }
 
 struct Expansion<'a> {

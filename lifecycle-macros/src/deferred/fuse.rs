@@ -3,7 +3,7 @@
 //! Wherever the receiver is not known to be one of our handles, the code is left as it is.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{
     Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprLet, ExprMatch, ExprMethodCall, ExprWhile,
     Item, Local, Pat, Stmt, StmtMacro, Type, parse_quote,
@@ -14,6 +14,7 @@ use super::{
     ast::Recorder,
     names::{Kind, Names},
 };
+use crate::tokens::contains;
 
 /// A longer chain is recorded in several pieces, which bounds the code built for its tails.
 const MAX_PARTS: usize = 12;
@@ -43,18 +44,20 @@ impl<'a> Fuser<'a> {
 
     /// Rewrites the chain that ends in `expr`, if there is one, and returns whether there was.
     fn fuse_chain(&mut self, expr: &mut Expr) -> bool {
-        let (mut inserts, mut root) = (0, &*expr);
+        let (mut inserts, mut root, mut is_first) = (0, &*expr, false);
         while inserts < MAX_PARTS
+            && !is_first
             && let Expr::MethodCall(call) = root
             && is_insert(call)
         {
             inserts += 1;
             root = &call.receiver;
+            is_first = self.may_leave_through_handle(&call.args[0]);
         }
         if inserts == 0 || self.names.kind_of(root) != Kind::Handle {
             return false;
         }
-        let from_spawn = matches!(root, Expr::MethodCall(call) if is_spawn(call));
+        let from_spawn = !is_first && matches!(root, Expr::MethodCall(call) if is_spawn(call));
         let parts = inserts + usize::from(from_spawn);
         if parts > 1 {
             self.rewrite(expr, parts);
@@ -66,6 +69,15 @@ impl<'a> Fuser<'a> {
             *expr = append_call(expr, "end", attrs);
         }
         parts > 1
+    }
+
+    /// Such an argument cannot follow another link: a chain that is under way borrows the handle
+    /// until it is dropped.
+    fn may_leave_through_handle(&self, argument: &Expr) -> bool {
+        let tokens = argument.to_token_stream();
+        let exits = |word: &Ident| word == "return" || word == "break" || word == "continue";
+        contains(tokens.clone(), &exits)
+            && contains(tokens, &|name| self.names.kind_of_name(name) != Kind::Other)
     }
 
     /// Renames the first of the `parts` calls that end in `expr`, and visits their arguments.

@@ -87,6 +87,11 @@ impl Names {
         }
     }
 
+    pub(super) fn kind_of_name(&self, name: &Ident) -> Kind {
+        let found = self.0.iter().rfind(|(known, _)| known == name);
+        found.map_or(Kind::Other, |&(_, kind)| kind)
+    }
+
     pub(super) fn kind_of(&self, expr: &Expr) -> Kind {
         match expr {
             Expr::Group(group) => self.kind_of(&group.expr),
@@ -94,11 +99,10 @@ impl Names {
             Expr::Reference(reference) => self.kind_of(&reference.expr),
             Expr::Block(block) if block.label.is_none() => self.kind_of_block(&block.block),
             Expr::Try(attempt) if self.kind_of(&attempt.expr) == Kind::Lookup => Kind::Handle,
-            Expr::Path(path) => {
-                let mut names = self.0.iter().rev();
-                let found = names.find(|(name, _)| path.path.is_ident(name));
-                found.map_or(Kind::Other, |&(_, kind)| kind)
-            }
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .map_or(Kind::Other, |name| self.kind_of_name(name)),
             Expr::MethodCall(call) => {
                 result_of(self.kind_of(&call.receiver), &call.method.to_string())
             }

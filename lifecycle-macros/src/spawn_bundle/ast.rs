@@ -9,7 +9,7 @@ use syn::{
 };
 
 use super::attr::{self, FieldAttrs};
-use crate::{errors::Errors, keys, precedence::KeepPrecedence, types};
+use crate::{errors::Errors, keys, precedence::KeepPrecedence, tokens::contains, types};
 
 pub(super) struct Archetype<'a> {
     pub(super) vis: &'a Visibility,
@@ -221,14 +221,6 @@ pub(super) fn mentions(tokens: TokenStream, generics: &Generics) -> bool {
             GenericParam::Type(param) => param.ident == *name,
             GenericParam::Const(param) => param.ident == *name,
         })
-    })
-}
-
-fn contains(tokens: TokenStream, is_wanted: &dyn Fn(&Ident) -> bool) -> bool {
-    tokens.into_iter().any(|token| match token {
-        TokenTree::Group(group) => contains(group.stream(), is_wanted),
-        TokenTree::Ident(name) => is_wanted(&name),
-        TokenTree::Punct(_) | TokenTree::Literal(_) => false,
     })
 }
 

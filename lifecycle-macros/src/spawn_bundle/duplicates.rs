@@ -15,6 +15,10 @@ pub(super) fn expand(archetype: &Archetype) -> TokenStream {
 
     for field in archetype.fields.iter().filter(|field| !field.is_repeat) {
         for member in field.members() {
+            if field.attrs.nested.is_some() && archetype.is_opaque(member) {
+                // Its components depend on a generic argument, so they are left to Bevy's check.
+                continue;
+            }
             let (index, span) = (places.len(), generated_at(member.span()));
             let place = format_ident!("__Place{index}");
 
@@ -29,11 +33,9 @@ pub(super) fn expand(archetype: &Archetype) -> TokenStream {
                     impl #params #holds<__C, __private::InField<#index, __Place>> for #ty #clause {}
                 });
                 bounds.push(quote!(#member: __private::NestedIn<__Outer, #place>));
-                if !archetype.is_opaque(member) {
-                    checks.push(quote_spanned! {span=>
-                        __private::a_nested_archetype_repeats_a_component::<#member, #ty, _>();
-                    });
-                }
+                checks.push(quote_spanned! {span=>
+                    __private::a_nested_archetype_repeats_a_component::<#member, #ty, _>();
+                });
             } else {
                 // A generic type could overlap with any other, so it gets a place of its own.
                 let arguments = if ast::mentions(member.to_token_stream(), &archetype.generics) {

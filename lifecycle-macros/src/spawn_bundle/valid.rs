@@ -1,11 +1,11 @@
 //! The mistakes that the derive can see for itself.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::{Attribute, Data, DeriveInput, Fields, Meta, Type, ext::IdentExt, parse_quote};
 
 use super::ast::{Archetype, Field};
-use crate::{errors::Errors, types};
+use crate::{errors::Errors, tokens, types};
 
 /// What expansion must leave out, so that an error brings no others.
 pub(super) struct Findings {
@@ -79,16 +79,7 @@ fn find_word(attrs: &[Attribute], name: &str, word: &str) -> Option<Ident> {
         Meta::List(list) if list.path.is_ident(name) => Some(list.tokens.clone()),
         _ => None,
     });
-    find_in(lists.flatten().collect(), word)
-}
-
-fn find_in(tokens: TokenStream, word: &str) -> Option<Ident> {
-    tokens.into_iter().find_map(|token| match token {
-        TokenTree::Ident(found) if found == word => Some(found),
-        // What comes from `macro_rules!` is in an invisible group.
-        TokenTree::Group(group) => find_in(group.stream(), word),
-        _ => None,
-    })
+    tokens::find(lists.flatten().collect(), &|found| found == word)
 }
 
 fn check_attrs(field: &Field, errors: &mut Errors) {

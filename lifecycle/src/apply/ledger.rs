@@ -18,7 +18,7 @@ pub(crate) struct Ledger {
     pub(crate) orphans: Orphans,
     /// The system, line and operation of each dead-target warning so far.
     pub(super) warned: HashSet<(&'static str, &'static Location<'static>, &'static str)>,
-    /// How many queues hold work that came under a budget, or that a flush has left behind.
+    /// How many queues hold work that came under a budget, or during their own flush.
     pub(crate) backlogs: Arc<AtomicUsize>,
     /// Despawn targets whose spawn may be in one of those backlogs.
     pub(crate) waiting: Vec<Entity>,
@@ -38,6 +38,10 @@ impl Ledger {
     #[inline]
     pub(crate) fn of(world: &mut World) -> &mut Self {
         world.get_resource_or_init::<Self>().into_inner()
+    }
+
+    pub(crate) fn is_flushing<R: Resource>(&self) -> bool {
+        self.flushing.contains(&TypeId::of::<R>())
     }
 
     pub(crate) fn has_backlog(&self) -> bool {

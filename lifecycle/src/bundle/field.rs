@@ -19,7 +19,8 @@ use bevy_ecs::{
     message = "`{Self}` is not a component or a bundle",
     label = "each field of a `SpawnBundle` becomes part of the entity",
     note = "add `#[derive(Component)]` to the type, or wrap it in a struct that has it",
-    note = "an optional component must be written out as `Option<...>`, not through an alias"
+    note = "an optional component must be written out as `Option<...>`, not through an alias",
+    note = "if a generic type is a component only under a bound, give this struct that bound"
 )]
 pub trait Field: Sized {
     /// [`Bundle::component_ids`].

@@ -155,6 +155,8 @@ impl SharedQueue {
             }
             add(backlog);
             backlog.len += changes;
+            // What comes in during a flush is held back until the next.
+            backlog.holds_back |= self.is_flushing();
             backlog.unflushed_weight = backlog.unflushed_weight.saturating_add(weight);
             let scheduled = self.scheduled.load(Ordering::Relaxed);
             let limit = if scheduled {
@@ -313,10 +315,7 @@ impl Drop for Flush<'_> {
     fn drop(&mut self) {
         // A parcel is still here only after a panic, which has emptied it.
         self.settle(0);
-        if self.queue.has_pending() {
-            // What came in during the flush is held back until the next.
-            self.queue.update(|backlog| backlog.holds_back = true);
-        }
+
         self.queue.flushing.store(false, Ordering::Relaxed);
     }
 }

@@ -1,12 +1,17 @@
 //! Clearing a world, as for "back to menu".
 
 use bevy_ecs::{
-    archetype::Archetype, component::ComponentId, entity::EntityHashSet, prelude::*,
-    relationship::RelationshipAccessor, resource::IsResource, system::SystemIdMarker,
+    archetype::Archetype,
+    component::{ComponentId, Mutable},
+    entity::EntityHashSet,
+    prelude::*,
+    relationship::RelationshipAccessor,
+    resource::IsResource,
+    system::SystemIdMarker,
 };
 
 use super::{DespawnQueue, Registry, SpawnQueue, despawn_now, force_flush, has_pending_entities};
-use crate::apply::Origin;
+use crate::apply::{Ledger, Origin};
 
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
 const MAX_ROUNDS: usize = 8;
@@ -46,17 +51,21 @@ pub fn despawn_all_entities(world: &mut World) -> usize {
             return cleared;
         }
     }
-    if let Some(mut queue) = world.get_resource_mut::<SpawnQueue>() {
-        queue.clear();
-    }
-    if let Some(mut queue) = world.get_resource_mut::<DespawnQueue>() {
-        queue.clear();
-    }
     // A queue in the middle of its flush could not be applied, and lands after the clear.
+    discard(world, SpawnQueue::clear);
+    discard(world, DespawnQueue::clear);
     for queue in Registry::all(world).filter(|queue| !queue.is_flushing()) {
         queue.discard();
     }
     cleared
+}
+
+fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut R)) {
+    if !Ledger::of(world).is_flushing::<R>()
+        && let Some(mut queue) = world.get_resource_mut::<R>()
+    {
+        clear(&mut queue);
+    }
 }
 
 fn clear_once(world: &mut World) -> usize {

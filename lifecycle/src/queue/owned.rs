@@ -93,11 +93,11 @@ struct Flush<'w>(&'w mut World);
 
 impl<'w> Flush<'w> {
     fn begin<R: Resource>(world: &'w mut World) -> Option<Self> {
-        let flushing = &mut Ledger::of(world).flushing;
-        if flushing.contains(&TypeId::of::<R>()) {
+        let ledger = Ledger::of(world);
+        if ledger.is_flushing::<R>() {
             return None;
         }
-        flushing.push(TypeId::of::<R>());
+        ledger.flushing.push(TypeId::of::<R>());
         Some(Self(world))
     }
 }

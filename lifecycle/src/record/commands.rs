@@ -222,6 +222,8 @@ impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
 }
 
 /// Lends the recorder by value, as to another `#[deferred]` system that is called as a function.
+///
+/// The lender's queue and ordering rule hold, whatever the arguments of that system's attribute.
 impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a> {
     fn from(recorder: &'a mut DeferredCommands<'w, '_>) -> Self {
         Self {
