@@ -14,13 +14,9 @@ fn unknown_name(mut commands: Commands) {
     commands.spawn(Position).insert(velocity);
 }
 
-fn load(_: &mut Commands) -> Result {
-    Ok(())
-}
-
 #[deferred]
 fn forgets_its_return_type(mut commands: Commands) {
-    load(&mut commands)
+    commands.spawn_empty().id()
 }
 
 fn main() {}

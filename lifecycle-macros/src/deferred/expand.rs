@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
-    Expr, ExprCall, ExprIf, ExprMatch, ExprMethodCall, FnArg, GenericArgument, Item, Pat,
-    PathArguments, ReturnType, Stmt, Type, ext::IdentExt, parse_quote, spanned::Spanned,
+    Expr, ExprIf, ExprMatch, ExprMethodCall, FnArg, GenericArgument, Item, Pat, PathArguments,
+    ReturnType, Stmt, Type, ext::IdentExt, parse_quote, spanned::Spanned,
 };
 
 use super::{
@@ -70,11 +70,11 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
     quote!(#system)
 }
 
-/// Before edition 2024, the temporaries of a last expression would outlive the new bindings.
+/// Before edition 2024, the temporaries of a last expression would outlive the new bindings. A
+/// plain call is left alone, since Clippy would object if it diverges.
 fn drop_temporaries(last: &mut Stmt, name: Span) {
     if let Stmt::Expr(
-        tail @ (Expr::Call(ExprCall { attrs, .. })
-        | Expr::MethodCall(ExprMethodCall { attrs, .. })
+        tail @ (Expr::MethodCall(ExprMethodCall { attrs, .. })
         | Expr::If(ExprIf { attrs, .. })
         | Expr::Match(ExprMatch { attrs, .. })),
         None,
