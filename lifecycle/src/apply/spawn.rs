@@ -71,15 +71,14 @@ impl<P: Parts, S: Sites> Changes for Spawns<P, S> {
     fn apply_singly(&mut self, cx: &mut Applier, targets: &mut [Entity], count: usize) {
         let mut delivery = Delivery::new(cx, &self.sites, self.may_have_effect);
         for row in 0..count {
-            let Some(parts) = self.values.pop_front() else {
-                break;
-            };
             let mut spare = UNNAMED;
             let id = targets.get_mut(row).unwrap_or(&mut spare);
             if *id == UNNAMED {
                 *id = delivery.reserve_id();
             }
-            parts.spawn::<true>(*id, &mut delivery);
+            if let Some(parts) = self.values.pop_front() {
+                parts.spawn::<true>(*id, &mut delivery);
+            }
         }
     }
 

@@ -130,7 +130,7 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     }
 
     /// Records the chain, and returns what its last `insert` would have.
-    #[inline]
+    #[inline(always)]
     pub fn end(mut self) -> &'h mut DeferredEntityCommands<'a> {
         let (entity, pending) = (self.entity.take(), self.pending.take());
         // A chain that is left for unwinding to drop would keep its bundles out of registers.
@@ -140,7 +140,7 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
         entity
     }
 
-    #[inline]
+    #[inline(always)]
     fn record<const FUSE: bool>(entity: &mut DeferredEntityCommands, pending: Option<(P, S)>) {
         if let Some((parts, sites)) = pending {
             if SPAWN && !TRACKING {
