@@ -21,7 +21,6 @@ pub(super) fn expand(archetype: &Archetype) -> TokenStream {
             }
             let (index, span) = (places.len(), generated_at(member.span()));
             let place = format_ident!("__Place{index}");
-
             let holds = quote_spanned!(span=> __private::HoldsEachComponentOnlyOnce);
 
             if field.attrs.nested.is_some() {

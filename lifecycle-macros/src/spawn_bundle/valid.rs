@@ -33,14 +33,10 @@ pub(super) fn check(
         errors.at(packed, "Bevy needs each component aligned: remove `packed`");
     }
 
-    archetype
-        .fields
-        .iter()
-        .for_each(|field| check_attrs(field, errors));
-    archetype
-        .fields
-        .iter_mut()
-        .for_each(|field| check_type(field, errors));
+    for field in &mut archetype.fields {
+        check_attrs(field, errors);
+        check_type(field, errors);
+    }
     check_setters(&mut archetype.fields, errors);
     check_repeats(&mut archetype.fields, errors);
     Findings {

@@ -129,7 +129,6 @@ impl DespawnBatch {
     ) -> usize {
         let alone = company != Company::Others;
         let world = &*cx.world;
-
         for (admitted, &target) in targets.iter().enumerate() {
             if !alone && marks.contains(target) {
                 return admitted;

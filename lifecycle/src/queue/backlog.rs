@@ -315,7 +315,6 @@ impl Drop for Flush<'_> {
     fn drop(&mut self) {
         // A parcel is still here only after a panic, which has emptied it.
         self.settle(0);
-
         self.queue.flushing.store(false, Ordering::Relaxed);
     }
 }

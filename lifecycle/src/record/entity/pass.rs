@@ -42,7 +42,7 @@ impl DeferredEntityCommands<'_> {
     ) -> &mut Self {
         let site = sites
             .get(0)
-            .map(|location| self.site_at("insert", location));
+            .map(|location| self.journal.origin.site("insert", location));
         let insert = entity_command::insert(bundle.0, InsertMode::Replace);
         self.guard_counted(site, insert, |counters| counters.inserted += 1)
     }
@@ -53,7 +53,7 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         location: Option<&'static Location<'static>>,
     ) -> &mut Self {
-        let site = location.map(|location| self.site_at("remove", location));
+        let site = location.map(|location| self.journal.origin.site("remove", location));
         self.guard_counted(site, entity_command::remove::<B>(), |counters| {
             counters.removed += 1
         })
@@ -128,11 +128,6 @@ impl DeferredEntityCommands<'_> {
     #[inline]
     #[track_caller]
     pub(super) fn site(&self, operation: &'static str) -> Option<Site> {
-        Some(self.site_at(operation, Location::caller()))
-    }
-
-    #[inline]
-    fn site_at(&self, operation: &'static str, location: &'static Location<'static>) -> Site {
-        self.journal.origin.site(operation, location)
+        Some(self.journal.origin.site(operation, Location::caller()))
     }
 }
