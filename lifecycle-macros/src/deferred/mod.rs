@@ -32,3 +32,26 @@ pub(crate) fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
     };
     quote!(#errors #output)
 }
+
+#[cfg(test)]
+mod tests {
+    use syn::{FnArg, ItemFn, Pat};
+
+    use super::*;
+
+    #[test]
+    fn later_attributes_see_the_users_parameter_names() {
+        let system = quote!(
+            fn system(mut cmds: Commands, _: Commands, commands: Commands) {}
+        );
+        let system: ItemFn = syn::parse2(expand(TokenStream::new(), system)).unwrap();
+        let names = system.sig.inputs.iter().map(|input| match input {
+            FnArg::Typed(param) if let Pat::Ident(name) = &*param.pat => name.ident.to_string(),
+            _ => panic!("each recorder has a name"),
+        });
+        assert_eq!(
+            names.collect::<Vec<_>>(),
+            ["cmds", "commands", "commands_3"]
+        );
+    }
+}

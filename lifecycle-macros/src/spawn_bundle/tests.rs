@@ -73,3 +73,14 @@ fn any_attributes_give_errors_or_code_but_no_panic() {
         "{accepted} accepted, {refused} refused"
     );
 }
+
+#[test]
+fn a_link_to_self_in_a_fields_docs_still_leads_to_the_struct() {
+    let output = super::expand(quote::quote! {
+        struct Player {
+            /// At most [`Self::MAX`].
+            health: Health,
+        }
+    });
+    assert!(output.to_string().contains("At most [`Player::MAX`]."));
+}
