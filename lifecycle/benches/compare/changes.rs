@@ -76,6 +76,25 @@ pub fn rows() -> Vec<Row> {
                 }
             )
         }),
+        Row::new("Spawn, against `Commands::spawn_batch`", |size| {
+            fn peer(mut commands: Commands, mut work: ResMut<Work>) {
+                commands.spawn_batch((0..work.next_frame().len()).map(body));
+            }
+
+            #[deferred]
+            fn ours(mut commands: Commands, mut work: ResMut<Work>) {
+                for i in 0..work.next_frame().len() {
+                    commands.spawn(body(i));
+                }
+            }
+
+            Contenders {
+                by_hand: Some(SPAWNED.by_hand(size, |world, targets| {
+                    world.spawn_batch((0..targets.len()).map(body));
+                })),
+                ..Contenders::pair(SPAWNED.system(size, peer), SPAWNED.system(size, ours))
+            }
+        }),
         Row::new("Spawn three bundle types, interleaved", |size| {
             let scene = Scene {
                 set_up: nothing,
@@ -133,6 +152,41 @@ pub fn rows() -> Vec<Row> {
                             .spawn(position(i))
                             .insert(velocity(i))
                             .insert(health(i));
+                    }
+                }
+            )
+        }),
+        Row::new("Spawn and two inserts as statements", |size| {
+            both!(
+                SPAWNED,
+                size,
+                #[deferred]
+                |commands, targets| {
+                    for i in 0..targets.len() {
+                        let mut entity = commands.spawn(position(i));
+                        entity.insert(velocity(i));
+                        entity.insert(health(i));
+                    }
+                }
+            )
+        }),
+        Row::new("Spawn with an optional field, set in every tenth", |size| {
+            #[derive(SpawnBundle)]
+            struct Unit {
+                body: Body,
+                tag: Option<Tag>,
+            }
+
+            both!(
+                SPAWNED,
+                size,
+                #[deferred]
+                |commands, targets| {
+                    for i in 0..targets.len() {
+                        commands.spawn(Unit {
+                            body: body(i),
+                            tag: (i % 10 == 9).then_some(Tag),
+                        });
                     }
                 }
             )
@@ -228,6 +282,16 @@ pub fn rows() -> Vec<Row> {
             Contenders {
                 by_hand: Some(scene.by_hand(size, despawn_sorted())),
                 hecs: Some(peer::despawn(size, true)),
+                ..despawn(scene, size)
+            }
+        }),
+        Row::new("Despawn a random tenth", |size| {
+            let scene = Scene {
+                set_up: |world, count| shuffled(bodies(world, 10 * count))[..count].to_vec(),
+                check: |world, count| expect::<With<Position>>(world, 9 * count),
+            };
+            Contenders {
+                by_hand: Some(scene.by_hand(size, despawn_sorted())),
                 ..despawn(scene, size)
             }
         }),

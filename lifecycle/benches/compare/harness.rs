@@ -1,6 +1,7 @@
 //! Runs the contenders of a row in turn, each in a world of its own that stays warm.
 
 use std::{
+    array,
     cmp::Reverse,
     time::{Duration, Instant},
 };
@@ -10,7 +11,10 @@ use bevy_ecs::{
     system::ScheduleSystem,
 };
 
-use crate::components::Position;
+use crate::{
+    common::{median, rounds},
+    components::Position,
+};
 
 pub const SIZES: [usize; 5] = [1, 10, 1_000, 100_000, 1_000_000];
 pub const HEADLINE: usize = 100_000;
@@ -44,18 +48,10 @@ pub struct Row {
     contenders: Box<dyn Fn(usize) -> Contenders>,
 }
 
-/// Nanoseconds for one change.
 pub struct Timing {
-    pub peer: Option<f64>,
-    pub ours: f64,
-    pub by_hand: Option<f64>,
-    pub hecs: Option<f64>,
-}
-
-impl Timing {
-    pub fn speed_up(&self) -> Option<f64> {
-        Some(self.peer? / self.ours)
-    }
+    /// Nanoseconds for one change: the peer's, ours, by hand, and hecs's.
+    pub times: [Option<f64>; 4],
+    pub speed_up: Option<f64>,
 }
 
 impl Row {
@@ -66,7 +62,15 @@ impl Row {
         }
     }
 
-    pub fn measure(&self, size: usize) -> Timing {
+    pub fn measure(&self, size: usize, runs: usize) -> Timing {
+        let runs: Vec<_> = (0..runs).map(|_| self.run(size)).collect();
+        Timing {
+            times: array::from_fn(|contender| median(&runs, |run| run[contender])),
+            speed_up: median(&runs, |&[peer, ours, ..]| Some(peer? / ours?)),
+        }
+    }
+
+    fn run(&self, size: usize) -> [Option<f64>; 4] {
         let Contenders {
             peer,
             ours,
@@ -75,12 +79,7 @@ impl Row {
         } = (self.contenders)(size);
         let mut contenders = [peer, Some(ours), by_hand, hecs];
         let mut fastest = [None::<f64>; 4];
-        let start = Instant::now();
-        for round in 0..60 {
-            // The first rounds grow the buffers, so there are always some after them.
-            if round >= 5 && start.elapsed() > Duration::from_millis(1_500) {
-                break;
-            }
+        for _ in rounds() {
             for (contender, fastest) in contenders.iter_mut().zip(&mut fastest) {
                 let Some(sample) = contender else { continue };
                 let (time, changes) = sample();
@@ -88,13 +87,7 @@ impl Row {
                 *fastest = Some(fastest.map_or(time, |fastest| fastest.min(time)));
             }
         }
-        let [peer, ours, by_hand, hecs] = fastest;
-        Timing {
-            peer,
-            ours: ours.unwrap_or(f64::NAN),
-            by_hand,
-            hecs,
-        }
+        fastest
     }
 }
 

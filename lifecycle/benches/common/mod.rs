@@ -1,0 +1,108 @@
+//! What this benchmark shares with the one in `tests/engine`: flags, sampling and the chart.
+
+mod chart;
+
+use std::{
+    env, fs,
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+const USAGE: &str = "[FILTER] [--size N] [--runs N] [--chart FILE]";
+
+pub struct Options {
+    filter: String,
+    pub size: Option<usize>,
+    pub runs: usize,
+    chart: Option<String>,
+}
+
+impl Options {
+    fn parse() -> Result<Self, String> {
+        let mut options = Self {
+            filter: String::new(),
+            size: None,
+            runs: 3,
+            chart: None,
+        };
+        let mut args = env::args().skip(1);
+        while let Some(arg) = args.next() {
+            let mut number = || {
+                let number = args.next().and_then(|number| number.parse().ok());
+                number
+                    .filter(|&number| number > 0)
+                    .ok_or(format!("`{arg}` takes a positive number"))
+            };
+            match arg.as_str() {
+                "--bench" => {}
+                "--size" => options.size = Some(number()?),
+                "--runs" => options.runs = number()?,
+                "--chart" => {
+                    options.chart = Some(args.next().ok_or("`--chart` takes a file name")?)
+                }
+                flag if flag.starts_with('-') => {
+                    return Err(format!("unknown flag `{flag}`; usage: {USAGE}"));
+                }
+                filter => options.filter = filter.to_lowercase(),
+            }
+        }
+        Ok(options)
+    }
+
+    pub fn selects(&self, row: &str) -> bool {
+        row.to_lowercase().contains(&self.filter)
+    }
+
+    /// Writes the chart, if one was asked for.
+    pub fn draw(&self, bars: &[(&str, f64)], size: usize) -> Result<(), String> {
+        self.chart.iter().try_for_each(|path| {
+            fs::write(path, chart::draw(bars, size))
+                .map_err(|error| format!("cannot write `{path}`: {error}"))
+        })
+    }
+}
+
+pub fn main(run: fn(&Options) -> Result<(), String>) -> ExitCode {
+    let outcome = Options::parse().and_then(|options| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        println!(
+            "{cores} cores. Each figure is the median of {} runs, and a run's is its fastest sample.",
+            options.runs
+        );
+        run(&options)
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(message) => {
+            eprintln!("error: {message}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Rounds in which each contender takes one sample. The first ones grow the buffers, so there are
+/// always some after them.
+pub fn rounds() -> impl Iterator<Item = usize> {
+    let start = Instant::now();
+    (0..60).take_while(move |&round| round < 5 || start.elapsed() < Duration::from_millis(1_500))
+}
+
+/// The median of what `figure` gives for each run.
+pub fn median<R>(runs: &[R], figure: impl Fn(&R) -> Option<f64>) -> Option<f64> {
+    let mut figures: Vec<_> = runs.iter().filter_map(figure).collect();
+    figures.sort_by(f64::total_cmp);
+    let upper = figures.get(figures.len() / 2)?;
+    Some(upper.midpoint(figures[(figures.len() - 1) / 2]))
+}
+
+pub fn ratio(ratio: Option<f64>) -> String {
+    ratio.map_or_else(String::new, |ratio| format!("{ratio:.2}×"))
+}
+
+pub fn nanoseconds(time: Option<f64>) -> String {
+    match time {
+        Some(time) if time < 10.0 => format!("{time:.1}"),
+        Some(time) => format!("{time:.0}"),
+        None => String::new(),
+    }
+}

@@ -1,0 +1,201 @@
+//! Runs the entrants of a row in turn, each in an app of its own that stays warm.
+
+use std::{
+    cmp::Reverse,
+    time::{Duration, Instant},
+};
+
+use bevy::{
+    ecs::{
+        entity::EntityGeneration,
+        schedule::{ScheduleConfigs, SingleThreadedExecutor},
+        system::ScheduleSystem,
+    },
+    prelude::*,
+};
+use lifecycle_engine::Mode;
+
+use crate::common::rounds;
+
+/// Frames that entities live before they are changed, so that they hold all that the engine adds.
+const AGE: usize = 3;
+
+pub type Systems = fn() -> ScheduleConfigs<ScheduleSystem>;
+
+/// What the timed system is to do.
+#[derive(Resource, Default)]
+pub struct Work {
+    pub size: usize,
+    pub targets: Vec<Entity>,
+}
+
+/// A world before the work, and what it must be afterwards. Both take the number of changes.
+#[derive(Clone, Copy)]
+pub struct Scene {
+    /// Returns the targets.
+    pub set_up: fn(&mut World, usize) -> Vec<Entity>,
+    pub check: fn(&mut World, usize),
+}
+
+#[derive(Clone, Copy)]
+pub enum Entrant {
+    Commands,
+    Trust,
+    NoTrust,
+    Exact,
+    /// `Commands`, with the batch call or tuple that Bevy has for the work.
+    BevysBest,
+}
+
+pub struct Row {
+    pub name: &'static str,
+    pub scene: Scene,
+    pub bevy: Systems,
+    pub ours: Systems,
+    pub best: Option<(&'static str, Systems)>,
+}
+
+/// Nanoseconds for one change.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// In the system and its sync point.
+    pub flush: f64,
+    /// In all of `App::update`.
+    pub frame: f64,
+}
+
+/// The fastest times of each [`Entrant`].
+pub struct Run([Option<Sample>; 5]);
+
+impl Run {
+    pub fn of(&self, entrant: Entrant) -> Option<Sample> {
+        self.0[entrant as usize]
+    }
+}
+
+impl Row {
+    pub fn with_best(self, name: &'static str, systems: Systems) -> Self {
+        Self {
+            best: Some((name, systems)),
+            ..self
+        }
+    }
+
+    pub fn best_name(&self) -> &'static str {
+        self.best.map_or("", |(name, _)| name)
+    }
+
+    pub fn run(&self, size: usize) -> Run {
+        let mut apps = [
+            Some(app(Mode::Bevy, self.bevy)),
+            Some(app(Mode::Trust, self.ours)),
+            Some(app(Mode::NoTrust, self.ours)),
+            Some(app(Mode::Exact, self.ours)),
+            self.best.map(|(_, systems)| app(Mode::Bevy, systems)),
+        ];
+        let mut fastest = [None::<Sample>; 5];
+        for _ in rounds() {
+            for (app, fastest) in apps.iter_mut().zip(&mut fastest) {
+                let Some(app) = app else { continue };
+                let sample = self.sample(app, size);
+                let fastest = fastest.get_or_insert(sample);
+                fastest.flush = fastest.flush.min(sample.flush);
+                fastest.frame = fastest.frame.min(sample.frame);
+            }
+        }
+        Run(fastest)
+    }
+
+    fn sample(&self, app: &mut App, size: usize) -> Sample {
+        let targets = (self.scene.set_up)(app.world_mut(), size);
+        (0..AGE).for_each(|_| app.update());
+
+        app.insert_resource(Work { size, targets });
+        let start = Instant::now();
+        app.update();
+        let frame = start.elapsed();
+        let flush = app.world().resource::<Flush>().0;
+
+        (self.scene.check)(app.world_mut(), size);
+        tear_down(app);
+        let each = |time: Duration| time.as_secs_f64() * 1e9 / size as f64;
+        Sample {
+            flush: each(flush),
+            frame: each(frame),
+        }
+    }
+}
+
+#[derive(Resource, Default)]
+struct Flush(Duration);
+
+fn app(mode: Mode, systems: Systems) -> App {
+    let mut schedule = Schedule::default();
+    schedule
+        .set_executor(SingleThreadedExecutor::new())
+        .add_systems(systems());
+    let mut app = lifecycle_engine::app(mode);
+    app.init_resource::<Flush>()
+        .add_systems(Update, move |world: &mut World| {
+            if world.contains_resource::<Work>() {
+                let start = Instant::now();
+                schedule.run(world);
+                world.resource_mut::<Flush>().0 = start.elapsed();
+            }
+        });
+    app
+}
+
+/// Leaves the free ids sorted, so that no entrant's next sample depends on its last.
+fn tear_down(app: &mut App) {
+    let world = app.world_mut();
+    world.remove_resource::<Work>();
+    let mut roots = world.query_filtered::<Entity, (
+        Or<(With<Transform>, With<Node>)>,
+        Without<ChildOf>,
+        Without<Camera>,
+    )>();
+    let roots: Vec<_> = roots.iter(world).collect();
+    roots
+        .into_iter()
+        .rev()
+        .for_each(|root| _ = world.despawn(root));
+
+    let ids = std::iter::repeat_with(|| world.entity_allocator().alloc());
+    let mut ids: Vec<_> = ids
+        .take_while(|id| id.generation() != EntityGeneration::FIRST)
+        .collect();
+    ids.sort_unstable_by_key(|id| Reverse(id.index_u32()));
+    world.entity_allocator_mut().free_many(&ids);
+    app.update();
+}
+
+/// Writes a system that takes `Commands`, the [`Work`] and the shared assets.
+macro_rules! system {
+    ($(#[$attr:meta])? |$commands:ident, $work:pat_param, $art:pat_param| $body:block) => {
+        || {
+            $(#[$attr])?
+            fn system(
+                mut $commands: Commands,
+                $work: Res<$crate::harness::Work>,
+                $art: Res<lifecycle_engine::Art>,
+            ) $body
+            system.into_configs()
+        }
+    };
+}
+pub(crate) use system;
+
+/// Compiles one system body with and without the attribute.
+macro_rules! row {
+    ($name:expr, $scene:expr, $($system:tt)*) => {
+        $crate::harness::Row {
+            name: $name,
+            scene: $scene,
+            bevy: $crate::harness::system!($($system)*),
+            ours: $crate::harness::system!(#[lifecycle::deferred] $($system)*),
+            best: None,
+        }
+    };
+}
+pub(crate) use row;

@@ -1,0 +1,65 @@
+//! Measures `#[deferred]` against `Commands` under Bevy's own plugins, over whole frames.
+//!
+//! `cargo bench --manifest-path tests/engine/Cargo.toml -- [FILTER] [--size N] [--runs N] [--chart FILE]`
+
+#[path = "../../../lifecycle/benches/common/mod.rs"]
+mod common;
+mod despawns;
+mod edits;
+mod harness;
+mod scenes;
+mod spawns;
+
+use std::process::ExitCode;
+
+use common::{Options, median, nanoseconds, ratio};
+use harness::{Entrant, Run, Sample};
+
+const SIZES: [usize; 3] = [50, 5_000, 50_000];
+const HEADLINE: usize = 5_000;
+
+fn main() -> ExitCode {
+    common::main(run)
+}
+
+fn run(options: &Options) -> Result<(), String> {
+    let rows = [spawns::rows(), edits::rows(), despawns::rows()];
+    let rows = rows.iter().flatten();
+    let headline = options.size.unwrap_or(HEADLINE);
+    let mut bars = Vec::new();
+    for size in options.size.map_or(SIZES.to_vec(), |size| vec![size]) {
+        println!("\nSpeed-up over `Commands` at {size} changes:\n");
+        println!(
+            "| Work | `Commands`, ns | Trust | Whole frame | No trust | `Exact` | Bevy's best | Which is |"
+        );
+        println!("|---|--:|--:|--:|--:|--:|--:|---|");
+        for row in rows.clone().filter(|row| options.selects(row.name)) {
+            let runs: Vec<_> = (0..options.runs).map(|_| row.run(size)).collect();
+            let speed_up = |entrant, time: fn(Sample) -> f64| {
+                let time = |run: &Run, entrant| run.of(entrant).map(time);
+                median(&runs, |run| {
+                    Some(time(run, Entrant::Commands)? / time(run, entrant)?)
+                })
+            };
+            let flush = |entrant| speed_up(entrant, |sample| sample.flush);
+            let cells = [
+                nanoseconds(median(&runs, |run| Some(run.of(Entrant::Commands)?.flush))),
+                ratio(flush(Entrant::Trust)),
+                ratio(speed_up(Entrant::Trust, |sample| sample.frame)),
+                ratio(flush(Entrant::NoTrust)),
+                ratio(flush(Entrant::Exact)),
+                ratio(flush(Entrant::BevysBest)),
+            ];
+            println!(
+                "| {} | {} | {} |",
+                row.name,
+                cells.join(" | "),
+                row.best_name()
+            );
+            if size == headline {
+                bars.extend(flush(Entrant::Trust).map(|speed_up| (row.name, speed_up)));
+            }
+        }
+    }
+    options.draw(&bars, headline)
+}
