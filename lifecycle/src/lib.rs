@@ -46,25 +46,32 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The folders follow a change on its way, and each imports only from those after it:
-// `record` and `schedule`, then `queue`, then `apply`, then `bundle`.
+// `record`, `schedule`, `queues`, `journal`, `apply`, `bundle`, `plan`, `report`.
+// `ledger` is where a world keeps what they leave with it.
 mod apply;
 mod bundle;
+mod faults;
 mod flagged;
-mod queue;
+mod journal;
+mod ledger;
+mod plan;
+mod queues;
 mod record;
+mod report;
 mod schedule;
 
-#[cfg(feature = "perf-counters")]
-pub use apply::counters::{FlushCounters, flush_counters, reset_flush_counters};
 pub use apply::{OnDeadTarget, despawn_entity, spawn_entity};
 pub use lifecycle_macros::{SpawnBundle, deferred};
-pub use queue::{
+pub use plan::{ChangeOrder, trust_watchers};
+pub use queues::{
     DespawnQueue, EntityQueue, Permanent, QueueHandle, SpawnQueue, Staged, despawn_all_entities,
     flush_entity_queues, flush_queue, force_flush, has_pending_entities,
 };
 pub use record::{
     DeferredCommands, DeferredEntityCommands, DeferredEntryCommands, DeferredParallelCommands,
 };
+#[cfg(feature = "perf-counters")]
+pub use report::counters::{FlushCounters, flush_counters, reset_flush_counters};
 pub use schedule::ScheduleExt;
 #[cfg(feature = "app")]
 pub use schedule::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
@@ -73,10 +80,10 @@ pub use schedule::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
-        DeferredCommands, DeferredEntityCommands, DeferredParallelCommands, DespawnQueue,
-        EntityQueue, OnDeadTarget, Permanent, QueueHandle, ScheduleExt, SpawnBundle, SpawnQueue,
-        Staged, deferred, despawn_all_entities, despawn_entity, flush_entity_queues, flush_queue,
-        force_flush, has_pending_entities, spawn_entity,
+        ChangeOrder, DeferredCommands, DeferredEntityCommands, DeferredParallelCommands,
+        DespawnQueue, EntityQueue, OnDeadTarget, Permanent, QueueHandle, ScheduleExt, SpawnBundle,
+        SpawnQueue, Staged, deferred, despawn_all_entities, despawn_entity, flush_entity_queues,
+        flush_queue, force_flush, has_pending_entities, spawn_entity, trust_watchers,
     };
     #[cfg(feature = "app")]
     #[doc(no_inline)]

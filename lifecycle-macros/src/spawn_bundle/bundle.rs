@@ -141,6 +141,7 @@ fn dynamic_bundle(archetype: &Archetype, fields: &[Field], fixed: &[&Field]) -> 
         let field = local(&format!("field_{place}"));
         let pointer = quote!(&raw mut (*#whole).#name);
         if *is_optional {
+            take.push(quote!(<#bundle as __private::Field>::offer_some(#pointer);));
             own_rest.push(quote!(let #field = __private::own(#pointer);));
             finish.push(quote!(<#bundle as __private::Field>::insert_some(#field, #entity);));
         } else {

@@ -1,20 +1,17 @@
 //! The context that every change is applied in.
 
-use core::{
-    any::Any,
-    panic::{AssertUnwindSafe, Location},
-};
+use core::panic::{AssertUnwindSafe, Location};
 use std::panic::catch_unwind;
 
-use bevy_ecs::{
-    error::{BevyError, ErrorContext},
-    utils::DebugName,
-    world::World,
-};
+use bevy_ecs::{bundle::BundleId, entity::Entity, utils::DebugName, world::World};
+use bevy_platform::cell::SyncCell;
 
-use super::{
-    Site,
-    counters::{self, FlushCounters},
+use super::{Operation, Site};
+use crate::{
+    bundle::{BundleType, Merger},
+    faults,
+    ledger::Ledger,
+    report::Tally,
 };
 
 /// Who recorded a set of changes, and under which ordering rule.
@@ -46,8 +43,9 @@ impl Origin {
 pub(crate) struct Applier<'w> {
     pub(crate) world: &'w mut World,
     pub(crate) origin: Origin,
-    #[cfg(feature = "perf-counters")]
-    tally: FlushCounters,
+    pub(crate) tally: Tally,
+    /// The world's, from its first use until the applier is dropped.
+    merger: Option<Box<Merger>>,
 }
 
 impl<'w> Applier<'w> {
@@ -56,15 +54,9 @@ impl<'w> Applier<'w> {
         Self {
             world,
             origin,
-            #[cfg(feature = "perf-counters")]
-            tally: FlushCounters::default(),
+            tally: Tally::default(),
+            merger: None,
         }
-    }
-
-    #[inline]
-    pub(crate) fn count(&mut self, _update: impl FnOnce(&mut FlushCounters)) {
-        #[cfg(feature = "perf-counters")]
-        _update(&mut self.tally);
     }
 
     /// Runs `change` as Bevy runs a command: a panic goes to the error handler, which decides
@@ -72,25 +64,76 @@ impl<'w> Applier<'w> {
     #[inline]
     pub(crate) fn catch<F: FnOnce(&mut Self)>(&mut self, change: F) {
         if let Err(payload) = catch_unwind(AssertUnwindSafe(|| change(self))) {
-            self.panicked(payload, DebugName::type_name::<F>());
+            faults::panicked(self.world, payload, DebugName::type_name::<F>());
+        }
+    }
+
+    /// [`BundleType::register`], with a panic handled as that of a command.
+    #[inline]
+    pub(super) fn register(&mut self, bundle: &BundleType) -> Option<BundleId> {
+        let mut id = bundle.id_in(self.world);
+        if id.is_none() {
+            self.catch(|cx| id = bundle.register(cx.world));
+        }
+        id
+    }
+
+    #[inline]
+    pub(crate) fn merger(&mut self) -> (&mut Merger, &mut World) {
+        let merger = self.merger.get_or_insert_with(|| take_merger(self.world));
+        (merger, self.world)
+    }
+
+    /// Whether a spawn or an insert may share its archetype move with other changes to `target`.
+    #[inline]
+    pub(crate) fn can_merge(&mut self, operation: &Operation, target: Entity) -> bool {
+        let mut accepted = false;
+        if !self.keeps_whole(operation) {
+            self.catch(|cx| {
+                let (merger, world) = cx.merger();
+                accepted = merger.accepts(world, operation.bundle, target);
+            });
+        }
+        accepted
+    }
+
+    /// A relaxed chain is one tuple whoever watches, which merging part by part cannot promise.
+    #[inline]
+    pub(crate) fn keeps_whole(&self, operation: &Operation) -> bool {
+        self.origin.relaxed && operation.is_chain
+    }
+
+    /// To be called when code may have run that is not trusted.
+    #[inline]
+    pub(crate) fn doubt(&mut self) {
+        if let Some(merger) = &mut self.merger {
+            merger.doubt();
         }
     }
 
     #[cold]
-    fn panicked(&mut self, payload: Box<dyn Any + Send>, name: DebugName) {
-        let error = BevyError::panic("Command panicked", payload);
-        self.world.fallback_error_handler()(error, ErrorContext::Command { name });
+    fn return_merger(&mut self) {
+        if let Some(mut merger) = self.merger.take().filter(|it| it.is_for(self.world)) {
+            merger.reset();
+            Ledger::of(self.world).merger = Some(SyncCell::new(merger));
+        }
     }
+}
+
+#[cold]
+fn take_merger(world: &mut World) -> Box<Merger> {
+    let kept = Ledger::of(world).merger.take();
+    kept.map_or_else(|| Box::new(Merger::new(world)), SyncCell::to_inner)
 }
 
 impl Drop for Applier<'_> {
     #[inline]
     fn drop(&mut self) {
+        if self.merger.is_some() {
+            self.return_merger();
+        }
         if !self.origin.uncounted {
-            counters::count(self.world, |_total| {
-                #[cfg(feature = "perf-counters")]
-                _total.add(&self.tally);
-            });
+            self.tally.book(self.world);
         }
     }
 }

@@ -4,7 +4,10 @@ use core::{error::Error, fmt, panic::Location};
 
 use bevy_ecs::{error::ErrorContext, prelude::*, utils::DebugName};
 
-use super::{Ledger, counters};
+use crate::{
+    ledger::Ledger,
+    report::{self, Outcome},
+};
 
 /// What to do with a change whose entity has been despawned, or is not spawned yet.
 ///
@@ -38,10 +41,10 @@ pub(crate) struct Site {
     pub(crate) operation: &'static str,
 }
 
-/// Accounts for a skipped change. A quiet one has no `site`.
+/// Accounts for a skipped change. A `try_` method has no `site`.
 #[cold]
 pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site>) {
-    counters::count(world, |counters| counters.missed += 1);
+    report::count(world, Outcome::Missed);
     let Some(site) = site else { return };
     let missed = DeadTarget {
         site,

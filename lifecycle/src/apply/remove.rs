@@ -4,7 +4,8 @@ use core::{marker::PhantomData, panic::Location};
 
 use bevy_ecs::prelude::*;
 
-use super::{Applier, Changes, RowOrder, report_missed, watchers};
+use super::{Applier, Changes, Kind, Operation, report_missed};
+use crate::{bundle, report::Outcome};
 
 pub(crate) struct Removes<B> {
     /// Nothing for `try_remove`.
@@ -22,32 +23,21 @@ impl<B> Removes<B> {
 }
 
 impl<B: Bundle> Changes for Removes<B> {
-    fn is_quiet(&self, cx: &mut Applier) -> bool {
-        watchers::is_valid::<B>(cx) && watchers::remove_is_quiet::<B>(cx.world)
+    fn operation(&self) -> Operation {
+        Operation::taking::<B>(Kind::Remove)
     }
 
     fn apply_singly(&mut self, cx: &mut Applier, targets: &mut [Entity], _: usize) {
         for &target in &*targets {
             cx.catch(|cx| {
                 if let Ok(mut entity) = cx.world.get_entity_mut(target) {
-                    entity.remove::<B>();
-                    cx.count(|counters| counters.removed += 1);
+                    bundle::remove::<B>(&mut entity);
+                    cx.tally.add(Outcome::Removed, 1);
                 } else {
                     let site = self.location.map(|at| cx.origin.site("remove", at));
                     report_missed(cx.world, target, site);
                 }
             });
         }
-    }
-
-    fn apply_batch(
-        &mut self,
-        cx: &mut Applier,
-        targets: &mut [Entity],
-        count: usize,
-        order: &mut RowOrder,
-    ) {
-        order.sort::<()>(cx.world, targets, &mut []);
-        self.apply_singly(cx, targets, count);
     }
 }

@@ -4,14 +4,39 @@ use core::{any::type_name, marker::PhantomData};
 
 use bevy_ecs::bundle::{Bundle, DynamicBundle, NoBundleEffect};
 
-/// Generic code cannot ask for `NoBundleEffect`, and an effect can be zero-sized. A name made of
-/// nothing but empty tuples is proof of no effect; any other name costs speed at worst.
-#[inline]
-pub(crate) fn may_have_effect<B: Bundle>() -> bool {
-    !type_name::<B::Effect>()
-        .bytes()
-        .all(|byte| matches!(byte, b'(' | b')' | b',' | b' '))
+/// What a bundle does once its components are written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Effect {
+    None,
+    /// Only what `SpawnBundle` generates, which works with a [`Merger`](super::Merger).
+    Derived,
+    Other,
 }
+
+impl Effect {
+    /// Generic code cannot ask for `NoBundleEffect`, and an effect can be zero-sized. A name made of
+    /// nothing but empty tuples is proof of no effect; any other name costs speed at worst.
+    #[inline]
+    pub(crate) fn of<B: Bundle>() -> Self {
+        let name = type_name::<B::Effect>();
+        if name.bytes().all(|byte| TUPLE.contains(&char::from(byte))) {
+            Self::None
+        } else {
+            Self::named(name)
+        }
+    }
+
+    fn named(name: &str) -> Self {
+        let derived = type_name::<OptionalFieldOrChildren>();
+        if name == derived || name.split(TUPLE).all(|it| it.is_empty() || it == derived) {
+            Self::Derived
+        } else {
+            Self::Other
+        }
+    }
+}
+
+const TUPLE: [char; 4] = ['(', ')', ',', ' '];
 
 /// The effect of an archetype that has an optional field, or a field with an effect.
 pub struct OptionalFieldOrChildren;

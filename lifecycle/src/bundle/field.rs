@@ -8,11 +8,12 @@ use core::{
 };
 
 use bevy_ecs::{
-    bundle::DynamicBundle,
     component::{ComponentId, Components, ComponentsRegistrator, StorageType},
     prelude::*,
     ptr::{MovingPtr, OwningPtr},
 };
+
+use super::merge;
 
 /// A field of an archetype: [`Bundle`], behind one trait so that a wrong type gives one error.
 #[diagnostic::on_unimplemented(
@@ -29,13 +30,19 @@ pub trait Field: Sized {
     /// [`Bundle::get_component_ids`].
     fn look_up(components: &Components, ids: &mut Vec<Option<ComponentId>>);
 
-    /// [`DynamicBundle::get_components`].
+    /// Bevy's `DynamicBundle::get_components`.
     ///
     /// # Safety
     /// That method's.
     unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>));
 
-    /// [`DynamicBundle::apply_effect`].
+    /// Lets an optional field arrive with the others, if they are being merged. It is `None` then.
+    ///
+    /// # Safety
+    /// `field` must point to a valid `Option`, in a bundle whose components are being taken.
+    unsafe fn offer_some(field: *mut Option<Self>);
+
+    /// Bevy's `DynamicBundle::apply_effect`.
     ///
     /// # Safety
     /// That method's.
@@ -57,8 +64,15 @@ impl<B: Bundle> Field for B {
 
     #[inline]
     unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
+        merge::offer_effect::<B>();
         // SAFETY: The caller upholds the same contract.
         unsafe { B::get_components(field, func) }
+    }
+
+    #[inline]
+    unsafe fn offer_some(field: *mut Option<Self>) {
+        // SAFETY: The caller upholds the same contract.
+        unsafe { merge::offer_optional(field) }
     }
 
     #[inline]
@@ -105,40 +119,4 @@ pub unsafe fn own<'a, T>(field: *mut T) -> MovingPtr<'a, T> {
 pub unsafe fn own_rest<'a, T>(field: *mut T) -> MovingPtr<'a, MaybeUninit<T>> {
     // SAFETY: Any such memory is a valid `MaybeUninit<T>`.
     unsafe { own(field.cast()) }
-}
-
-/// `B` with its effect hidden from the type system, which Bevy's batches demand.
-///
-/// Only for bundles that have none: a real effect would be leaked, and never run.
-pub(crate) struct Effectless<B>(pub(crate) B);
-
-// SAFETY: Every method forwards to `B`, so ids and components come in the same order.
-unsafe impl<B: Bundle> Bundle for Effectless<B> {
-    fn component_ids(
-        components: &mut ComponentsRegistrator,
-    ) -> impl Iterator<Item = ComponentId> + use<B> {
-        B::component_ids(components)
-    }
-
-    fn get_component_ids(components: &Components) -> impl Iterator<Item = Option<ComponentId>> {
-        B::get_component_ids(components)
-    }
-}
-
-impl<B: Bundle> DynamicBundle for Effectless<B> {
-    type Effect = ();
-
-    #[inline]
-    unsafe fn get_components(
-        ptr: MovingPtr<'_, Self>,
-        func: &mut impl FnMut(StorageType, OwningPtr<'_>),
-    ) {
-        let whole = disown(ptr);
-        // SAFETY: The only field of a disowned struct is taken once. `B` has no effect, so its
-        // `apply_effect` need not follow.
-        unsafe { B::get_components(own(&raw mut (*whole).0), func) }
-    }
-
-    #[inline]
-    unsafe fn apply_effect(_: MovingPtr<'_, MaybeUninit<Self>>, _: &mut EntityWorldMut) {}
 }

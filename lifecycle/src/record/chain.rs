@@ -6,8 +6,8 @@ use core::{mem, panic::Location};
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredEntityCommands, fallback::TRACKING};
-use crate::apply::{Parts, Sites};
+use super::{DeferredEntityCommands, route::TRACKING};
+use crate::apply::{Callers, Parts};
 
 /// Any bundle. Later links of a chain know it only as `Checked`, which rustc leaves open after an
 /// error, so a wrong argument is reported once and not at every link. `M` makes room for [`Decoy`].
@@ -45,11 +45,11 @@ impl<D: Decoy> Part<[(); 0]> for D {
 }
 
 /// The bundles of a chain so far. With `SPAWN`, the first of them spawns the entity.
-pub struct Chain<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> {
+pub struct Chain<'h, 'a, const SPAWN: bool, P: Parts, C: Callers> {
     /// Nothing once the chain has moved on.
     entity: Option<&'h mut DeferredEntityCommands<'a>>,
     /// Nothing under `track_location`, which takes each part at once unless the system is relaxed.
-    pending: Option<(P, S)>,
+    pending: Option<(P, C)>,
 }
 
 impl<'h, 'a, B: Bundle> Chain<'h, 'a, true, (B,), ()> {
@@ -64,7 +64,7 @@ impl<'h, 'a, B: Bundle> Chain<'h, 'a, true, (B,), ()> {
 
 impl<'h, 'a, B: Bundle, L: Copy> Chain<'h, 'a, false, (B,), ((), L)>
 where
-    ((), L): Sites,
+    ((), L): Callers,
 {
     #[inline]
     #[track_caller]
@@ -74,7 +74,7 @@ where
         location: L,
     ) -> Self {
         let pending = if TRACKING && !entity.is_relaxed() {
-            entity.insert_one(bundle, ((), location));
+            entity.insert_parts::<true, _, _>((bundle,), ((), location));
             None
         } else {
             Some(((bundle,), ((), location)))
@@ -86,14 +86,14 @@ where
     }
 }
 
-impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
+impl<'h, 'a, const SPAWN: bool, P: Parts, C: Callers> Chain<'h, 'a, SPAWN, P, C> {
     /// Adds or replaces components, like [`EntityCommands::insert`].
     #[inline]
     #[track_caller]
     pub fn insert<B: Part<M>, M>(
         self,
         bundle: B,
-    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (S, &'static Location<'static>)> {
+    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (C, &'static Location<'static>)> {
         self.push(bundle.checked(), Location::caller())
     }
 
@@ -103,7 +103,7 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     pub fn try_insert<B: Part<M>, M>(
         self,
         bundle: B,
-    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (S, ())> {
+    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (C, ())> {
         self.push(bundle.checked(), ())
     }
 
@@ -113,18 +113,20 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
         mut self,
         bundle: B,
         location: L,
-    ) -> Chain<'h, 'a, SPAWN, P::Push<B>, (S, L)>
+    ) -> Chain<'h, 'a, SPAWN, P::Push<B>, (C, L)>
     where
-        (S, L): Sites,
-        ((), L): Sites,
+        (C, L): Callers,
+        ((), L): Callers,
     {
         let mut entity = self.entity.take();
         let pending = match (self.pending.take(), &mut entity) {
             (None, Some(entity)) if TRACKING => {
-                entity.insert_one(bundle, ((), location));
+                entity.insert_parts::<true, _, _>((bundle,), ((), location));
                 None
             }
-            (pending, _) => pending.map(|(parts, sites)| (parts.push(bundle), (sites, location))),
+            (pending, _) => {
+                pending.map(|(parts, callers)| (parts.push(bundle), (callers, location)))
+            }
         };
         Chain { entity, pending }
     }
@@ -141,19 +143,19 @@ impl<'h, 'a, const SPAWN: bool, P: Parts, S: Sites> Chain<'h, 'a, SPAWN, P, S> {
     }
 
     #[inline(always)]
-    fn record<const FUSE: bool>(entity: &mut DeferredEntityCommands, pending: Option<(P, S)>) {
-        if let Some((parts, sites)) = pending {
+    fn record<const FUSE: bool>(entity: &mut DeferredEntityCommands, pending: Option<(P, C)>) {
+        if let Some((parts, callers)) = pending {
             if SPAWN && !TRACKING {
-                entity.spawn_parts::<FUSE, P, S>(parts, sites);
+                entity.spawn_parts::<FUSE, P, C>(parts, callers);
             } else {
-                entity.insert_parts::<FUSE, P, S>(parts, sites);
+                entity.insert_parts::<FUSE, P, C>(parts, callers);
             }
         }
     }
 }
 
 /// An argument that returns early or panics ends the chain. What came before it still counts.
-impl<const SPAWN: bool, P: Parts, S: Sites> Drop for Chain<'_, '_, SPAWN, P, S> {
+impl<const SPAWN: bool, P: Parts, C: Callers> Drop for Chain<'_, '_, SPAWN, P, C> {
     #[inline]
     fn drop(&mut self) {
         if let Some(entity) = self.entity.take() {

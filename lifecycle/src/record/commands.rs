@@ -9,18 +9,19 @@ use bevy_ecs::{
     bundle::NoBundleEffect,
     entity::{Entities, EntityAllocator, EntityNotSpawnedError, InvalidEntityError},
     prelude::*,
-    system::command,
 };
 
 use super::{
     DeferredEntityCommands,
     begin::{self, Replaces},
     chain::{Chain, Part},
-    fallback::{Detour, Fallback, TRACKING, passes_through},
+    fallback::Fallback,
+    route::TRACKING,
 };
 use crate::{
-    apply::{Origin, Site, counters},
-    queue::{Buffer, Journal},
+    apply::{Origin, Site},
+    journal::{Buffer, Journal},
+    report,
 };
 
 /// What a [`Commands`] parameter becomes under [`#[deferred]`](crate::deferred).
@@ -76,25 +77,9 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[inline(always)]
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
-        if passes_through(self.journal, false) {
-            let id = self.pass_spawn(Detour::new(bundle));
-            return self.handle(Some(id), true);
-        }
         let mut entity = self.handle(None, true);
-        entity.record_spawn((bundle,), ());
+        entity.spawn_parts::<true, _, _>((bundle,), ());
         entity
-    }
-
-    #[inline(never)]
-    #[track_caller]
-    fn pass_spawn(&mut self, bundle: Detour<impl Bundle>) -> Entity {
-        let commands = self.deref_mut();
-        let id = commands.spawn(bundle.0).id();
-        if counters::ENABLED {
-            commands.queue(|world: &mut World| counters::count(world, |it| it.spawned += 1));
-        }
-        self.journal.note_passed_id(id);
-        id
     }
 
     /// Spawns an entity with no components, like [`Commands::spawn_empty`].
@@ -121,11 +106,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
             return;
         }
         let commands = self.fallback.move_to(self.journal.stretch(false, false));
-        #[cfg(feature = "perf-counters")]
-        let (batch, book) = counters::count_batch(batch);
-        commands.queue(command::spawn_batch(batch));
-        #[cfg(feature = "perf-counters")]
-        commands.queue(book);
+        report::spawn_batch(commands, batch);
     }
 
     /// A handle for changes to `entity`, like [`Commands::entity`].
@@ -188,13 +169,13 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     }
 
     #[inline]
-    fn handle(&mut self, entity: Option<Entity>, chained: bool) -> DeferredEntityCommands<'_> {
+    fn handle(&mut self, entity: Option<Entity>, attached: bool) -> DeferredEntityCommands<'_> {
         DeferredEntityCommands::new(
             self.journal,
             self.allocator,
             &mut self.fallback,
             entity,
-            chained,
+            attached,
         )
     }
 }

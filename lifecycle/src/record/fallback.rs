@@ -1,41 +1,8 @@
 //! Bevy's own `Commands`, kept in order with the lanes.
 
-use bevy_ecs::{change_detection::MaybeLocation, prelude::*};
+use bevy_ecs::prelude::*;
 
-use crate::queue::{Journal, Lender};
-
-/// Whether Bevy's `track_location` is on. Only Bevy's own commands can carry a caller's location
-/// into the world, so then every change goes through them.
-pub(super) const TRACKING: bool = size_of::<MaybeLocation>() > 0;
-
-/// Whether a change that has a lane must go to Bevy's commands all the same.
-#[inline]
-pub(super) fn passes_through(journal: &mut Journal, chained: bool) -> bool {
-    if TRACKING {
-        if journal.staged && !chained {
-            journal.seal_stretch();
-        }
-        return true;
-    }
-    let passes = journal.pass_through > 0;
-    if passes {
-        journal.pass_through -= 1;
-    }
-    passes
-}
-
-/// A bundle on its way to Bevy's commands, through a function that is not inlined.
-///
-/// Passed bare, it would need an address, so the batched path too would build it on the stack and
-/// copy it from there, which stalls the processor. The extra byte forces a copy on this path alone.
-pub(super) struct Detour<T>(pub(super) T, #[expect(dead_code)] u8);
-
-impl<T> Detour<T> {
-    #[inline(always)]
-    pub(super) fn new(value: T) -> Self {
-        Self(value, 0)
-    }
-}
+use crate::journal::Lender;
 
 /// `Commands` or `EntityCommands`, bound to the stretch that `lender` lent last.
 pub(super) struct Fallback<'s, C> {

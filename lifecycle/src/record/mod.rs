@@ -5,12 +5,11 @@ mod chain;
 mod commands;
 mod commands_forward;
 mod entity;
-
 mod fallback;
 mod insert_batch;
 mod parallel;
 mod param;
-
+mod route;
 mod staged;
 
 pub use begin::{Replaces, begin};

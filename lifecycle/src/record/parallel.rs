@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     apply::Origin,
-    queue::{Outbox, Setup},
+    journal::{Pool, Setup},
 };
 
 /// What a [`ParallelCommands`] parameter becomes under [`#[deferred]`](crate::deferred).
@@ -36,7 +36,7 @@ use crate::{
 /// assert!(world.get_entity(ghost).is_err());
 /// ```
 pub struct DeferredParallelCommands<'w, 's> {
-    pub(super) outboxes: &'s Parallel<Outbox>,
+    pub(super) pools: &'s Parallel<Pool>,
     pub(super) setup: &'s Setup,
     pub(super) origin: Origin,
     pub(super) introduced: bool,
@@ -49,8 +49,8 @@ impl DeferredParallelCommands<'_, '_> {
     /// Lends `f` this thread's recorder, like [`ParallelCommands::command_scope`].
     #[inline]
     pub fn command_scope<R>(&self, f: impl FnOnce(DeferredCommands) -> R) -> R {
-        self.outboxes.scope(|outbox| {
-            let buffer = outbox.buffer(self.setup);
+        self.pools.scope(|pool| {
+            let buffer = pool.buffer(self.setup);
             buffer.journal.budgeted = self.budgeted;
             let recorder =
                 DeferredCommands::new(buffer, self.origin, self.allocator, self.entities);

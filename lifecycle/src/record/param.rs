@@ -16,44 +16,47 @@ use bevy_platform::cell::SyncCell;
 
 use super::{DeferredCommands, DeferredParallelCommands};
 use crate::{
-    apply::{Ledger, Origin, counters},
-    queue::{DirtyFlag, Outbox, Setup, probe},
+    apply::Origin,
+    journal::{DirtyFlag, Pool, Setup},
+    ledger::Ledger,
+    report::{self, Outcome, Tally},
+    schedule::probe,
 };
 
-/// One outbox, or one for each thread.
-pub(super) trait Outboxes: Default + Send {
-    fn each(&mut self) -> impl Iterator<Item = &mut Outbox>;
+/// One pool, or one for each thread.
+pub(super) trait Pools: Default + Send {
+    fn each(&mut self) -> impl Iterator<Item = &mut Pool>;
 }
 
-impl Outboxes for Outbox {
+impl Pools for Pool {
     #[inline]
-    fn each(&mut self) -> impl Iterator<Item = &mut Outbox> {
+    fn each(&mut self) -> impl Iterator<Item = &mut Pool> {
         core::iter::once(self)
     }
 }
 
-impl Outboxes for Parallel<Outbox> {
-    fn each(&mut self) -> impl Iterator<Item = &mut Outbox> {
+impl Pools for Parallel<Pool> {
+    fn each(&mut self) -> impl Iterator<Item = &mut Pool> {
         self.iter_mut()
     }
 }
 
-struct Recording<O: Outboxes> {
-    outboxes: SyncCell<O>,
+struct Recording<P: Pools> {
+    pools: SyncCell<P>,
     flag: DirtyFlag,
     setup: Setup,
     /// Bevy's name for the system, in case the attribute does not supply one.
     system: Option<&'static str>,
 }
 
-impl<O: Outboxes> Recording<O> {
+impl<P: Pools> Recording<P> {
     fn new(world: &mut World) -> Self {
         let flag = DirtyFlag::default();
         Self {
-            outboxes: SyncCell::new(O::default()),
+            pools: SyncCell::new(P::default()),
             setup: Setup {
                 flag: Some(flag.clone()),
-                orphans: Ledger::of(world).orphans.clone(),
+                orphans: Some(Ledger::of(world).orphans.clone()),
             },
             flag,
             system: None,
@@ -89,47 +92,47 @@ impl<O: Outboxes> Recording<O> {
     #[inline]
     fn apply(&mut self, world: &mut World) {
         /// A panic in one thread's changes leaves the other threads' waiting.
-        struct Reflag<'a, O: Outboxes>(&'a mut Recording<O>);
-        impl<O: Outboxes> Drop for Reflag<'_, O> {
+        struct Reflag<'a, P: Pools>(&'a mut Recording<P>);
+        impl<P: Pools> Drop for Reflag<'_, P> {
             fn drop(&mut self) {
                 let has_work = self.0.has_work();
                 self.0.flag.set(has_work);
             }
         }
 
-        counters::count_flush(world, self.lower_flag());
+        report::count(world, Outcome::of_flush(self.lower_flag()));
         let guard = Reflag(self);
         guard
             .0
-            .outboxes
+            .pools
             .get()
             .each()
-            .for_each(|outbox| outbox.apply(world));
+            .for_each(|pool| pool.apply(world));
         core::mem::forget(guard);
-        if self.setup.orphans.any() {
-            self.setup.orphans.free(world);
+        if let Some(orphans) = self.setup.orphans.as_ref().filter(|it| it.any()) {
+            orphans.free(world);
         }
     }
 
     fn has_work(&mut self) -> bool {
-        self.outboxes.get().each().any(|outbox| outbox.has_work())
+        self.pools.get().each().any(|pool| pool.has_work())
     }
 
     #[inline]
     fn queue(&mut self, mut world: DeferredWorld) {
         let has_work = self.lower_flag();
-        let outboxes = self.outboxes.get().each();
-        let unbatched: u32 = outboxes
-            .map(|outbox| outbox.hand_over(&mut world, &self.setup))
+        let pools = self.pools.get().each();
+        let unbatched: u32 = pools
+            .map(|pool| pool.hand_over(&mut world, &self.setup))
             .sum();
-        counters::count_deferred(&mut world, |counters| {
-            counters.flushed(has_work);
-            counters.unbatched += u64::from(unbatched);
-        });
+        let mut tally = Tally::default();
+        tally.add(Outcome::of_flush(has_work), 1);
+        tally.add(Outcome::Unbatched, unbatched as usize);
+        tally.book_deferred(&mut world);
     }
 }
 
-impl<O: Outboxes> Drop for Recording<O> {
+impl<P: Pools> Drop for Recording<P> {
     fn drop(&mut self) {
         if self.has_work() {
             log::warn!(
@@ -141,10 +144,10 @@ impl<O: Outboxes> Drop for Recording<O> {
 }
 
 /// The state of [`DeferredCommands`].
-pub struct CommandsState(Recording<Outbox>);
+pub struct CommandsState(Recording<Pool>);
 
 /// The state of [`DeferredParallelCommands`].
-pub struct ParallelState(Recording<Parallel<Outbox>>);
+pub struct ParallelState(Recording<Parallel<Pool>>);
 
 macro_rules! shared_methods {
     ($state:ident) => {
@@ -190,7 +193,7 @@ unsafe impl SystemParam for DeferredCommands<'_, '_> {
         _: Tick,
     ) -> Result<Self::Item<'w, 's>, SystemParamValidationError> {
         let origin = state.origin(meta);
-        let buffer = state.outboxes.get().buffer(&state.setup);
+        let buffer = state.pools.get().buffer(&state.setup);
         Ok(DeferredCommands::new(
             buffer,
             origin,
@@ -216,7 +219,7 @@ unsafe impl SystemParam for DeferredParallelCommands<'_, '_> {
     ) -> Result<Self::Item<'w, 's>, SystemParamValidationError> {
         Ok(DeferredParallelCommands {
             origin: state.origin(meta),
-            outboxes: state.outboxes.get(),
+            pools: state.pools.get(),
             setup: &state.setup,
             introduced: false,
             budgeted: false,

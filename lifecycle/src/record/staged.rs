@@ -12,42 +12,41 @@ use bevy_ecs::{
     utils::Parallel,
 };
 
-use super::{DeferredCommands, DeferredParallelCommands, param::Outboxes};
+use super::{DeferredCommands, DeferredParallelCommands, param::Pools};
 use crate::{
     apply::Origin,
-    queue::{EntityQueue, Outbox, Registry, SharedQueue},
+    journal::Pool,
+    queues::{EntityQueue, Registry, SharedQueue},
 };
 
-struct Producer<Q, O> {
+struct Producer<Q, P> {
     queue: Arc<SharedQueue>,
-    outboxes: O,
+    pools: P,
     name: PhantomData<fn() -> Q>,
 }
 
-impl<Q: 'static, O: Outboxes> FromWorld for Producer<Q, O> {
+impl<Q: 'static, P: Pools> FromWorld for Producer<Q, P> {
     fn from_world(world: &mut World) -> Self {
         world.init_resource::<EntityQueue<Q>>();
         Self {
             queue: Registry::queue::<Q>(world),
-            outboxes: O::default(),
+            pools: P::default(),
             name: PhantomData,
         }
     }
 }
 
-impl<Q, O: Outboxes> Producer<Q, O> {
+impl<Q, P: Pools> Producer<Q, P> {
     #[inline]
     fn submit(&mut self) {
-        self.outboxes
-            .each()
-            .for_each(|outbox| self.queue.submit(outbox));
+        self.pools.each().for_each(|pool| self.queue.submit(pool));
     }
 }
 
 /// The parameter that a staged system takes in place of `Commands`.
 #[derive(SystemParam)]
 pub struct StagedCommands<'w, 's, Q: 'static> {
-    producer: Local<'s, Producer<Q, Outbox>>,
+    producer: Local<'s, Producer<Q, Pool>>,
     allocator: &'w EntityAllocator,
     entities: &'w Entities,
 }
@@ -56,10 +55,8 @@ impl<'w, Q: 'static> StagedCommands<'w, '_, Q> {
     /// The recorder for the system's body.
     #[inline]
     pub fn recorder(&mut self) -> DeferredCommands<'w, '_> {
-        let Producer {
-            queue, outboxes, ..
-        } = &mut *self.producer;
-        let buffer = outboxes.buffer(&queue.setup);
+        let Producer { queue, pools, .. } = &mut *self.producer;
+        let buffer = pools.buffer(&queue.setup);
         buffer.journal.budgeted = queue.budget().is_some();
         DeferredCommands::new(buffer, Origin::default(), self.allocator, self.entities)
     }
@@ -75,7 +72,7 @@ impl<Q: 'static> Drop for StagedCommands<'_, '_, Q> {
 /// The parameter that a staged system takes in place of `ParallelCommands`.
 #[derive(SystemParam)]
 pub struct StagedParallelCommands<'w, 's, Q: 'static> {
-    producer: Local<'s, Producer<Q, Parallel<Outbox>>>,
+    producer: Local<'s, Producer<Q, Parallel<Pool>>>,
     allocator: &'w EntityAllocator,
     entities: &'w Entities,
 }
@@ -84,7 +81,7 @@ impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
     /// The recorder for the system's body.
     pub fn recorder(&mut self) -> DeferredParallelCommands<'w, '_> {
         DeferredParallelCommands {
-            outboxes: &self.producer.outboxes,
+            pools: &self.producer.pools,
             setup: &self.producer.queue.setup,
             origin: Origin::default(),
             introduced: false,

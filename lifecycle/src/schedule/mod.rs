@@ -1,9 +1,8 @@
 //! Decides when flushes run: sync points that skip themselves, and the plugin.
 
-#[cfg(all(feature = "app", feature = "perf-counters"))]
-mod diagnostics;
 #[cfg(feature = "app")]
 mod plugin;
+pub(crate) mod probe;
 mod sync_points;
 
 #[cfg(feature = "app")]

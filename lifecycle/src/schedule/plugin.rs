@@ -10,8 +10,11 @@ use bevy_ecs::{
 };
 
 use super::{ScheduleExt, sync_points::SkipsIdleSyncPoints};
-use crate::queue::{
-    DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush_entity_queues, flush_queue,
+use crate::{
+    plan::trust_watchers,
+    queues::{
+        DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush_entity_queues, flush_queue,
+    },
 };
 
 type Systems = ScheduleConfigs<ScheduleSystem>;
@@ -45,6 +48,7 @@ type Systems = ScheduleConfigs<ScheduleSystem>;
 #[derive(Clone)]
 pub struct LifecyclePlugin {
     skip_idle_sync_points: bool,
+    trust_earlier_plugins: bool,
     /// The schedule of each named queue, and a function that adds the queue and returns its flush.
     queues: Vec<(InternedScheduleLabel, fn(&mut App) -> Systems)>,
 }
@@ -53,12 +57,21 @@ impl Default for LifecyclePlugin {
     fn default() -> Self {
         Self {
             skip_idle_sync_points: true,
+            trust_earlier_plugins: false,
             queues: Vec::new(),
         }
     }
 }
 
 impl LifecyclePlugin {
+    /// Calls [`trust_watchers`] when this plugin is added, so that the hooks and observers of the
+    /// plugins before it allow batches. Add it after `DefaultPlugins`, and before the game's own.
+    #[must_use]
+    pub fn trust_earlier_plugins(mut self) -> Self {
+        self.trust_earlier_plugins = true;
+        self
+    }
+
     /// Adds [`EntityQueue<Q>`], and flushes it in `schedule`, in [`LifecycleSystems::Flush`]. The
     /// queues of one schedule are flushed in the order of these calls.
     #[must_use]
@@ -83,6 +96,7 @@ impl fmt::Debug for LifecyclePlugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LifecyclePlugin")
             .field("skip_idle_sync_points", &self.skip_idle_sync_points)
+            .field("trust_earlier_plugins", &self.trust_earlier_plugins)
             .finish_non_exhaustive()
     }
 }
@@ -102,6 +116,9 @@ pub enum LifecycleSystems {
 
 impl Plugin for LifecyclePlugin {
     fn build(&self, app: &mut App) {
+        if self.trust_earlier_plugins {
+            trust_watchers(app.world_mut());
+        }
         app.init_resource::<SpawnQueue>()
             .init_resource::<DespawnQueue>();
         add_queue::<Staged>(app);
@@ -129,7 +146,7 @@ impl Plugin for LifecyclePlugin {
         app.add_systems(Main, end_frame.after(Main::run_main));
 
         #[cfg(feature = "perf-counters")]
-        super::diagnostics::add(app);
+        crate::report::diagnostics::add(app);
     }
 }
 

@@ -15,7 +15,8 @@ use bevy_ecs::{
 use bevy_platform::{collections::HashMap, hash::FixedHasher};
 use indexmap::IndexSet;
 
-use crate::queue::{DirtyFlag, probe};
+use super::probe;
+use crate::journal::DirtyFlag;
 
 /// Adds [`skip_idle_sync_points`](Self::skip_idle_sync_points) to [`Schedule`].
 pub trait ScheduleExt: sealed::Sealed {

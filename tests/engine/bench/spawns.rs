@@ -17,7 +17,7 @@ const MOVING: Scene = Scene {
 const HALF_BURNING: Scene = Scene {
     set_up: nothing,
     check: |world, count| {
-        expect::<(With<Sprite>, With<Velocity>)>(world, count);
+        expect::<(With<Sprite>, With<Velocity>, With<Health>)>(world, count);
         expect::<With<Burning>>(world, count / 2);
     },
 };
@@ -37,15 +37,16 @@ struct Enemy {
     sprite: Sprite,
     transform: Transform,
     velocity: Option<Velocity>,
+    health: Option<Health>,
     burning: Option<Burning>,
 }
 
 const TWO_TUPLES: Systems = system!(|commands, work, art| {
     for i in 0..work.size {
         if i % 2 == 1 {
-            commands.spawn((art.sprite(), place(i), velocity(i), Burning));
+            commands.spawn((art.sprite(), place(i), velocity(i), Health(9), Burning));
         } else {
-            commands.spawn((art.sprite(), place(i), velocity(i)));
+            commands.spawn((art.sprite(), place(i), velocity(i), Health(9)));
         }
     }
 });
@@ -154,6 +155,7 @@ pub fn rows() -> Vec<Row> {
                 for i in 0..work.size {
                     let mut enemy = commands.spawn((art.sprite(), place(i)));
                     enemy.insert(velocity(i));
+enemy.insert(Health(9));
                     if i % 2 == 1 {
                         enemy.insert(Burning);
                     }
@@ -168,7 +170,7 @@ pub fn rows() -> Vec<Row> {
                 for i in 0..work.size {
                     let enemy = Enemy::builder().sprite(art.sprite()).transform(place(i));
                     let burning = (i % 2 == 1).then_some(Burning);
-                    commands.spawn(enemy.velocity(velocity(i)).maybe_burning(burning).build());
+                    commands.spawn(enemy.velocity(velocity(i)).health(Health(9)).maybe_burning(burning).build());
                 }
             }
         )

@@ -82,9 +82,9 @@ pub fn app(mode: Mode) -> App {
     let plugin = LifecyclePlugin::default();
     match mode {
         Mode::Bevy => &mut app,
-        Mode::Trust => app.add_plugins(plugin),
+        Mode::Trust => app.add_plugins(plugin.trust_earlier_plugins()),
         Mode::NoTrust => app.add_plugins(plugin),
-        Mode::Exact => app.add_plugins(plugin),
+        Mode::Exact => app.add_plugins(plugin.trust_earlier_plugins()).insert_resource(ChangeOrder::Exact),
     };
     app.finish();
     app.cleanup();

@@ -2,7 +2,6 @@
 
 mod entry;
 mod forward;
-mod pass;
 mod related;
 
 use core::{
@@ -16,11 +15,12 @@ use bevy_ecs::{entity::EntityAllocator, prelude::*};
 pub use self::entry::DeferredEntryCommands;
 use super::{
     chain::{Chain, Part},
-    fallback::{AnyFallback, Detour, Fallback, passes_through},
+    fallback::{AnyFallback, Fallback},
+    route::{Route, Spawn},
 };
 use crate::{
-    apply::{Parts, Sites},
-    queue::Journal,
+    apply::{Callers, Parts, Site},
+    journal::Journal,
 };
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
@@ -33,10 +33,10 @@ pub struct DeferredEntityCommands<'a> {
     allocator: &'a EntityAllocator,
     /// Nothing for a spawn whose id nobody has needed yet.
     entity: Cell<Option<Entity>>,
-    /// That spawn's row in its lane.
-    row: usize,
+    /// That spawn's place in its lane.
+    place: usize,
     /// Whether this handle came from a spawn.
-    chained: bool,
+    attached: bool,
     /// Turns into `lent` when Bevy's handle is first asked for.
     fallback: Cell<Option<&'a mut dyn AnyFallback>>,
     lent: OnceCell<Fallback<'a, EntityCommands<'a>>>,
@@ -49,14 +49,14 @@ impl<'a> DeferredEntityCommands<'a> {
         allocator: &'a EntityAllocator,
         fallback: &'a mut dyn AnyFallback,
         entity: Option<Entity>,
-        chained: bool,
+        attached: bool,
     ) -> Self {
         Self {
             journal,
             allocator,
             entity: Cell::new(entity),
-            row: 0,
-            chained,
+            place: 0,
+            attached,
             fallback: Cell::new(Some(fallback)),
             lent: OnceCell::new(),
         }
@@ -69,7 +69,7 @@ impl<'a> DeferredEntityCommands<'a> {
         self.entity.get().unwrap_or_else(|| {
             // Whatever this handle puts in a lane needs the id, so the spawn is still the latest.
             let id = self.allocator.alloc();
-            self.journal.name_spawn(self.row, id);
+            self.journal.name_spawn(self.place, id);
             self.entity.set(Some(id));
             id
         })
@@ -79,14 +79,14 @@ impl<'a> DeferredEntityCommands<'a> {
     #[inline(always)]
     #[track_caller]
     pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
-        self.insert_one(bundle, ((), Location::caller()))
+        self.insert_parts::<true, _, _>((bundle,), ((), Location::caller()))
     }
 
     /// [`insert`](Self::insert), and quiet if the entity is dead.
     #[inline]
     #[track_caller]
     pub fn try_insert(&mut self, bundle: impl Bundle) -> &mut Self {
-        self.insert_one(bundle, ((), ()))
+        self.insert_parts::<true, _, _>((bundle,), ((), ()))
     }
 
     /// [`insert`](Self::insert), if `condition` holds now.
@@ -161,11 +161,7 @@ impl<'a> DeferredEntityCommands<'a> {
     #[track_caller]
     pub fn despawn(&mut self) {
         let target = self.id();
-        if passes_through(self.journal, false) {
-            self.pass_despawn(target);
-        } else {
-            self.journal.despawn(target);
-        }
+        self.route().despawn(target);
     }
 
     /// The same as [`despawn`](Self::despawn).
@@ -183,8 +179,7 @@ impl<'a> DeferredEntityCommands<'a> {
     /// Bevy's own `Commands`, like [`EntityCommands::commands`].
     #[inline]
     pub fn commands(&mut self) -> Commands<'_, '_> {
-        let stretch = self.journal.stretch(self.chained, true);
-        self.parts().1.commands(stretch)
+        self.route().commands()
     }
 
     /// Bevy's own `Commands`, like [`EntityCommands::commands_mut`].
@@ -215,14 +210,30 @@ impl<'a> DeferredEntityCommands<'a> {
         Chain::of_inserts(self, bundle.checked(), ())
     }
 
+    /// Records the spawn that this handle was made for.
     #[inline(always)]
     #[track_caller]
-    pub(super) fn insert_one(&mut self, bundle: impl Bundle, sites: impl Sites) -> &mut Self {
-        if passes_through(self.journal, self.chained) {
-            return self.pass_insert(Detour::new(bundle), sites);
+    pub(super) fn spawn_parts<const FUSE: bool, P: Parts, C: Callers>(
+        &mut self,
+        parts: P,
+        callers: C,
+    ) {
+        let allocator = self.allocator;
+        match self.route().spawn::<FUSE, P, C>(parts, callers, allocator) {
+            Spawn::InLane(place) => self.place = place,
+            Spawn::WithBevy(id) => self.entity.set(Some(id)),
         }
-        self.journal
-            .insert(self.id(), (bundle,), sites, self.chained);
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(super) fn insert_parts<const FUSE: bool, P: Parts, C: Callers>(
+        &mut self,
+        parts: P,
+        callers: C,
+    ) -> &mut Self {
+        let target = self.id();
+        self.route().insert::<FUSE, P, C>(target, parts, callers);
         self
     }
 
@@ -230,43 +241,23 @@ impl<'a> DeferredEntityCommands<'a> {
     #[track_caller]
     fn remove_at<B: Bundle>(&mut self, location: Option<&'static Location<'static>>) -> &mut Self {
         let target = self.id();
-        if !passes_through(self.journal, self.chained) {
-            self.journal.remove::<B>(target, location, self.chained);
-            return self;
-        }
-        self.pass_remove::<B>(location)
+        self.route().remove::<B>(target, location);
+        self
     }
 
-    /// Records the spawn that this handle was made for.
-    #[inline(always)]
-    pub(super) fn record_spawn(&mut self, parts: impl Parts, sites: impl Sites) {
-        self.row = self.journal.spawn(parts, sites);
-    }
-
-    /// The same for a chain. Without `FUSE` it takes the slow path, which needs far less code.
-    #[inline(always)]
-    pub(super) fn spawn_parts<const FUSE: bool, P: Parts, S: Sites>(&mut self, parts: P, sites: S) {
-        if FUSE && !passes_through(self.journal, false) {
-            self.record_spawn(parts, sites);
-        } else {
-            self.pass_spawn_parts::<FUSE, P, S>(Detour::new(parts), sites);
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn insert_parts<const FUSE: bool, P: Parts, S: Sites>(
-        &mut self,
-        parts: P,
-        sites: S,
-    ) {
+    /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
+    #[inline]
+    fn guard(&mut self, site: Option<Site>, command: impl EntityCommand) -> &mut Self {
         let target = self.id();
-        if FUSE && !passes_through(self.journal, self.chained) {
-            self.journal.insert(target, parts, sites, self.chained);
-        } else {
-            self.deliver::<P>(sites, move |delivery| {
-                parts.insert::<FUSE>(target, delivery)
-            });
-        }
+        self.route().guard(target, site, command, |_| {});
+        self
+    }
+
+    /// The caller's line, for a method that is not quiet.
+    #[inline]
+    #[track_caller]
+    fn site(&self, operation: &'static str) -> Option<Site> {
+        Some(self.journal.origin.site(operation, Location::caller()))
     }
 
     pub(super) fn is_relaxed(&self) -> bool {
@@ -275,16 +266,22 @@ impl<'a> DeferredEntityCommands<'a> {
 
     /// A handle for `entity` that records where this one does.
     fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
-        let (allocator, chained) = (self.allocator, self.chained && entity == self.id());
-        let (journal, fallback) = self.parts();
-        DeferredEntityCommands::new(journal, allocator, fallback, Some(entity), chained)
+        let (allocator, attached) = (self.allocator, self.attached && entity == self.id());
+        let Route {
+            journal, fallback, ..
+        } = self.route();
+        DeferredEntityCommands::new(journal, allocator, fallback, Some(entity), attached)
     }
 
-    #[inline]
-    fn parts(&mut self) -> (&mut Journal, &mut dyn AnyFallback) {
-        match self.fallback.get_mut() {
-            Some(fallback) => (self.journal, &mut **fallback),
-            None => (self.journal, self.lent.get_mut().expect(ONE_OF_BOTH)),
+    #[inline(always)]
+    fn route(&mut self) -> Route<'_> {
+        Route {
+            journal: self.journal,
+            fallback: match self.fallback.get_mut() {
+                Some(fallback) => &mut **fallback,
+                None => self.lent.get_mut().expect(ONE_OF_BOTH),
+            },
+            attached: self.attached,
         }
     }
 }
@@ -307,7 +304,7 @@ impl DerefMut for DeferredEntityCommands<'_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
         let _: &EntityCommands = self;
-        let stretch = self.journal.stretch(self.chained, true);
+        let stretch = self.journal.stretch(self.attached, true);
         self.lent.get_mut().expect(ONE_OF_BOTH).move_to(stretch)
     }
 }

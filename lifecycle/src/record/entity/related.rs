@@ -8,8 +8,8 @@ use bevy_ecs::{
 use super::{DeferredEntityCommands, forward::guarded};
 use crate::{
     apply::{Origin, Site, report_missed},
-    queue::despawn_now,
-    record::fallback::TRACKING,
+    journal::despawn_now,
+    record::route::TRACKING,
 };
 
 /// From this many, related entities are despawned as a batch; one by one, Bevy is quadratic.
@@ -213,7 +213,7 @@ impl DeferredEntityCommands<'_> {
         func: impl FnOnce(&mut RelatedSpawnerCommands<R>),
     ) -> &mut Self {
         let parent = self.id();
-        if !self.chained {
+        if !self.attached {
             self.guard(self.site(operation), |_: EntityWorldMut| {});
         }
         func(&mut RelatedSpawnerCommands::new(self.commands(), parent));

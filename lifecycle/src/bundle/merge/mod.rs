@@ -1,0 +1,358 @@
+//! Puts bundles whose types meet only at run time into one archetype move: a spawn with the inserts
+//! that follow it, and an archetype with its optional fields.
+//!
+//! The components of one entity are copied side by side into a *row*. The sequence of bundle types
+//! that made the row is its *recipe*, and rows of one recipe are spawned as a batch.
+
+#![expect(unsafe_code, reason = "components are moved without their types")]
+
+mod offers;
+mod recipes;
+mod row;
+mod slots;
+
+use core::{mem, ptr::NonNull};
+
+use bevy_ecs::{prelude::*, ptr::MovingPtr, world::WorldId};
+
+pub(super) use self::offers::{offer_effect, offer_optional};
+use self::{
+    offers::Offer,
+    recipes::{RecipeId, Recipes},
+    row::{Block, CopyOut, Row, copy_out},
+};
+use super::{
+    BundleType, Effect, UNNAMED,
+    field::{disown, own_rest},
+};
+use crate::faults;
+
+/// Rows are written once they take this many bytes, while they are still in the cache.
+const BATCH_BYTES: usize = 16 << 10;
+
+pub(crate) struct Merger {
+    /// The world that the recipes' ids are from.
+    world: WorldId,
+    recipes: Recipes,
+    arena: Vec<Block>,
+    /// Rows that are complete, in call order. Each owns the components at its place.
+    waiting: Vec<Place>,
+    /// Whether one of them joins a hierarchy, so that their order matters.
+    has_links: bool,
+    /// The row that bundles are added to. It lies after the others, and owns its components too.
+    current: Place,
+    /// Whether the current entity is yet to be spawned.
+    spawns: bool,
+    /// Whether all of that entity's bundles so far are in its row.
+    open: bool,
+    offers: Vec<Option<Offer>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    recipe: RecipeId,
+    /// In blocks.
+    start: u32,
+    entity: Entity,
+}
+
+impl Merger {
+    pub(crate) fn new(world: &World) -> Self {
+        Self {
+            world: world.id(),
+            recipes: Recipes::default(),
+            arena: Vec::new(),
+            waiting: Vec::new(),
+            has_links: false,
+            current: Place {
+                recipe: RecipeId::EMPTY,
+                start: 0,
+                entity: UNNAMED,
+            },
+            spawns: false,
+            open: false,
+            offers: Vec::new(),
+        }
+    }
+
+    /// A command can put another world in the place of the one that is being changed.
+    #[inline]
+    pub(crate) fn is_for(&self, world: &World) -> bool {
+        self.world == world.id()
+    }
+
+    /// Whether nobody could tell that this bundle arrives on `target` together with others.
+    #[inline]
+    pub(crate) fn accepts(
+        &mut self,
+        world: &mut World,
+        bundle: &BundleType,
+        target: Entity,
+    ) -> bool {
+        self.is_for(world)
+            && (self.recipes.extend(world, RecipeId::EMPTY, bundle, target)).is_some()
+    }
+
+    /// To be called when code may have run that is not trusted.
+    #[inline]
+    pub(crate) fn doubt(&mut self) {
+        self.recipes.doubt();
+    }
+
+    /// Starts the row of an entity. One that is to be spawned may be [`UNNAMED`].
+    #[inline]
+    pub(crate) fn begin(&mut self, entity: Entity, spawns: bool) {
+        self.current.entity = entity;
+        self.spawns = spawns;
+        self.open = true;
+    }
+
+    #[inline]
+    pub(crate) fn is_open(&self) -> bool {
+        self.open
+    }
+
+    /// Adds `bundle` to the current row, and returns whether that took all of it.
+    ///
+    /// If it must arrive alone, every row is written, and it comes back with its entity.
+    #[inline]
+    pub(crate) fn add<'a, B: Bundle>(
+        &mut self,
+        world: &mut World,
+        bundle: MovingPtr<'a, B>,
+    ) -> Result<bool, (MovingPtr<'a, B>, Entity)> {
+        let Some(recipe) = self.extend(world, BundleType::of::<B>()) else {
+            self.close(world);
+            return Err((bundle, self.current.entity));
+        };
+        let bundle = disown(bundle).cast();
+        // SAFETY: The recipe has just been given for `B`, and so are the functions. The bundle has
+        // no other owner.
+        unsafe {
+            if self.recipes[recipe].effect == Effect::None {
+                self.take(recipe, bundle, copy_out::<B>);
+                return Ok(true);
+            }
+            let finish = |rest: *mut u8, entity: &mut EntityWorldMut| {
+                B::apply_effect(own_rest(rest.cast()), entity);
+            };
+            Ok(self.take_archetype(world, recipe, bundle, size_of::<B>(), copy_out::<B>, finish))
+        }
+    }
+
+    /// The recipe of the current row with `bundle` added, if that may be done.
+    #[inline]
+    fn extend(&mut self, world: &mut World, bundle: &BundleType) -> Option<RecipeId> {
+        (self.open && self.is_for(world)).then(|| {
+            (self.recipes).extend(world, self.current.recipe, bundle, self.current.entity)
+        })?
+    }
+
+    /// Moves the components of `bundle` to the end of the current row.
+    ///
+    /// # Safety
+    /// `id` must be what [`extend`](Self::extend) has just returned for the bundle's type, and
+    /// `copy` must be sound to call with `bundle`.
+    #[inline]
+    unsafe fn take(&mut self, id: RecipeId, bundle: *mut u8, copy: CopyOut) {
+        let (recipe, start) = (&self.recipes[id], self.current.start as usize);
+        if self.arena.len() < start + recipe.blocks() {
+            self.arena.resize(start + recipe.blocks(), Block::UNINIT);
+        }
+        // SAFETY: The cells were made from that type, and the arena has room for them.
+        unsafe {
+            copy(
+                bundle,
+                self.arena.as_mut_ptr().add(start),
+                recipe.last_cells(),
+            )
+        };
+        self.has_links |= recipe.links();
+        self.current.recipe = id;
+    }
+
+    /// [`take`](Self::take), and then the optional fields. From the first that must arrive alone,
+    /// `finish` applies the rest of the effect. Returns whether there was no such rest.
+    ///
+    /// # Safety
+    /// That of `take`. `size` and `finish` must be those of the bundle's type.
+    unsafe fn take_archetype(
+        &mut self,
+        world: &mut World,
+        recipe: RecipeId,
+        bundle: *mut u8,
+        size: usize,
+        copy: CopyOut,
+        finish: unsafe fn(*mut u8, &mut EntityWorldMut),
+    ) -> bool {
+        let mut offers = mem::take(&mut self.offers);
+        // SAFETY: The caller upholds the same contract.
+        offers::gather(&mut offers, || unsafe { self.take(recipe, bundle, copy) });
+        // A hand-written bundle may have taken the components from a copy, which is gone by now.
+        let in_place = bundle..bundle.wrapping_add(size);
+        let whole = offers.iter().all(|offer| {
+            let Some(offer) = offer.as_ref().filter(|it| in_place.contains(&it.field)) else {
+                return false;
+            };
+            let recipe = self.extend(world, offer.bundle);
+            let recipe = recipe.filter(|&it| self.recipes[it].effect == Effect::None);
+            if let Some(recipe) = recipe {
+                // SAFETY: The offer's type and function are those of its field, which is in place.
+                unsafe { self.take(recipe, offer.field, offer.copy) };
+            }
+            recipe.is_some()
+        });
+        self.offers = offers;
+        if !whole {
+            if let Some(mut entity) = self.close(world) {
+                // SAFETY: This is the only call, and the components have been taken.
+                unsafe { finish(bundle, &mut entity) };
+            }
+            world.flush();
+            self.doubt();
+        }
+        whole
+    }
+
+    /// Writes every row. The current entity's later bundles are inserted one by one.
+    ///
+    /// The handle is taken first, so it is there even if a watcher of the row despawns the entity.
+    fn close<'w>(&mut self, world: &'w mut World) -> Option<EntityWorldMut<'w>> {
+        self.open = false;
+        self.write_waiting(world);
+        if mem::take(&mut self.spawns) {
+            self.current.entity = named(world, self.current.entity);
+            if self.current.recipe != RecipeId::EMPTY
+                && let Err(error) = world.spawn_empty_at(self.current.entity)
+            {
+                faults::spawn_failed(world, error);
+            }
+        }
+        let mut entity = world.get_entity_mut(self.current.entity).ok();
+        let place = self.take_current();
+        match &mut entity {
+            Some(entity) => entity.world_scope(|world| self.write_row(world, place, false)),
+            // SAFETY: The place has just been taken out.
+            None => drop(unsafe { self.row(place) }),
+        }
+        self.current.start = 0;
+        entity
+    }
+
+    fn take_current(&mut self) -> Place {
+        let place = self.current;
+        self.current.recipe = RecipeId::EMPTY;
+        self.current.start += self.recipes[place.recipe].blocks() as u32;
+        place
+    }
+
+    /// Ends the current row. A spawn may wait for more of its kind, until [`write`](Self::write).
+    #[inline]
+    pub(crate) fn end(&mut self, world: &mut World) {
+        if !self.spawns {
+            if self.current.recipe != RecipeId::EMPTY {
+                self.close(world);
+            }
+            return;
+        }
+        let place = self.take_current();
+        self.waiting.push(place);
+        if (self.current.start as usize + self.waiting.len()) * size_of::<Block>() >= BATCH_BYTES {
+            self.write(world);
+        }
+    }
+
+    /// Spawns the rows that wait. The last one must have ended.
+    pub(crate) fn write(&mut self, world: &mut World) {
+        self.write_waiting(world);
+        assert!(self.current.recipe == RecipeId::EMPTY);
+        self.current.start = 0;
+    }
+
+    fn write_waiting(&mut self, world: &mut World) {
+        if !mem::take(&mut self.has_links) {
+            self.waiting
+                .sort_unstable_by_key(|it| (it.recipe, it.start));
+        }
+        // Each row leaves the list before it is written, so that a panic cannot repeat it.
+        self.waiting.reverse();
+        while let Some(&next) = self.waiting.last() {
+            let is_alike = |it: &&Place| it.recipe == next.recipe && it.entity == UNNAMED;
+            let alike = self.waiting.iter().rev().take_while(is_alike).count();
+            if alike > 1
+                && self.is_for(world)
+                && let Some(slot) = self.recipes.slot(world, next.recipe, alike)
+            {
+                faults::catch(world, |world| {
+                    let mut rows = || {
+                        // SAFETY: The place has just been taken out, and the row is used up before
+                        // the next call.
+                        self.waiting.pop().map(|place| unsafe { self.row(place) })
+                    };
+                    // SAFETY: The slot is that of the rows' recipe, in this world.
+                    unsafe { (slot.spawn_batch)(world, alike, &mut rows) };
+                });
+            } else {
+                self.waiting.pop();
+                self.write_row(world, next, true);
+            }
+        }
+    }
+
+    /// Spawns or inserts a row whose place has been taken out.
+    fn write_row(&mut self, world: &mut World, place: Place, spawns: bool) {
+        // SAFETY: So nothing else owns its components.
+        let row = unsafe { self.row(place) };
+        if !self.is_for(world) || (place.recipe == RecipeId::EMPTY && !spawns) {
+            return;
+        }
+        let entity = named(world, place.entity);
+        let slot = self.recipes.slot(world, place.recipe, 1);
+        // SAFETY: The row and the slot are of one recipe, whose ids are from this world.
+        faults::catch(world, |world| unsafe {
+            slots::write(world, slot, entity, spawns, row)
+        });
+    }
+
+    /// # Safety
+    /// The place must own its components, and be used no more. The row must be gone before the
+    /// arena is written to again.
+    unsafe fn row(&mut self, place: Place) -> Row {
+        let start = self.arena.as_mut_ptr().wrapping_add(place.start as usize);
+        // SAFETY: A vector's pointer is not null. `take` has filled each cell of the recipe, and a
+        // recipe's cells are boxed, and never changed.
+        unsafe {
+            Row::new(
+                NonNull::new_unchecked(start),
+                self.recipes[place.recipe].cells(),
+            )
+        }
+    }
+
+    /// Drops what is not written, which takes a panic, and forgets who was watching.
+    pub(crate) fn reset(&mut self) {
+        let current = self.take_current();
+        self.waiting.push(current);
+        while let Some(place) = self.waiting.pop() {
+            // SAFETY: The place has just been taken out.
+            drop(unsafe { self.row(place) });
+        }
+        self.open = false;
+        self.current.start = 0;
+        self.recipes.forget();
+    }
+}
+
+fn named(world: &World, entity: Entity) -> Entity {
+    if entity == UNNAMED {
+        world.entity_allocator().alloc()
+    } else {
+        entity
+    }
+}
+
+impl Drop for Merger {
+    fn drop(&mut self) {
+        self.reset();
+    }
+}

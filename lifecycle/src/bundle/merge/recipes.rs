@@ -1,0 +1,213 @@
+//! The sequences of bundle types that have been merged, as a tree in which each adds one type.
+
+use core::{any::TypeId, ops::Index};
+
+use bevy_ecs::{bundle::BundleId, prelude::*};
+
+use super::{
+    row::{Block, Cell},
+    slots::{self, Slot},
+};
+use crate::{
+    bundle::{BundleType, Effect},
+    plan::{Audience, ChangeOrder, Subject, Verdict},
+};
+
+/// Slots are few, so a recipe gets one only when it has made this many entities.
+const BUSY: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct RecipeId(u32);
+
+impl RecipeId {
+    pub(super) const EMPTY: Self = Self(0);
+}
+
+pub(super) struct Recipe {
+    cells: Box<[Cell]>,
+    /// The first cell of the last bundle.
+    last: usize,
+    blocks: usize,
+    /// That of the last bundle.
+    pub(super) effect: Effect,
+    /// Who sees the last bundle, unless anybody does.
+    verdict: Option<Verdict>,
+    /// The epoch of that verdict.
+    judged: u64,
+    /// What each further type leads to. Nothing if it can never be added.
+    next: Vec<(TypeId, Option<(BundleId, RecipeId)>)>,
+    uses: usize,
+    slot: Option<&'static Slot>,
+}
+
+impl Recipe {
+    fn new(cells: Vec<Cell>, last: usize, effect: Effect) -> Self {
+        Self {
+            blocks: end_of(&cells).div_ceil(size_of::<Block>()),
+            cells: cells.into(),
+            last,
+            effect,
+            verdict: None,
+            judged: 0,
+            next: Vec::new(),
+            uses: 0,
+            slot: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn cells(&self) -> &[Cell] {
+        &self.cells
+    }
+
+    #[inline]
+    pub(super) fn last_cells(&self) -> &[Cell] {
+        &self.cells[self.last..]
+    }
+
+    #[inline]
+    pub(super) fn blocks(&self) -> usize {
+        self.blocks
+    }
+
+    #[inline]
+    pub(super) fn links(&self) -> bool {
+        self.verdict.is_some_and(|verdict| verdict.links)
+    }
+}
+
+fn end_of(cells: &[Cell]) -> usize {
+    cells.last().map_or(0, |cell| cell.offset + cell.size)
+}
+
+pub(super) struct Recipes {
+    all: Vec<Recipe>,
+    /// A permission holds only in the epoch in which it was given.
+    epoch: u64,
+    /// A refusal is always safe, so it holds for a whole flush. This is that flush's first epoch.
+    flush: u64,
+}
+
+impl Default for Recipes {
+    fn default() -> Self {
+        Self {
+            all: vec![Recipe::new(Vec::new(), 0, Effect::None)],
+            epoch: 1,
+            flush: 1,
+        }
+    }
+}
+
+impl Recipes {
+    #[inline]
+    pub(super) fn doubt(&mut self) {
+        self.epoch += 1;
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.doubt();
+        self.flush = self.epoch;
+    }
+
+    /// The recipe with `bundle` added, if nobody could tell that it arrives on `target` with others.
+    #[inline]
+    pub(super) fn extend(
+        &mut self,
+        world: &mut World,
+        from: RecipeId,
+        bundle: &BundleType,
+        target: Entity,
+    ) -> Option<RecipeId> {
+        let (bundle, id) = match self[from].next.iter().find(|(ty, _)| *ty == bundle.id) {
+            Some(&(_, next)) => next,
+            None => self.add(world, from, bundle),
+        }?;
+        let recipe = &self[id];
+        let is_plain = |verdict: &Verdict| recipe.judged == self.epoch && !verdict.is_personal();
+        (recipe.verdict.as_ref().is_some_and(is_plain) || self.allows(world, id, bundle, target))
+            .then_some(id)
+    }
+
+    fn allows(&mut self, world: &World, id: RecipeId, bundle: BundleId, target: Entity) -> bool {
+        let recipe = &mut self.all[id.0 as usize];
+        if recipe.judged != self.epoch && (recipe.verdict.is_some() || recipe.judged < self.flush) {
+            recipe.verdict = judge(world, bundle);
+            recipe.judged = self.epoch;
+        }
+        (recipe.verdict).is_some_and(|it| it.audience_of(world, target) != Audience::Anybody)
+    }
+
+    #[cold]
+    fn add(
+        &mut self,
+        world: &mut World,
+        from: RecipeId,
+        bundle: &BundleType,
+    ) -> Option<(BundleId, RecipeId)> {
+        let effect = (bundle.effect)();
+        let next = (effect != Effect::Other)
+            .then(|| bundle.register(world))
+            .flatten()
+            .and_then(|id| {
+                let cells = lay_out(world, self[from].cells(), id)?;
+                self.all
+                    .push(Recipe::new(cells, self[from].cells.len(), effect));
+                Some((id, RecipeId(self.all.len() as u32 - 1)))
+            });
+        self.all[from.0 as usize].next.push((bundle.id, next));
+        next
+    }
+
+    /// Notes that `uses` more rows of this recipe are to be written, and returns its slot.
+    #[inline]
+    pub(super) fn slot(
+        &mut self,
+        world: &mut World,
+        id: RecipeId,
+        uses: usize,
+    ) -> Option<&'static Slot> {
+        let recipe = &mut self.all[id.0 as usize];
+        if recipe.uses < BUSY {
+            recipe.uses += uses;
+            if recipe.uses >= BUSY {
+                recipe.slot = slots::claim(world, &recipe.cells);
+            }
+        }
+        recipe.slot
+    }
+}
+
+impl Index<RecipeId> for Recipes {
+    type Output = Recipe;
+
+    #[inline]
+    fn index(&self, id: RecipeId) -> &Recipe {
+        &self.all[id.0 as usize]
+    }
+}
+
+fn judge(world: &World, bundle: BundleId) -> Option<Verdict> {
+    // Merging skips archetypes, and a query goes through them in the order of their creation.
+    let merges = !ChangeOrder::is_exact(world) && !slots::is_spoiled(world);
+    let verdict = merges.then(|| Subject::Insert(bundle).judge(world));
+    verdict.filter(|verdict| verdict.audience() != Audience::Anybody)
+}
+
+/// The cells with those of `bundle` after them, unless a component repeats or cannot be aligned.
+fn lay_out(world: &World, cells: &[Cell], bundle: BundleId) -> Option<Vec<Cell>> {
+    let mut cells = cells.to_vec();
+    for id in world.bundles().get(bundle)?.iter_explicit_components() {
+        let info = world.components().get_info(id)?;
+        if info.layout().align() > align_of::<Block>() || cells.iter().any(|cell| cell.id == id) {
+            return None;
+        }
+        cells.push(Cell {
+            id,
+            offset: end_of(&cells).next_multiple_of(info.layout().align()),
+            size: info.layout().size(),
+            storage: info.storage_type(),
+            drop: info.drop(),
+        });
+    }
+    Some(cells)
+}

@@ -1,0 +1,242 @@
+//! A journal with all that applying it takes.
+
+use core::mem;
+
+use bevy_ecs::{prelude::*, world::CommandQueue};
+
+use super::{
+    DirtyFlag, Journal, Lender,
+    batch::Scratch,
+    retention::{Retention, SMALL},
+    stretches::Stretches,
+};
+use crate::{
+    apply::{Applier, Origin},
+    bundle::UNNAMED,
+    ledger::{Ledger, Orphans},
+};
+
+/// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
+/// this many. Work that never batches thus pays next to nothing for the attempts.
+const MAX_BACK_OFF: usize = 1024;
+
+/// What ties a producer's buffers to it, and to its world.
+#[derive(Clone, Default)]
+pub(crate) struct Setup {
+    /// Nothing for a producer that submits to a queue.
+    pub(crate) flag: Option<DirtyFlag>,
+    /// Where reserved ids go if their spawns are discarded. Nothing for one that reserves none.
+    pub(crate) orphans: Option<Orphans>,
+}
+
+pub(crate) struct Buffer {
+    pub(crate) journal: Journal,
+    stretches: Stretches,
+    scratch: Option<Box<Scratch>>,
+    /// Since the buffer was last empty.
+    applied_steps: usize,
+    retention: Retention,
+    setup: Setup,
+}
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self::new(Setup::default())
+    }
+}
+
+impl Buffer {
+    pub(super) fn new(setup: Setup) -> Self {
+        Self {
+            journal: Journal::new(setup.flag.clone()),
+            stretches: Stretches::default(),
+            scratch: None,
+            applied_steps: 0,
+            retention: Retention::default(),
+            setup,
+        }
+    }
+
+    /// The journal, the queue of the first stretch, and those of the others.
+    #[inline]
+    pub(crate) fn open(&mut self) -> (&mut Journal, &mut CommandQueue, Lender<'_>) {
+        let (first, lender) = self.stretches.lender();
+        (&mut self.journal, first, lender)
+    }
+
+    /// Applies everything.
+    #[inline(always)]
+    pub(crate) fn apply(&mut self, world: &mut World) {
+        if self.journal.is_empty() {
+            self.stretches.flush_world(world);
+            self.rest();
+        } else {
+            self.apply_all(world);
+        }
+    }
+
+    #[inline(never)]
+    fn apply_all(&mut self, world: &mut World) {
+        self.apply_steps(world, usize::MAX);
+        self.finish();
+    }
+
+    /// Applies at most `budget` changes, oldest first, and returns their number.
+    pub(crate) fn apply_within(&mut self, world: &mut World, budget: usize) -> usize {
+        let (steps, changes) = self.journal.within(budget);
+        self.apply_steps(world, steps);
+        if self.journal.log.pending().is_empty() {
+            self.finish();
+        }
+        changes
+    }
+
+    /// Applies a journal of nothing but spawns, and returns their ids in call order.
+    pub(crate) fn apply_spawns(&mut self, world: &mut World) -> Vec<Entity> {
+        let runs = self.journal.log.pending().to_vec();
+        for run in &runs {
+            let ids = self.journal.lanes[run.lane].targets();
+            ids.resize(ids.len() + run.steps(), UNNAMED);
+        }
+        self.apply_steps(world, usize::MAX);
+
+        let lanes = self.journal.lanes.iter_mut();
+        let mut lanes: Vec<_> = lanes.map(|lane| &lane.targets()[..]).collect();
+        let mut ids = Vec::with_capacity(self.applied_steps);
+        for run in &runs {
+            ids.extend(
+                lanes[run.lane as usize]
+                    .split_off(..run.steps())
+                    .unwrap_or_default(),
+            );
+        }
+        self.finish();
+        ids
+    }
+
+    /// Applies a journal of nothing but despawns, and returns how many distinct targets were alive.
+    pub(crate) fn apply_despawns(&mut self, world: &mut World) -> usize {
+        let alive =
+            (self.journal.lanes.get_mut(0)).map_or(0, |lane| count_alive(world, lane.targets()));
+        self.apply(world);
+        alive
+    }
+
+    /// If the journal is one stretch of Bevy's commands, moves it to `commands`, and returns how
+    /// many calls it counts as unbatched.
+    #[inline]
+    pub(super) fn move_lone_stretch(&mut self, commands: &mut Commands) -> Option<u32> {
+        let &[run] = self.journal.log.all() else {
+            return None;
+        };
+        run.is_stretch().then(|| {
+            commands.append(self.stretches.get(1));
+            self.journal.rewind();
+            run.count
+        })
+    }
+
+    #[inline(always)]
+    fn apply_steps(&mut self, world: &mut World, mut limit: usize) {
+        /// A panic that the error handler lets through costs the remaining changes, as in Bevy.
+        struct DiscardOnUnwind<'a>(&'a mut Buffer);
+        impl Drop for DiscardOnUnwind<'_> {
+            fn drop(&mut self) {
+                self.0.discard();
+            }
+        }
+
+        let guard = DiscardOnUnwind(self);
+        let this = &mut *guard.0;
+        this.stretches.flush_world(world);
+        let cx = &mut Applier::new(world, this.journal.origin);
+        let mut back_off = 1;
+        while limit > 0 && !this.journal.log.pending().is_empty() {
+            let steps = match this.journal.apply_batch(cx, &mut this.scratch, limit) {
+                Ok(steps) => {
+                    back_off = 1;
+                    steps
+                }
+                Err(steps) => {
+                    let steps = steps.max(back_off).min(limit);
+                    back_off = (back_off * 2).min(MAX_BACK_OFF);
+                    (this.journal).apply_in_order(cx, &mut this.stretches, steps, limit)
+                }
+            };
+            limit -= steps;
+            this.applied_steps += steps;
+        }
+        mem::forget(guard);
+    }
+
+    #[inline]
+    fn finish(&mut self) {
+        self.journal.rewind();
+        self.stretches.rewind();
+        self.rest();
+    }
+
+    /// Notes that a flush has left this buffer empty, which may release its memory.
+    #[inline]
+    pub(crate) fn rest(&mut self) {
+        let steps = mem::take(&mut self.applied_steps);
+        if let Some(limit) = self.retention.note_flush(steps)
+            && self.heap_bytes() > limit
+        {
+            self.discard();
+        }
+    }
+
+    /// Whether resting could ever release anything.
+    pub(super) fn is_large(&self) -> bool {
+        self.heap_bytes() > SMALL
+    }
+
+    fn heap_bytes(&self) -> usize {
+        let scratch = self.scratch.as_ref().map_or(0, |it| it.heap_bytes());
+        self.journal.heap_bytes() + self.stretches.heap_bytes() + scratch
+    }
+
+    /// Drops every pending change, and all memory.
+    #[cold]
+    fn discard(&mut self) {
+        let mut empty = Self::new(self.setup.clone());
+        empty.retention = mem::take(&mut self.retention);
+        // The buffer is whole again before any value's `drop` can panic.
+        drop(mem::replace(self, empty));
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if !self.journal.is_empty()
+            && let Some(orphans) = &self.setup.orphans
+        {
+            orphans.adopt(self.journal.reserved_ids());
+        }
+    }
+}
+
+/// The number of distinct `targets` that are alive.
+fn count_alive(world: &mut World, targets: &[Entity]) -> usize {
+    if targets.len() <= 16 {
+        let is_new = |&(place, target): &(usize, &Entity)| {
+            world.entities().contains_spawned(*target) && !targets[..place].contains(target)
+        };
+        return targets.iter().enumerate().filter(is_new).count();
+    }
+    let mut planner = Ledger::of(world).planner.take().unwrap_or_default();
+    let alive = planner.count_alive(world, targets);
+    Ledger::of(world).planner = Some(planner);
+    alive
+}
+
+/// Despawns `targets` at once, in batches where that is allowed.
+pub(crate) fn despawn_now(world: &mut World, targets: Vec<Entity>, origin: Origin) {
+    let mut buffer = Buffer::default();
+    buffer.journal.origin = origin;
+    targets
+        .into_iter()
+        .for_each(|target| buffer.journal.despawn(target));
+    buffer.apply(world);
+}

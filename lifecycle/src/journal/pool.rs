@@ -1,0 +1,146 @@
+//! A producer's buffers: the one it records to, and the empty ones that have come back.
+//!
+//! Lanes are typed, so a buffer is of use only to the producer that filled it. Wherever a buffer
+//! lies, it rests once in each of its producer's turns, and that alone releases memory.
+
+use std::sync::Arc;
+
+use bevy_ecs::{prelude::*, world::DeferredWorld};
+
+use super::{BYPASS, Buffer, Setup};
+use crate::flagged::{Flagged, Work};
+
+/// A producer that runs more often than this between two flushes allocates the further buffers.
+const MAX_SPARES: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Pool {
+    current: Option<Box<Buffer>>,
+    spares: Spares,
+}
+
+impl Pool {
+    #[inline]
+    pub(crate) fn buffer(&mut self, setup: &Setup) -> &mut Buffer {
+        self.current.get_or_insert_with(|| self.spares.fetch(setup))
+    }
+
+    #[inline]
+    pub(crate) fn has_work(&self) -> bool {
+        (self.current.as_ref()).is_some_and(|buffer| !buffer.journal.is_empty())
+    }
+
+    pub(crate) fn spares(&self) -> Spares {
+        self.spares.clone()
+    }
+
+    /// Applies the buffer in place.
+    #[inline]
+    pub(crate) fn apply(&mut self, world: &mut World) {
+        if let Some(buffer) = &mut self.current {
+            buffer.apply(world);
+        }
+    }
+
+    /// Takes the buffer out for someone else to apply, if it holds work.
+    #[inline]
+    pub(crate) fn take(&mut self) -> Option<Parcel> {
+        let buffer = self.current.take_if(|buffer| !buffer.journal.is_empty())?;
+        Some(Parcel {
+            buffer,
+            home: self.spares(),
+        })
+    }
+
+    /// [`take`](Self::take), at the end of a system's turn.
+    #[inline]
+    pub(crate) fn end_turn(&mut self) -> Option<Parcel> {
+        self.spares.rest();
+        let parcel = self.take();
+        if let Some(empty) = &mut self.current {
+            empty.rest();
+        }
+        parcel
+    }
+
+    /// Moves the work to the world's own command queue, for observers and one-shot systems, which
+    /// get no `&mut World`. Returns how many calls that counts as unbatched.
+    #[inline]
+    pub(crate) fn hand_over(&mut self, world: &mut DeferredWorld, setup: &Setup) -> u32 {
+        let unbatched = self.buffer(setup).move_lone_stretch(&mut world.commands());
+        if let Some(mut parcel) = self.end_turn() {
+            world.commands().queue(move |world: &mut World| {
+                parcel.buffer.apply(world);
+                parcel.send_home();
+            });
+        }
+        // Most observers make only a few changes, and thousands of runs can be waiting at once,
+        // which a buffer for each would not repay.
+        self.buffer(setup).journal.bypass = BYPASS;
+        unbatched.unwrap_or(0)
+    }
+}
+
+/// A buffer on its way to being applied.
+pub(crate) struct Parcel {
+    pub(crate) buffer: Box<Buffer>,
+    home: Spares,
+}
+
+impl Parcel {
+    /// Returns the emptied buffer to its producer.
+    pub(crate) fn send_home(self) {
+        let spare = Spare {
+            is_large: self.buffer.is_large(),
+            buffer: self.buffer,
+        };
+        self.home.0.update(|Shelf(spares)| {
+            if spares.len() < MAX_SPARES {
+                spares.push(spare);
+            }
+        });
+    }
+}
+
+/// The flag is up while one of them is large, so that small ones cost an idle turn no lock.
+#[derive(Clone, Default)]
+pub(crate) struct Spares(Arc<Flagged<Shelf>>);
+
+impl Spares {
+    #[cold]
+    fn fetch(&self, setup: &Setup) -> Box<Buffer> {
+        let spare = self.0.update(|Shelf(spares)| spares.pop());
+        spare.map_or_else(|| Box::new(Buffer::new(setup.clone())), |it| it.buffer)
+    }
+
+    /// Notes a turn of the producer.
+    #[inline]
+    pub(crate) fn rest(&self) {
+        if self.0.is_raised() {
+            self.0.update(Shelf::rest);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Shelf(Vec<Spare>);
+
+impl Shelf {
+    fn rest(&mut self) {
+        for spare in self.0.iter_mut().filter(|spare| spare.is_large) {
+            spare.buffer.rest();
+            spare.is_large = spare.buffer.is_large();
+        }
+    }
+}
+
+impl Work for Shelf {
+    fn pending(&self) -> usize {
+        self.0.iter().filter(|spare| spare.is_large).count()
+    }
+}
+
+struct Spare {
+    buffer: Box<Buffer>,
+    is_large: bool,
+}

@@ -1,0 +1,280 @@
+//! The despawns of a batch. Who sees one depends on its entity, and on that entity's descendants.
+
+use bevy_ecs::{archetype::ArchetypeId, prelude::*, relationship::RelationshipTarget};
+
+use super::{Audience, Subject, Verdict, marks::Marks};
+
+/// Below this many children, Bevy's own removal from `Children` is as fast as preparing for it.
+const LARGE_FAMILY: usize = 64;
+/// From this many children, one despawn is worth a plan.
+const LARGE_TREE: usize = 16;
+/// How many generations Bevy may be left to despawn by recursion.
+const MAX_RECURSION: u8 = 16;
+
+/// Whether `root` has many children, or grandchildren.
+#[inline]
+pub(crate) fn is_large_tree(world: &World, root: Entity) -> bool {
+    children_of(world, root).is_some_and(|children| {
+        children.len() >= LARGE_TREE || children.iter().any(|it| children_of(world, it).is_some())
+    })
+}
+
+#[inline]
+fn children_of(world: &World, entity: Entity) -> Option<&Children> {
+    let entity = world.get_entity(entity).ok()?;
+    // A flag is cheaper to read than a component.
+    entity
+        .archetype()
+        .has_despawn_hook()
+        .then(|| entity.get())?
+}
+
+#[derive(Default)]
+pub(super) struct TreeLists {
+    /// Entities to visit, each with the number of generations that Bevy recurses to reach it.
+    unvisited: Vec<(Entity, u8)>,
+    doomed: Vec<Entity>,
+    /// Parent, place in the batch and child.
+    siblings: Vec<(Entity, u32, Entity)>,
+}
+
+impl TreeLists {
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.unvisited.capacity() * size_of::<(Entity, u8)>()
+            + self.doomed.capacity() * size_of::<Entity>()
+            + self.siblings.capacity() * size_of::<(Entity, u32, Entity)>()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Despawns {
+    /// For each archetype that the batch has met, one more than its place in `verdicts`.
+    places: Vec<u32>,
+    verdicts: Vec<(ArchetypeId, Verdict)>,
+    /// The last archetype whose entities need no look of their own.
+    plain: Option<ArchetypeId>,
+    audience: Audience,
+    has_links: bool,
+    has_trees: bool,
+    found: usize,
+    watched: usize,
+    pub(super) lists: TreeLists,
+}
+
+impl Despawns {
+    pub(super) fn clear(&mut self) {
+        for (archetype, _) in self.verdicts.drain(..) {
+            self.places[archetype.index()] = 0;
+        }
+        self.plain = None;
+        self.audience = Audience::Nobody;
+        self.has_links = false;
+        self.has_trees = false;
+        self.found = 0;
+        self.watched = 0;
+    }
+
+    /// Anybody only under `relaxed`.
+    pub(super) fn audience(&self) -> Audience {
+        self.audience
+    }
+
+    pub(super) fn has_trees(&self) -> bool {
+        self.has_trees
+    }
+
+    /// How many targets would be alive at their turn in call order, unless a watcher interferes.
+    pub(crate) fn found(&self) -> usize {
+        self.found
+    }
+
+    /// How many targets are seen by a watcher that is not trusted.
+    pub(crate) fn watched(&self) -> usize {
+        self.watched
+    }
+
+    /// Marks a living `target` and its descendants, unless a watcher or another change concerns one
+    /// of them. With `alone`, the batch holds only despawns, so a mark means "admitted before".
+    #[inline]
+    pub(super) fn admit(
+        &mut self,
+        world: &World,
+        target: Entity,
+        archetype: ArchetypeId,
+        marks: &mut Marks,
+        alone: bool,
+        relaxed: bool,
+    ) -> bool {
+        if !marks.insert(target) {
+            return true;
+        }
+        if self.plain != Some(archetype) {
+            let audience = self.walk_tree(world, target, marks, alone);
+            if audience == Audience::Anybody && !(alone && relaxed) {
+                return false;
+            }
+            self.audience = self.audience.max(audience);
+            self.has_trees |= children_of(world, target).is_some();
+            self.watched += usize::from(audience == Audience::Anybody);
+        }
+        self.found += 1;
+        true
+    }
+
+    #[inline(never)]
+    fn walk_tree(
+        &mut self,
+        world: &World,
+        root: Entity,
+        marks: &mut Marks,
+        alone: bool,
+    ) -> Audience {
+        let mut audience = Audience::Nobody;
+        self.lists.unvisited.clear();
+        self.lists.unvisited.push((root, 0));
+        while audience != Audience::Anybody
+            && let Some((entity, _)) = self.lists.unvisited.pop()
+        {
+            let Ok(location) = world.entities().get_spawned(entity) else {
+                continue;
+            };
+            let verdict = self.verdict(world, location.archetype_id);
+            audience = audience.max(verdict.audience_of(world, entity));
+            self.has_links |= verdict.links;
+            let Some(children) = children_of(world, entity) else {
+                if entity == root && audience != Audience::Anybody && !verdict.is_personal() {
+                    self.plain = Some(location.archetype_id);
+                }
+                continue;
+            };
+            for child in children
+                .iter()
+                .filter(|&it| world.entities().contains_spawned(it))
+            {
+                if marks.insert(child) {
+                    self.lists.unvisited.push((child, 0));
+                } else if !alone {
+                    return Audience::Anybody;
+                }
+            }
+        }
+        audience
+    }
+
+    #[inline]
+    fn verdict(&mut self, world: &World, archetype: ArchetypeId) -> Verdict {
+        if self.places.len() <= archetype.index() {
+            self.places.resize(world.archetypes().len(), 0);
+        }
+        let place = &mut self.places[archetype.index()];
+        if *place == 0 {
+            (self.verdicts).push((archetype, Subject::Despawn(archetype).judge(world)));
+            *place = self.verdicts.len() as u32;
+        }
+        self.verdicts[*place as usize - 1].1
+    }
+
+    /// Returns what to despawn for the admitted `targets`, which are alive and in row order.
+    pub(super) fn arrange<'a>(
+        &'a mut self,
+        world: &mut World,
+        targets: &'a mut [Entity],
+        marks: &mut Marks,
+    ) -> &'a mut [Entity] {
+        // A walk that met a watcher has stopped short, and may have missed a link.
+        if self.has_links || self.audience == Audience::Anybody {
+            self.line_up_siblings(world, targets, marks);
+        }
+        if self.has_trees && self.audience != Audience::Anybody {
+            self.list_descendants(world, targets, marks)
+        } else {
+            targets
+        }
+    }
+
+    /// Lists each tree from its leaves, newest first. Bevy would go oldest first, through two
+    /// commands for each child, and by recursion.
+    ///
+    /// The oldest child is left to go with its parent, who would otherwise move to a table without
+    /// `Children` first.
+    fn list_descendants(
+        &mut self,
+        world: &World,
+        roots: &[Entity],
+        listed: &mut Marks,
+    ) -> &mut [Entity] {
+        let TreeLists {
+            unvisited, doomed, ..
+        } = &mut self.lists;
+        listed.clear();
+        unvisited.clear();
+        doomed.clear();
+        for &root in roots {
+            let start = doomed.len();
+            unvisited.push((root, 0));
+            while let Some((entity, recursion)) = unvisited.pop() {
+                if !world.entities().contains_spawned(entity) || !listed.insert(entity) {
+                    continue;
+                }
+                if recursion == 0 {
+                    doomed.push(entity);
+                }
+                if let Some((&oldest, others)) =
+                    children_of(world, entity).and_then(|it| it.split_first())
+                {
+                    unvisited.extend(others.iter().rev().map(|&child| (child, 0)));
+                    unvisited.push((oldest, (recursion + 1) % MAX_RECURSION));
+                }
+            }
+            doomed[start..].reverse();
+        }
+        doomed
+    }
+
+    /// Makes each doomed child the last in its parent's list, or as near as may be, when its turn
+    /// comes. Bevy searches and shifts that list from the back, which is otherwise quadratic.
+    fn line_up_siblings(&mut self, world: &mut World, targets: &mut [Entity], doomed: &mut Marks) {
+        let siblings = &mut self.lists.siblings;
+        doomed.clear();
+        siblings.clear();
+        for (place, &child) in targets.iter().enumerate() {
+            if let Some(&ChildOf(parent)) = world.get(child)
+                && children_of(world, parent).is_some_and(|all| all.len() >= LARGE_FAMILY)
+                && doomed.insert(child)
+            {
+                siblings.push((parent, place as u32, child));
+            }
+        }
+        siblings.sort_unstable();
+        for family in siblings
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|family| family.len() > 1)
+        {
+            let Some(children) = world.get::<Children>(family[0].0) else {
+                continue;
+            };
+            let newest_first = children[..].iter().enumerate().rev();
+            let newest_first = newest_first
+                .filter(|&(_, &child)| doomed.contains(child))
+                .take(family.len());
+            if newest_first.clone().count() < family.len() {
+                // A relationship is being rewritten, and the two sides do not agree yet.
+                continue;
+            }
+            if self.audience != Audience::Nobody {
+                // Watchers could see a changed list, so the turns change in its place.
+                for (&(_, place, _), (_, &child)) in family.iter().zip(newest_first) {
+                    targets[place as usize] = child;
+                }
+            } else if let Some((oldest, _)) = newest_first.last()
+                && let Some(mut children) = world.get_mut::<Children>(family[0].0)
+            {
+                let children = children.collection_mut_risky();
+                children
+                    .extract_if(oldest.., |child| doomed.contains(*child))
+                    .for_each(drop);
+                children.extend(family.iter().rev().map(|&(_, _, child)| child));
+            }
+        }
+    }
+}

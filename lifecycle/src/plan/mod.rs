@@ -1,0 +1,20 @@
+//! Decides how changes may be applied: who watches them, which of them conflict, and in what order
+//! they are cheapest. It is given entities and bundle ids, and knows nothing of their values.
+
+mod change_order;
+mod despawns;
+mod look_ahead;
+mod marks;
+mod moments;
+mod planner;
+mod row_order;
+mod trust;
+mod watchers;
+
+pub use change_order::ChangeOrder;
+pub(crate) use despawns::is_large_tree;
+pub(crate) use look_ahead::{is_scattered, look_ahead, sample};
+pub(crate) use planner::{Lists, Planner};
+pub(crate) use row_order::RowOrder;
+pub use trust::trust_watchers;
+pub(crate) use watchers::{Audience, Subject, Verdict};

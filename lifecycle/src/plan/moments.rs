@@ -1,0 +1,78 @@
+//! The five moments in a component's life at which a hook or an observer can run.
+
+use bevy_ecs::{
+    archetype::Archetype,
+    component::ComponentInfo,
+    lifecycle::{ADD, ComponentHook, DESPAWN, DISCARD, INSERT, REMOVE},
+    observer::CachedObservers,
+    world::World,
+};
+
+/// A set of them.
+#[derive(Clone, Copy)]
+pub(super) struct Moments(u8);
+
+impl Moments {
+    pub(super) const ALL: Self = Self(0b11111);
+    /// `Add` and `Insert`.
+    pub(super) const ARRIVAL: Self = Self(0b00011);
+    pub(super) const DISCARD: Self = Self(0b00100);
+    /// `Discard` and `Remove`.
+    pub(super) const REMOVAL: Self = Self(0b01100);
+    pub(super) const DESPAWN: Self = Self(0b10000);
+
+    /// The moments at which a component has a hook.
+    pub(super) fn hooked(component: &ComponentInfo) -> Self {
+        // Bevy has no getter for a hook, but refuses to set a second one.
+        let mut hooks = component.hooks().clone();
+        let hook: ComponentHook = |_, _| {};
+        let taken = [
+            hooks.try_on_add(hook).is_none(),
+            hooks.try_on_insert(hook).is_none(),
+            hooks.try_on_discard(hook).is_none(),
+            hooks.try_on_remove(hook).is_none(),
+            hooks.try_on_despawn(hook).is_none(),
+        ];
+        Self(
+            taken
+                .iter()
+                .rfold(0, |set, &taken| set << 1 | u8::from(taken)),
+        )
+    }
+
+    /// Whether Bevy looks for hooks or observers when it despawns an entity of this archetype.
+    pub(super) fn any_on_despawn(archetype: &Archetype) -> bool {
+        archetype.has_despawn_hook()
+            || archetype.has_discard_hook()
+            || archetype.has_remove_hook()
+            || archetype.has_despawn_observer()
+            || archetype.has_discard_observer()
+            || archetype.has_remove_observer()
+    }
+
+    /// The observers of each moment.
+    pub(super) fn observers(self, world: &World) -> impl Iterator<Item = &CachedObservers> {
+        let events = [ADD, INSERT, DISCARD, REMOVE, DESPAWN]
+            .into_iter()
+            .enumerate();
+        events
+            .filter(move |(bit, _)| self.0 >> bit & 1 == 1)
+            .filter_map(|(_, event)| world.observers().try_get_observers(event))
+    }
+
+    pub(super) const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub(super) const fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub(super) const fn among(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub(super) const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}

@@ -1,0 +1,103 @@
+//! The hooks and observers that a game has declared fit for batches.
+
+use core::any::TypeId;
+
+use bevy_ecs::{
+    component::{ComponentId, ComponentInfo},
+    entity::EntityHashSet,
+    observer::ObservedBy,
+    prelude::*,
+    resource::IsResource,
+};
+use bevy_platform::collections::HashMap;
+
+use super::moments::Moments;
+
+/// Lets the hooks and observers that exist now see changes in batches.
+///
+/// Bevy's own plugins observe every entity that has a `Transform`, so without this none of those is
+/// batched. In an app, use `LifecyclePlugin::trust_earlier_plugins`.
+///
+/// A trusted hook or observer still runs for every entity. But, as with Bevy's tuples and
+/// `spawn_batch`,
+///
+/// - it may see an entity's spawn and the inserts that follow it as one tuple,
+/// - it may see different entities in another order,
+/// - and its commands may wait until the end of the batch.
+///
+/// One that is added later is not trusted, even on the same component, and a change that it sees is
+/// applied as `Commands` would. A hook exists once its component is registered, which
+/// [`World::register_component`] does. Of the relationships, only [`ChildOf`] is ever trusted.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// #[derive(Component)]
+/// struct Tree;
+///
+/// #[deferred]
+/// fn plant(mut commands: Commands) {
+///     commands.spawn(Tree).insert(Name::new("oak"));
+/// }
+///
+/// let mut world = World::new();
+/// world.add_observer(|add: On<Add<Tree>>, names: Query<&Name>| {
+///     // Without trust, the name would not be there yet.
+///     assert!(names.contains(add.entity));
+/// });
+/// trust_watchers(&mut world);
+/// Schedule::default().add_systems(plant).run(&mut world);
+/// ```
+pub fn trust_watchers(world: &mut World) {
+    // Bevy registers these on first use.
+    world.register_component::<ChildOf>();
+    world.register_component::<Children>();
+    world.register_component::<ObservedBy>();
+    world.flush();
+
+    let components = world.components().iter_registered();
+    let hooks = components
+        .filter(|(_, info)| can_be_trusted(info))
+        .map(|(id, info)| (id, Moments::hooked(info)))
+        .filter(|(_, hooked)| !hooked.is_empty())
+        .collect();
+
+    let mut observers = EntityHashSet::default();
+    for cache in Moments::ALL.observers(world) {
+        let of_components = cache.component_observers().values().flat_map(|cache| {
+            (cache.entity_component_observers().values()).chain([cache.global_observers()])
+        });
+        let all = of_components
+            .chain(cache.entity_observers().values())
+            .chain([cache.global_observers()]);
+        observers.extend(all.flat_map(|observers| observers.keys()));
+    }
+    world.insert_resource(Trust { hooks, observers });
+}
+
+/// The hooks of an observer or a resource change who watches what comes next. Those of a
+/// relationship give a result that depends on the order, which the planner keeps only for `ChildOf`.
+fn can_be_trusted(info: &ComponentInfo) -> bool {
+    let is_any_of = |types: [TypeId; 2]| info.type_id().is_some_and(|id| types.contains(&id));
+    if info.relationship_accessor().is_some() {
+        is_any_of([TypeId::of::<ChildOf>(), TypeId::of::<Children>()])
+    } else {
+        !is_any_of([TypeId::of::<Observer>(), TypeId::of::<IsResource>()])
+    }
+}
+
+#[derive(Resource)]
+pub(super) struct Trust {
+    hooks: HashMap<ComponentId, Moments>,
+    observers: EntityHashSet,
+}
+
+impl Trust {
+    pub(super) fn covers_hooks(&self, component: ComponentId, hooks: Moments) -> bool {
+        (self.hooks.get(&component)).is_some_and(|&trusted| hooks.without(trusted).is_empty())
+    }
+
+    pub(super) fn covers_observer(&self, observer: Entity) -> bool {
+        self.observers.contains(&observer)
+    }
+}

@@ -1,0 +1,252 @@
+//! The question that every kind of change is asked: who sees it? In doubt, anybody does.
+//!
+//! Bevy does not tell when its observers change, and any of them can add another. So an answer is
+//! kept for one batch, and never past the run of a watcher that is not trusted.
+
+use core::{any::TypeId, cell::OnceCell};
+
+use bevy_ecs::{
+    archetype::ArchetypeId, bundle::BundleId, component::ComponentId, observer::ObserverMap,
+    prelude::*,
+};
+
+use super::{ChangeOrder, moments::Moments, trust::Trust};
+
+/// The hooks and observers that see a change.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Audience {
+    #[default]
+    Nobody,
+    Trusted,
+    Anybody,
+}
+
+/// A kind of change, and the components that it touches.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject {
+    Spawn(BundleId),
+    Insert(BundleId),
+    Remove(BundleId),
+    Despawn(ArchetypeId),
+}
+
+impl Subject {
+    fn moments(self) -> Moments {
+        match self {
+            Self::Spawn(_) => Moments::ARRIVAL,
+            // Required components count for `Discard` too, as a later part of a chain may replace one.
+            Self::Insert(_) => Moments::ARRIVAL.with(Moments::DISCARD),
+            Self::Remove(_) => Moments::REMOVAL,
+            Self::Despawn(_) => Moments::REMOVAL.with(Moments::DESPAWN),
+        }
+    }
+
+    pub(crate) fn components(self, world: &World) -> &[ComponentId] {
+        let bundle = |id| world.bundles().get(id).expect("the id is from this world");
+        match self {
+            Self::Spawn(id) | Self::Insert(id) => bundle(id).contributed_components(),
+            Self::Remove(id) => bundle(id).explicit_components(),
+            Self::Despawn(id) => world.archetypes()[id].components(),
+        }
+    }
+
+    pub(crate) fn judge(self, world: &World) -> Verdict {
+        let mut inquiry = Inquiry::new(world, self);
+        if let Self::Despawn(archetype) = self
+            && !Moments::any_on_despawn(&world.archetypes()[archetype])
+        {
+            return inquiry.verdict;
+        }
+        inquiry.ask(self.moments(), self.components(world));
+        if inquiry.verdict.links {
+            inquiry.ask_family();
+        }
+        inquiry.verdict
+    }
+}
+
+/// Who sees the changes of a [`Subject`].
+#[derive(Clone, Copy)]
+pub(crate) struct Verdict {
+    subject: Subject,
+    /// Leaves out the observers of single entities.
+    audience: Audience,
+    /// Whether Bevy's hierarchy hooks run, whose result depends on the order of changes.
+    pub(crate) links: bool,
+    /// Zero unless some entity has an observer of its own that may see such a change. Then the
+    /// [`bit`] of each component that such an observer names is set.
+    personal: u64,
+}
+
+fn bit(component: ComponentId) -> u64 {
+    1 << (component.index() % 64)
+}
+
+impl Verdict {
+    /// Who sees the change on any entity, or on one that is only now spawned.
+    #[inline]
+    pub(crate) fn audience(&self) -> Audience {
+        self.audience
+    }
+
+    /// Whether the audience may depend on the entity.
+    #[inline]
+    pub(crate) fn is_personal(&self) -> bool {
+        self.personal != 0
+    }
+
+    /// Who sees the change on `entity`.
+    #[inline]
+    pub(crate) fn audience_of(&self, world: &World, entity: Entity) -> Audience {
+        if self.is_personal() {
+            self.personal_audience(world, entity)
+        } else {
+            self.audience
+        }
+    }
+
+    /// How many `targets` come before the first that has an untrusted observer of its own.
+    pub(crate) fn leading_unseen(&self, world: &World, targets: &[Entity]) -> usize {
+        let is_seen = |&it| self.personal_audience(world, it) == Audience::Anybody;
+        let first_seen = self.is_personal().then(|| targets.iter().position(is_seen));
+        first_seen.flatten().unwrap_or(targets.len())
+    }
+
+    fn personal_audience(&self, world: &World, entity: Entity) -> Audience {
+        let mut inquiry = Inquiry::new(world, self.subject);
+        inquiry.verdict = *self;
+        inquiry.ask_entity(
+            entity,
+            self.subject.moments(),
+            self.subject.components(world),
+        );
+        if self.links
+            && let Some(&ChildOf(parent)) = world.get(entity)
+        {
+            let children = world.component_id::<Children>();
+            inquiry.ask_entity(parent, Moments::REMOVAL, children.as_slice());
+        }
+        inquiry.verdict.audience
+    }
+}
+
+/// A verdict in the making.
+struct Inquiry<'w> {
+    world: &'w World,
+    /// Looked up when the first watcher is found.
+    trust: OnceCell<Option<&'w Trust>>,
+    verdict: Verdict,
+}
+
+impl<'w> Inquiry<'w> {
+    fn new(world: &'w World, subject: Subject) -> Self {
+        Self {
+            world,
+            trust: OnceCell::new(),
+            verdict: Verdict {
+                subject,
+                audience: Audience::Nobody,
+                links: false,
+                personal: 0,
+            },
+        }
+    }
+
+    /// Adds a watcher to the audience.
+    fn hear(&mut self, is_covered: impl FnOnce(&Trust) -> bool) {
+        let trust = self.trust.get_or_init(|| {
+            (self.world.get_resource()).filter(|_| !ChangeOrder::is_exact(self.world))
+        });
+        let audience = match trust.is_some_and(is_covered) {
+            true => Audience::Trusted,
+            false => Audience::Anybody,
+        };
+        self.verdict.audience = self.verdict.audience.max(audience);
+    }
+
+    fn hear_observers(&mut self, observers: &ObserverMap) {
+        if !observers.is_empty() {
+            self.hear(|trust| observers.keys().all(|&it| trust.covers_observer(it)));
+        }
+    }
+
+    fn ask(&mut self, moments: Moments, components: &[ComponentId]) {
+        for &component in components {
+            self.ask_hooks(moments, component);
+        }
+        for observers in moments.observers(self.world) {
+            // Those that name no component may fire for any.
+            self.hear_observers(observers.global_observers());
+            self.verdict.personal |= u64::from(!observers.entity_observers().is_empty());
+            if observers.component_observers().is_empty() {
+                continue;
+            }
+            for &component in components {
+                if self.verdict.audience == Audience::Anybody {
+                    return;
+                }
+                if let Some(observers) = observers.component_observers().get(&component) {
+                    self.hear_observers(observers.global_observers());
+                    if !observers.entity_component_observers().is_empty() {
+                        self.verdict.personal |= bit(component);
+                    }
+                }
+            }
+        }
+    }
+
+    fn ask_hooks(&mut self, moments: Moments, component: ComponentId) {
+        let Some(info) = self.world.components().get_info(component) else {
+            return self.hear(|_| false);
+        };
+        let mut hooks = Moments::hooked(info).among(moments);
+        if hooks.is_empty() {
+            return;
+        }
+        let is_parent = info.type_id() == Some(TypeId::of::<Children>());
+        if is_parent || info.type_id() == Some(TypeId::of::<ChildOf>()) {
+            self.verdict.links = true;
+            // Despawns leave the same hierarchy in any order, so there Bevy's hooks need no trust.
+            if let Subject::Despawn(_) = self.verdict.subject {
+                hooks = hooks.without(Moments::DISCARD);
+                if is_parent {
+                    hooks = hooks.without(Moments::DESPAWN);
+                }
+            }
+        }
+        if !hooks.is_empty() {
+            self.hear(|trust| trust.covers_hooks(component, hooks));
+        }
+    }
+
+    /// Adds those who see what the hierarchy's hooks do to the other side of the link.
+    fn ask_family(&mut self) {
+        let children = self.world.component_id::<Children>();
+        if let Subject::Despawn(_) = self.verdict.subject {
+            // A parent loses `Children` with its last child.
+            return self.ask(Moments::REMOVAL, children.as_slice());
+        }
+        let own = core::mem::take(&mut self.verdict.personal);
+        for side in [children, self.world.component_id::<ChildOf>()] {
+            self.ask(Moments::ARRIVAL.with(Moments::REMOVAL), side.as_slice());
+        }
+        // Which entity is on that side, only the bundle's value says.
+        if core::mem::replace(&mut self.verdict.personal, own) != 0 {
+            self.hear(|_| false);
+        }
+    }
+
+    fn ask_entity(&mut self, entity: Entity, moments: Moments, components: &[ComponentId]) {
+        let personal = self.verdict.personal;
+        for observers in moments.observers(self.world) {
+            let named = components.iter().filter(|&&it| personal & bit(it) != 0);
+            let by_entity = named
+                .filter_map(|it| observers.component_observers().get(it))
+                .map(|observers| observers.entity_component_observers())
+                .chain([observers.entity_observers()]);
+            for observers in by_entity.filter_map(|it| it.get(&entity)) {
+                self.hear_observers(observers);
+            }
+        }
+    }
+}

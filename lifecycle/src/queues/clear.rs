@@ -1,0 +1,164 @@
+//! Clearing a world, as for "back to menu".
+
+use bevy_ecs::{
+    archetype::Archetype,
+    component::{ComponentId, Mutable},
+    entity::EntityHashSet,
+    prelude::*,
+    relationship::RelationshipAccessor,
+    resource::IsResource,
+    system::SystemIdMarker,
+};
+
+use super::{DespawnQueue, Registry, SpawnQueue, force_flush, has_pending_entities};
+use crate::{apply::Origin, journal::despawn_now, ledger::Ledger};
+
+/// How often a clear starts over for what observers have spawned or queued in answer to it.
+const MAX_ROUNDS: usize = 8;
+
+/// Spares an entity, and its descendants, from [`despawn_all_entities`].
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Permanent;
+
+/// Flushes every queue, then despawns every entity, and returns how many are gone.
+///
+/// It spares [`Permanent`] entities, their descendants, and the entities that Bevy uses for
+/// resources, observers and registered systems. A spared child is detached from a parent that goes.
+/// Disabled entities go too, and so do an engine's own, such as the window, unless you mark them.
+/// For a filtered clear, use Bevy's [`World::despawn_all`].
+///
+/// What observers spawn or queue in answer is cleared as well, and the queues are left empty.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// let mut world = World::new();
+/// let camera = world.spawn((Permanent, children![Name::new("lens")])).id();
+/// world.spawn(Name::new("enemy"));
+///
+/// assert_eq!(despawn_all_entities(&mut world), 1);
+/// assert_eq!(world.entity(camera).get::<Children>().unwrap().len(), 1);
+/// ```
+pub fn despawn_all_entities(world: &mut World) -> usize {
+    let mut cleared = 0;
+    for round in 0..MAX_ROUNDS {
+        if round == 0 || has_pending_entities(world) {
+            force_flush(world);
+        }
+        let gone = clear_once(world);
+        cleared += gone;
+        if gone == 0 && !has_pending_entities(world) {
+            return cleared;
+        }
+    }
+    // A queue in the middle of its flush could not be applied, and lands after the clear.
+    discard(world, SpawnQueue::clear);
+    discard(world, DespawnQueue::clear);
+    for queue in Registry::all(world).filter(|queue| !queue.is_flushing()) {
+        queue.discard();
+    }
+    cleared
+}
+
+fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut R)) {
+    if !Ledger::of(world).is_flushing::<R>()
+        && let Some(mut queue) = world.get_resource_mut::<R>()
+    {
+        clear(&mut queue);
+    }
+}
+
+fn clear_once(world: &mut World) -> usize {
+    let (spared, doomed) = sort_out(world);
+    cut_links(world, &spared, &doomed);
+
+    // Parents take their children along, which spares each child the search in `Children`.
+    let roots = doomed
+        .iter()
+        .copied()
+        .filter(|&entity| world.get::<ChildOf>(entity).is_none());
+    despawn_now(world, roots.collect(), Origin::default());
+    let rest = doomed
+        .iter()
+        .copied()
+        .filter(|&entity| world.entities().contains_spawned(entity));
+    despawn_now(world, rest.collect(), Origin::default());
+    doomed.len()
+}
+
+/// Every entity, as spared or as doomed.
+fn sort_out(world: &World) -> (EntityHashSet, Vec<Entity>) {
+    let holding = |component: Option<ComponentId>| {
+        let archetypes = world.archetypes().iter();
+        let archetypes = archetypes.filter(move |it| component.is_some_and(|id| it.contains(id)));
+        archetypes.flat_map(entities_of)
+    };
+    let mut spared = EntityHashSet::default();
+    let mut unvisited: Vec<_> = holding(world.component_id::<Permanent>()).collect();
+    while let Some(entity) = unvisited.pop() {
+        if spared.insert(entity)
+            && let Some(children) = world.get::<Children>(entity)
+        {
+            unvisited.extend(children);
+        }
+    }
+    spared.extend(holding(world.component_id::<IsResource>()));
+    spared.extend(holding(world.component_id::<Observer>()));
+    spared.extend(holding(world.component_id::<SystemIdMarker>()));
+
+    let all = world.archetypes().iter().flat_map(entities_of);
+    let doomed = all.filter(|entity| !spared.contains(entity)).collect();
+    (spared, doomed)
+}
+
+fn entities_of(archetype: &Archetype) -> impl Iterator<Item = Entity> {
+    archetype.entities().iter().map(|entity| entity.id())
+}
+
+/// Ends every relationship through which a doomed entity could take a spared one along.
+fn cut_links(world: &mut World, spared: &EntityHashSet, doomed: &[Entity]) {
+    let child_of = world.component_id::<ChildOf>();
+    let mut detached = Vec::new();
+    let mut other_links = Vec::new();
+    for entity in spared
+        .iter()
+        .filter_map(|&entity| world.get_entity(entity).ok())
+    {
+        if (entity.get::<ChildOf>()).is_some_and(|child| !spared.contains(&child.parent())) {
+            detached.push(entity.id());
+        }
+        for id in entity
+            .archetype()
+            .iter_components()
+            .filter(|&id| Some(id) != child_of)
+        {
+            let info = world.components().get_info(id);
+            if let Some(
+                accessor @ RelationshipAccessor::Relationship {
+                    linked_spawn: true, ..
+                },
+            ) = info.and_then(|info| info.relationship_accessor())
+                && !other_links.contains(&accessor.counterpart_id())
+            {
+                other_links.push(accessor.counterpart_id());
+            }
+        }
+    }
+
+    // Sorted, so that observers see the same order on every run.
+    detached.sort_unstable();
+    other_links.sort_unstable();
+    for entity in detached {
+        if let Ok(mut entity) = world.get_entity_mut(entity) {
+            entity.remove::<ChildOf>();
+        }
+    }
+    // Removing the target side of a relationship releases its sources without despawning them.
+    for link in other_links {
+        for &entity in doomed {
+            if let Ok(mut entity) = world.get_entity_mut(entity) {
+                entity.remove_by_id(link);
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! A queue of entities to despawn.
+
+use core::fmt;
+
+use bevy_ecs::prelude::*;
+
+use super::owned::OwnedQueue;
+use crate::report::{self, Outcome};
+
+/// Entities to be despawned in a batch. Dead ones, and repeats, do no harm.
+///
+/// As a resource it is flushed by [`flush_entity_queues`](crate::flush_entity_queues). It also
+/// works on its own:
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// let mut world = World::new();
+/// let enemy = world.spawn_empty().id();
+///
+/// let mut queue = DespawnQueue::default();
+/// queue.extend([enemy, enemy]);
+/// assert_eq!(queue.flush(&mut world), 1);
+/// ```
+#[derive(Resource, Default)]
+pub struct DespawnQueue(pub(super) OwnedQueue);
+
+impl DespawnQueue {
+    /// Queues an entity, and with it its descendants.
+    #[inline]
+    pub fn enqueue(&mut self, entity: Entity) {
+        self.0.record().despawn(entity);
+    }
+
+    /// The number of queued despawns, repeats included.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether nothing is queued.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Forgets the queued entities.
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// Despawns everything, and returns how many distinct queued entities were alive beforehand.
+    pub fn flush(&mut self, world: &mut World) -> usize {
+        report::count(world, Outcome::of_flush(!self.is_empty()));
+        let buffer = self.0.begin_flush();
+        buffer.map_or(0, |buffer| buffer.apply_despawns(world))
+    }
+}
+
+impl Extend<Entity> for DespawnQueue {
+    fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
+        for entity in entities {
+            self.enqueue(entity);
+        }
+    }
+}
+
+impl fmt::Debug for DespawnQueue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DespawnQueue")
+            .field("len", &self.len())
+            .finish()
+    }
+}

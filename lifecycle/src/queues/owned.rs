@@ -1,0 +1,113 @@
+//! What [`SpawnQueue`](super::SpawnQueue) and [`DespawnQueue`](super::DespawnQueue) share.
+
+use core::{any::TypeId, mem};
+
+use bevy_ecs::{component::Mutable, prelude::*};
+use bevy_platform::cell::SyncCell;
+
+use crate::{
+    journal::{Buffer, Journal},
+    ledger::Ledger,
+};
+
+/// A buffer behind `&mut`, whose length is its dirty flag.
+pub(super) struct OwnedQueue {
+    buffer: SyncCell<Option<Box<Buffer>>>,
+    len: usize,
+}
+
+impl Default for OwnedQueue {
+    fn default() -> Self {
+        Self {
+            buffer: SyncCell::new(None),
+            len: 0,
+        }
+    }
+}
+
+impl OwnedQueue {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The journal, for one more change.
+    #[inline]
+    pub(super) fn record(&mut self) -> &mut Journal {
+        self.len += 1;
+        &mut self.buffer.get().get_or_insert_default().journal
+    }
+
+    /// Lowers the flag, and returns the buffer if that holds work.
+    #[inline]
+    pub(super) fn begin_flush(&mut self) -> Option<&mut Buffer> {
+        if mem::take(&mut self.len) == 0 {
+            self.rest();
+            return None;
+        }
+        self.buffer.get().as_deref_mut()
+    }
+
+    #[inline]
+    fn rest(&mut self) {
+        if let Some(buffer) = self.buffer.get() {
+            buffer.rest();
+        }
+    }
+
+    /// Flushes the queue in resource `R`, and returns whether it held work. The resource stays in
+    /// the world meanwhile, so that observers can add to it. A call from within that flush does
+    /// nothing, as it would overtake it.
+    #[inline]
+    pub(super) fn flush_resource<R: Resource<Mutability = Mutable>>(
+        world: &mut World,
+        queue_of: impl Fn(&mut R) -> &mut Self,
+    ) -> bool {
+        let Some(mut resource) = world.get_resource_mut::<R>() else {
+            return false;
+        };
+        let queue = queue_of(resource.bypass_change_detection());
+        if queue.len == 0 {
+            queue.rest();
+            return false;
+        }
+        let Some(flush) = Flush::begin::<R>(world) else {
+            return false;
+        };
+        let queue = queue_of(flush.0.resource_mut::<R>().into_inner());
+        let Some(mut buffer) = mem::take(queue).buffer.get().take() else {
+            return false;
+        };
+        buffer.apply(flush.0);
+        drop(flush);
+        if let Some(resource) = world.get_resource_mut::<R>() {
+            queue_of(resource.into_inner())
+                .buffer
+                .get()
+                .get_or_insert(buffer);
+        }
+        true
+    }
+}
+
+/// Marks a resource queue as being flushed, however that ends.
+struct Flush<'w>(&'w mut World);
+
+impl<'w> Flush<'w> {
+    fn begin<R: Resource>(world: &'w mut World) -> Option<Self> {
+        let ledger = Ledger::of(world);
+        if ledger.is_flushing::<R>() {
+            return None;
+        }
+        ledger.flushing.push(TypeId::of::<R>());
+        Some(Self(world))
+    }
+}
+
+impl Drop for Flush<'_> {
+    fn drop(&mut self) {
+        if let Some(mut ledger) = self.0.get_resource_mut::<Ledger>() {
+            ledger.flushing.pop();
+        }
+    }
+}

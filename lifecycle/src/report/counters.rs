@@ -1,0 +1,156 @@
+//! The totals of a world, and the tally that a flush adds to them.
+
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
+
+use bevy_ecs::{bundle::NoBundleEffect, prelude::*, system::command, world::DeferredWorld};
+
+use super::Outcome;
+use crate::ledger::Ledger;
+
+/// Totals over every flush of a world, from [`flush_counters`].
+///
+/// A flush is one call of a flush function, or the turn of one `#[deferred]` system at a sync
+/// point. What a custom command, a hook or an observer does through Bevy is not counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FlushCounters {
+    /// Flushes that found work.
+    pub executed: u64,
+    /// Flushes that found none.
+    pub skipped: u64,
+    /// Entities spawned.
+    pub spawned: u64,
+    /// Despawns that found their entity alive. Descendants that went with it are not counted.
+    pub despawned: u64,
+    /// Inserts that found their entity alive.
+    pub inserted: u64,
+    /// Removes that found their entity alive.
+    pub removed: u64,
+    /// Changes, other than despawns, that were skipped because their entity was not alive.
+    pub missed: u64,
+    /// Changes that took a slow path: they run a hook or an observer that is not trusted, or an
+    /// effect such as `children![]`, or went through Bevy's own `Commands`.
+    pub unbatched: u64,
+}
+
+impl FlushCounters {
+    #[inline]
+    pub(super) fn add(&mut self, other: &Self) {
+        self.executed += other.executed;
+        self.skipped += other.skipped;
+        self.spawned += other.spawned;
+        self.despawned += other.despawned;
+        self.inserted += other.inserted;
+        self.removed += other.removed;
+        self.missed += other.missed;
+        self.unbatched += other.unbatched;
+    }
+}
+
+/// Returns the world's totals since its creation, or since [`reset_flush_counters`].
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::{prelude::*, flush_counters};
+/// let mut world = World::new();
+/// world.get_resource_or_init::<SpawnQueue>().enqueue(Name::new("rock"));
+/// flush_entity_queues(&mut world);
+/// flush_entity_queues(&mut world);
+///
+/// let counters = flush_counters(&world);
+/// assert_eq!((counters.executed, counters.skipped, counters.spawned), (1, 1, 1));
+/// ```
+pub fn flush_counters(world: &World) -> FlushCounters {
+    world
+        .get_resource::<Ledger>()
+        .map(|ledger| ledger.counters)
+        .unwrap_or_default()
+}
+
+/// Sets every counter of [`flush_counters`] to zero.
+pub fn reset_flush_counters(world: &mut World) {
+    let ledger = Ledger::of(world);
+    ledger
+        .before_reset
+        .add(&core::mem::take(&mut ledger.counters));
+}
+
+/// Outcomes that are not in the world's totals yet.
+#[derive(Default)]
+pub(crate) struct Tally(FlushCounters);
+
+impl Tally {
+    /// For a `count` that takes work to find, and is wanted for nothing else.
+    #[inline]
+    pub(crate) fn add_with(&mut self, outcome: Outcome, count: impl FnOnce() -> usize) {
+        *match outcome {
+            Outcome::Executed => &mut self.0.executed,
+            Outcome::Skipped => &mut self.0.skipped,
+            Outcome::Spawned => &mut self.0.spawned,
+            Outcome::Despawned => &mut self.0.despawned,
+            Outcome::Inserted => &mut self.0.inserted,
+            Outcome::Removed => &mut self.0.removed,
+            Outcome::Missed => &mut self.0.missed,
+            Outcome::Unbatched => &mut self.0.unbatched,
+        } += count() as u64;
+    }
+
+    #[inline]
+    pub(crate) fn book(&self, world: &mut World) {
+        Ledger::of(world).counters.add(&self.0);
+    }
+
+    #[inline]
+    pub(crate) fn book_deferred(&self, world: &mut DeferredWorld) {
+        if let Some(mut ledger) = world.get_resource_mut::<Ledger>() {
+            ledger.counters.add(&self.0);
+        }
+    }
+}
+
+/// Counts an outcome when the commands that are queued so far have run.
+#[inline]
+pub(crate) fn count_later(commands: &mut Commands, outcome: Outcome) {
+    commands.queue(move |world: &mut World| super::count(world, outcome));
+}
+
+/// Queues Bevy's `spawn_batch`, and counts what it spawns.
+#[track_caller]
+pub(crate) fn spawn_batch<I>(commands: &mut Commands, batch: I)
+where
+    I: IntoIterator<Item: Bundle<Effect: NoBundleEffect>> + Send + Sync + 'static,
+{
+    struct Counted<I>(I, Arc<AtomicU64>);
+
+    impl<I: IntoIterator> IntoIterator for Counted<I> {
+        type Item = I::Item;
+        type IntoIter = Counting<I::IntoIter>;
+
+        fn into_iter(self) -> Self::IntoIter {
+            Counting(self.0.into_iter(), self.1)
+        }
+    }
+
+    struct Counting<I>(I, Arc<AtomicU64>);
+
+    impl<I: Iterator> Iterator for Counting<I> {
+        type Item = I::Item;
+
+        fn next(&mut self) -> Option<I::Item> {
+            self.0
+                .next()
+                .inspect(|_| self.1.store(self.1.load(Relaxed) + 1, Relaxed))
+        }
+
+        fn size_hint(&self) -> (usize, Option<usize>) {
+            self.0.size_hint()
+        }
+    }
+
+    let spawned = Arc::new(AtomicU64::new(0));
+    commands.queue(command::spawn_batch(Counted(batch, spawned.clone())));
+    commands.queue(move |world: &mut World| {
+        Ledger::of(world).counters.spawned += spawned.load(Relaxed);
+    });
+}

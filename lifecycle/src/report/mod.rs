@@ -1,0 +1,55 @@
+//! What flushes have done. Without `perf-counters` all of this compiles to nothing.
+//!
+//! Counting only looks on: nothing here registers a bundle, or decides how a change is applied.
+
+#[cfg(feature = "perf-counters")]
+pub(crate) mod counters;
+#[cfg(all(feature = "app", feature = "perf-counters"))]
+pub(crate) mod diagnostics;
+#[cfg(not(feature = "perf-counters"))]
+mod off;
+
+use bevy_ecs::world::World;
+#[cfg(feature = "perf-counters")]
+pub(crate) use counters::{Tally, count_later, spawn_batch};
+#[cfg(not(feature = "perf-counters"))]
+pub(crate) use off::{Tally, count_later, spawn_batch};
+
+/// What became of a flush or a change. Each has a field in `FlushCounters`.
+#[derive(Clone, Copy)]
+pub(crate) enum Outcome {
+    Executed,
+    Skipped,
+    Spawned,
+    Despawned,
+    Inserted,
+    Removed,
+    Missed,
+    Unbatched,
+}
+
+impl Outcome {
+    #[inline]
+    pub(crate) fn of_flush(had_work: bool) -> Self {
+        if had_work {
+            Self::Executed
+        } else {
+            Self::Skipped
+        }
+    }
+}
+
+impl Tally {
+    #[inline]
+    pub(crate) fn add(&mut self, outcome: Outcome, count: usize) {
+        self.add_with(outcome, || count);
+    }
+}
+
+/// Adds one outcome to the world's totals.
+#[inline]
+pub(crate) fn count(world: &mut World, outcome: Outcome) {
+    let mut tally = Tally::default();
+    tally.add(outcome, 1);
+    tally.book(world);
+}

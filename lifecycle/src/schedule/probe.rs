@@ -1,0 +1,80 @@
+//! Finds out whether a system's deferred work is all in our buffers.
+//!
+//! Bevy keeps one sticky "has deferred work" bit for a system, whichever parameters set it. So the
+//! system is initialised again, twice: first our parameters clear the bit, then they leave it alone.
+//! If it is set after that, another parameter has set it.
+
+use core::cell::RefCell;
+
+use bevy_ecs::{
+    prelude::*,
+    system::{SystemMeta, SystemState},
+};
+
+use crate::journal::DirtyFlag;
+
+struct Probe {
+    clear_bit: bool,
+    flags: Vec<DirtyFlag>,
+}
+
+thread_local! {
+    static PROBE: RefCell<Option<Probe>> = const { RefCell::new(None) };
+}
+
+/// What a parameter of ours calls in place of [`SystemMeta::set_has_deferred`].
+pub(crate) fn declare(flag: &DirtyFlag, meta: &mut SystemMeta, world: &mut World) {
+    let clear_bit = PROBE.with_borrow_mut(|probe| {
+        let probe = probe.as_mut()?;
+        probe.flags.push(flag.clone());
+        Some(probe.clear_bit)
+    });
+    match clear_bit {
+        None => meta.set_has_deferred(),
+        Some(false) => {}
+        Some(true) => {
+            let mut clean = SystemState::<()>::new(world).meta().clone();
+            clean.set_name(meta.name().clone());
+            clean.set_last_run(meta.get_last_run());
+            if !meta.is_send() {
+                clean.set_non_send();
+            }
+            *meta = clean;
+        }
+    }
+}
+
+/// The flags that tell whether `system` has unapplied work, or nothing if it can have other work.
+pub(crate) fn flags_of(system: &mut impl System, world: &mut World) -> Option<Vec<DirtyFlag>> {
+    let last_run = system.get_last_run();
+    let flags = initialize_probing(system, world, true);
+    let mut ours_alone = false;
+    if !flags.is_empty() {
+        initialize_probing(system, world, false);
+        ours_alone = !system.has_deferred();
+        system.initialize(world);
+    }
+    system.set_last_run(last_run);
+    ours_alone.then_some(flags)
+}
+
+fn initialize_probing(
+    system: &mut impl System,
+    world: &mut World,
+    clear_bit: bool,
+) -> Vec<DirtyFlag> {
+    struct EndProbe;
+    impl Drop for EndProbe {
+        fn drop(&mut self) {
+            PROBE.set(None);
+        }
+    }
+
+    let _end = EndProbe;
+    PROBE.set(Some(Probe {
+        clear_bit,
+        flags: Vec::new(),
+    }));
+    system.initialize(world);
+    PROBE.take().map_or_else(Vec::new, |probe| probe.flags)
+}
