@@ -114,7 +114,7 @@ impl Journal {
             self.apply_planned(cx, &mut planner, &scratch.shares, &batch);
             Ok(batch.changes)
         } else {
-            Err(batch.changes + 1)
+            Err(batch.changes)
         };
         planner.swap_lists(&mut scratch.lists);
         Ledger::of(cx.world).planner = Some(planner);

@@ -10,8 +10,8 @@ use crate::{
 };
 
 impl Journal {
-    /// Takes `wanted` steps, and returns their number. So as not to part a spawn from the inserts
-    /// that follow it, that can be more, up to `limit`.
+    /// Takes `wanted` steps, and returns their number. Merging needs no plan, so where that is under
+    /// way it goes on, up to `limit`.
     #[inline]
     pub(super) fn apply_in_order(
         &mut self,
@@ -34,7 +34,7 @@ impl Journal {
                     let followed = self.is_followed(0, |_| 0);
                     let has_options = self.lanes[run.lane].operation().effect == Effect::Derived;
                     if (has_options || (followed && run.count == 1))
-                        && let merged @ 1.. = self.apply_merging(cx, wanted - taken, limit - taken)
+                        && let merged @ 1.. = self.apply_merging(cx, limit - taken)
                     {
                         taken += merged;
                         continue;
@@ -72,12 +72,12 @@ impl Journal {
         })
     }
 
-    /// Like [`apply_in_order`](Self::apply_in_order), for as long as each entity has several
-    /// bundles that can arrive in one archetype move.
+    /// Takes steps for as long as each entity has several bundles that can arrive in one archetype
+    /// move, and returns their number.
     #[inline(never)]
-    fn apply_merging(&mut self, cx: &mut Applier, wanted: usize, limit: usize) -> usize {
+    fn apply_merging(&mut self, cx: &mut Applier, limit: usize) -> usize {
         let mut taken = 0;
-        while taken < wanted
+        while taken < limit
             && let Some((mut lane, target)) = self.begin_row(cx)
         {
             loop {

@@ -1,6 +1,8 @@
 //! How closely the order of entities follows Bevy's.
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
+
+use crate::ledger::Ledger;
 
 /// Whether changes may be reordered where only the order of a query could tell.
 ///
@@ -14,6 +16,7 @@ use bevy_ecs::prelude::*;
 /// world.insert_resource(ChangeOrder::Exact);
 /// ```
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[component(on_add = create_ledger)]
 #[non_exhaustive]
 pub enum ChangeOrder {
     /// The world holds what it would under `Commands`, but a query may give it in another order.
@@ -25,6 +28,12 @@ pub enum ChangeOrder {
     /// It overrides `relaxed` and [`trust_watchers`](crate::trust_watchers), and only spawns are
     /// batched. Ids may differ from those of `Commands`, but not between equal runs.
     Exact,
+}
+
+/// Each resource has an archetype, and a query's order depends on the ids of archetypes. If the first
+/// `#[deferred]` system created the ledger, the attribute itself would change that order.
+fn create_ledger(mut world: DeferredWorld, _: HookContext) {
+    world.commands().init_resource::<Ledger>();
 }
 
 impl ChangeOrder {

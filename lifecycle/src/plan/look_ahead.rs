@@ -86,3 +86,22 @@ fn prefetch<T>(address: *const T) {
         _ => { _ = address; }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_distant_rows_of_a_large_table_are_scattered() {
+        for (rows, step, expected) in [(10_000, 7, true), (10_000, 2, false), (1_000, 7, false)] {
+            let mut world = World::new();
+            let all: Vec<_> = world.spawn_batch((0..rows).map(|_| ())).collect();
+            let targets: Vec<_> = all.into_iter().step_by(step).collect();
+            assert_eq!(
+                is_scattered(&world, &targets),
+                expected,
+                "{rows} rows, step {step}"
+            );
+        }
+    }
+}

@@ -19,6 +19,8 @@ impl Moments {
     pub(super) const DISCARD: Self = Self(0b00100);
     /// `Discard` and `Remove`.
     pub(super) const REMOVAL: Self = Self(0b01100);
+    /// `Insert` and `Discard`, at which a relationship has its hooks.
+    pub(super) const RELATING: Self = Self(0b00110);
     pub(super) const DESPAWN: Self = Self(0b10000);
 
     /// The moments at which a component has a hook.
@@ -70,6 +72,10 @@ impl Moments {
 
     pub(super) const fn among(self, other: Self) -> Self {
         Self(self.0 & other.0)
+    }
+
+    pub(super) const fn contains(self, other: Self) -> bool {
+        other.without(self).is_empty()
     }
 
     pub(super) const fn is_empty(self) -> bool {

@@ -27,7 +27,8 @@ use super::moments::Moments;
 ///
 /// One that is added later is not trusted, even on the same component, and a change that it sees is
 /// applied as `Commands` would. A hook exists once its component is registered, which
-/// [`World::register_component`] does. Of the relationships, only [`ChildOf`] is ever trusted.
+/// [`World::register_component`] does. The hooks of a relationship other than [`ChildOf`] are never
+/// trusted, nor those of a component that looks like one: immutable, with `on_insert` and `on_discard`.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -75,15 +76,28 @@ pub fn trust_watchers(world: &mut World) {
     world.insert_resource(Trust { hooks, observers });
 }
 
+fn is_any_of(component: &ComponentInfo, types: [TypeId; 2]) -> bool {
+    component.type_id().is_some_and(|id| types.contains(&id))
+}
+
+fn is_hierarchy(component: &ComponentInfo) -> bool {
+    is_any_of(
+        component,
+        [TypeId::of::<ChildOf>(), TypeId::of::<Children>()],
+    )
+}
+
 /// The hooks of an observer or a resource change who watches what comes next. Those of a
 /// relationship give a result that depends on the order, which the planner keeps only for `ChildOf`.
-fn can_be_trusted(info: &ComponentInfo) -> bool {
-    let is_any_of = |types: [TypeId; 2]| info.type_id().is_some_and(|id| types.contains(&id));
-    if info.relationship_accessor().is_some() {
-        is_any_of([TypeId::of::<ChildOf>(), TypeId::of::<Children>()])
-    } else {
-        !is_any_of([TypeId::of::<Observer>(), TypeId::of::<IsResource>()])
-    }
+fn can_be_trusted(component: &ComponentInfo) -> bool {
+    // Bevy tells of a relationship only once both of its sides are registered.
+    let may_relate = !component.mutable() && Moments::hooked(component).contains(Moments::RELATING);
+    is_hierarchy(component)
+        || !(may_relate
+            || is_any_of(
+                component,
+                [TypeId::of::<Observer>(), TypeId::of::<IsResource>()],
+            ))
 }
 
 #[derive(Resource)]
@@ -93,8 +107,16 @@ pub(super) struct Trust {
 }
 
 impl Trust {
-    pub(super) fn covers_hooks(&self, component: ComponentId, hooks: Moments) -> bool {
-        (self.hooks.get(&component)).is_some_and(|&trusted| hooks.without(trusted).is_empty())
+    pub(super) fn covers_hooks(
+        &self,
+        id: ComponentId,
+        component: &ComponentInfo,
+        hooks: Moments,
+    ) -> bool {
+        self.hooks
+            .get(&id)
+            .is_some_and(|trusted| trusted.contains(hooks))
+            && (component.relationship_accessor().is_none() || is_hierarchy(component))
     }
 
     pub(super) fn covers_observer(&self, observer: Entity) -> bool {

@@ -215,7 +215,7 @@ impl<'w> Inquiry<'w> {
             }
         }
         if !hooks.is_empty() {
-            self.hear(|trust| trust.covers_hooks(component, hooks));
+            self.hear(|trust| trust.covers_hooks(component, info, hooks));
         }
     }
 
