@@ -4,6 +4,8 @@
 #![cfg_attr(not(feature = "perf-counters"), allow(unused_variables))]
 
 mod archetypes;
+#[cfg(not(feature = "track_location"))]
+mod batching;
 mod budgets;
 mod call_shapes;
 mod clearing;
@@ -12,6 +14,8 @@ mod counters;
 mod dead_targets;
 mod faults;
 mod fusion;
+#[cfg(not(feature = "track_location"))]
+mod merging;
 mod methods;
 mod order;
 mod plugin;
@@ -23,4 +27,5 @@ mod system_kinds;
 mod threads;
 #[cfg(feature = "track_location")]
 mod track_location;
+mod trust;
 mod unusual_input;

@@ -3,13 +3,18 @@
 //!
 //! `LIFECYCLE_SEEDS=0..1000000` chooses other programs than the usual few hundred.
 
+mod components;
+mod picture;
 mod program;
 mod stage;
 mod systems;
+mod watchers;
 
 use std::{env, ops::Range};
 
+use lifecycle::ChangeOrder;
 use program::Program;
+use stage::Rules;
 use systems::Route;
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -33,36 +38,95 @@ fn assert_same<T: PartialEq + std::fmt::Debug>(bevy: &[T], ours: &[T], context: 
     }
 }
 
-fn check_strict(seed: u64) {
-    const ROUTES: [Route; 8] = [
-        Route::Deferred,
-        Route::Deferred,
-        Route::Deferred,
-        Route::Deferred,
-        Route::OneShot,
-        Route::Parallel,
-        Route::Staged,
-        Route::Budgeted,
-    ];
-    let route = ROUTES[seed as usize % ROUTES.len()];
-    let program = Program::random(seed, true);
-    let bevy = stage::play(&program, Route::Bevy);
-    let ours = stage::play(&program, route);
-    assert_same(
-        &bevy.sightings,
-        &ours.sightings,
-        &format!("seed {seed}, {route:?}: sightings"),
-    );
-    assert_same(
-        &bevy.worlds,
-        &ours.worlds,
-        &format!("seed {seed}, {route:?}: worlds"),
-    );
+const ROUTES: [Route; 8] = [
+    Route::Deferred,
+    Route::Deferred,
+    Route::Deferred,
+    Route::Deferred,
+    Route::OneShot,
+    Route::Parallel,
+    Route::Staged,
+    Route::Budgeted,
+];
+
+const TRUST: Rules = Rules {
+    trust: true,
+    order: ChangeOrder::Equivalent,
+};
+
+fn route(seed: u64) -> Route {
+    ROUTES[seed as usize % ROUTES.len()]
+}
+
+fn check(seed: u64, program: &Program, route: Route, rules: Rules) {
+    let bevy = stage::play(program, Route::Bevy, rules);
+    let ours = stage::play(program, route, rules);
+    let context = |what| format!("seed {seed}, {route:?}, {rules:?}: {what}");
+    assert_same(&bevy.sightings, &ours.sightings, &context("sightings"));
+    assert_same(&bevy.worlds, &ours.worlds, &context("worlds"));
+    assert_same(&bevy.trusted, &ours.trusted, &context("trusted"));
+    if rules.order == ChangeOrder::Exact {
+        assert_same(
+            &bevy.query_order,
+            &ours.query_order,
+            &context("query order"),
+        );
+    }
 }
 
 #[test]
 fn the_world_is_as_if_bevy_had_applied_the_calls() {
-    seeds(0..600).for_each(check_strict);
+    for seed in seeds(0..500) {
+        check(
+            seed,
+            &Program::random(seed, true),
+            route(seed),
+            Rules::default(),
+        );
+    }
+}
+
+#[test]
+fn with_trust_later_watchers_see_the_same_and_trusted_ones_miss_nothing() {
+    for seed in seeds(500..900) {
+        check(seed, &Program::random(seed, true), route(seed), TRUST);
+    }
+}
+
+#[test]
+fn under_exact_every_query_has_bevys_order() {
+    for seed in seeds(900..1_200) {
+        let route = if seed % 5 == 0 {
+            Route::Relaxed
+        } else {
+            route(seed)
+        };
+        let rules = Rules {
+            trust: seed % 3 == 0,
+            order: ChangeOrder::Exact,
+        };
+        check(seed, &Program::random(seed, true), route, rules);
+    }
+}
+
+#[test]
+fn a_crowded_world_is_no_different() {
+    for seed in seeds(0..600).step_by(100) {
+        let rules = match seed / 100 % 3 {
+            0 => Rules::default(),
+            1 => TRUST,
+            _ => Rules {
+                order: ChangeOrder::Exact,
+                ..TRUST
+            },
+        };
+        check(
+            seed,
+            &Program::random(seed, true).crowded(),
+            Route::Deferred,
+            rules,
+        );
+    }
 }
 
 /// Watchers only look on here, since what they would do may depend on the order that is relaxed.
@@ -71,7 +135,7 @@ fn relaxed_is_as_if_chains_were_tuples_and_every_watcher_runs() {
     for seed in seeds(0..200) {
         let program = Program::random(seed, false);
         let [bevy, ours] = [Route::BevyTuples, Route::Relaxed].map(|route| {
-            let outcome = stage::play(&program, route);
+            let outcome = stage::play(&program, route, Rules::default());
             // A stable sort, so that the events of each entity keep their order.
             let mut events: Vec<_> = outcome
                 .sightings

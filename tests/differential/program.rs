@@ -9,7 +9,13 @@ pub enum Op {
     SpawnChain(u8, bool),
     /// A handle kept in a variable, with changes in branches.
     SpawnThenEdit,
-    SpawnChild,
+    /// Inserts in statements of their own, and whether the id is kept.
+    SpawnStatements(u8, bool),
+    /// An archetype with optional fields.
+    SpawnKit(u8, bool),
+    InsertKit(u8),
+    /// Whether the id is kept, and whether a parent is spawned along with it.
+    SpawnChild(bool, bool),
     SpawnTree(u8),
     SpawnBatch,
     Insert(u8),
@@ -23,13 +29,17 @@ pub enum Op {
     Look,
     /// A command that adds an observer in the middle of the flush.
     Watch(u8),
+    /// An observer of the target alone.
+    WatchOne(u8),
 }
 
 pub const BUNDLES: u8 = 10;
 /// The first so many bundles have no hook.
 const PLAIN_BUNDLES: u8 = 8;
 pub const CHAINS: u8 = 8;
-pub const WATCHES: u8 = 14;
+pub const WATCHES: u8 = 16;
+pub const KITS: u8 = 8;
+pub const STATEMENTS: u8 = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
@@ -41,11 +51,22 @@ pub struct Step {
     pub value: u32,
 }
 
+/// How the starting entities are related.
+#[derive(Clone, Copy, Debug)]
+pub enum Family {
+    Loose,
+    /// All are children of the first.
+    Wide,
+    /// Lines of this many generations.
+    Deep(u32),
+    /// Trees of this many entities, in which a parent has up to three children.
+    Forest(u32),
+}
+
 #[derive(Debug)]
 pub struct Program {
     pub population: u32,
-    /// Whether the starting entities are all children of the first.
-    pub one_family: bool,
+    pub family: Family,
     pub watches: Vec<u8>,
     /// Whether hooks and observers change the world.
     pub meddling: bool,
@@ -56,7 +77,7 @@ pub struct Program {
 impl Program {
     pub fn random(seed: u64, meddling: bool) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let large = rng.u8(..16) == 0;
+        let large = rng.u8(..12) == 0;
         let longest = if large { 330 } else { 24 };
         // Half of all programs are mostly quiet, or batches would seldom get far.
         let noise = if large || rng.bool() { 8 } else { 60 };
@@ -92,10 +113,24 @@ impl Program {
         Self {
             frames: (0..rng.usize(1..4)).map(|_| frame(rng)).collect(),
             population: rng.u32(1..longest as u32 * 2),
-            one_family: rng.u8(..4) == 0,
+            family: match rng.u8(..8) {
+                0 | 1 => Family::Wide,
+                2 => Family::Deep(rng.u32(2..60)),
+                3 | 4 => Family::Forest(rng.u32(2..30)),
+                _ => Family::Loose,
+            },
             watches: (0..WATCHES).filter(|_| rng.u8(..200) < noise).collect(),
             meddling,
             budget: rng.usize(1..longest * 2),
+        }
+    }
+
+    /// The same steps in a world large enough for looking ahead.
+    pub fn crowded(self) -> Self {
+        Self {
+            population: 9_001,
+            family: Family::Loose,
+            ..self
         }
     }
 }
@@ -141,7 +176,7 @@ fn random_op(rng: &mut Rng, noise: u8) -> Op {
             0 => Op::Spawn(rng.u8(PLAIN_BUNDLES..BUNDLES), rng.bool()),
             1 => Op::Insert(rng.u8(PLAIN_BUNDLES..BUNDLES)),
             2 => Op::Remove(rng.u8(PLAIN_BUNDLES..BUNDLES)),
-            3 => Op::SpawnChild,
+            3 => Op::WatchOne(rng.u8(..6)),
             4 => Op::SpawnTree(rng.u8(..3)),
             5 => Op::SpawnBatch,
             6 | 7 => Op::Hierarchy(rng.u8(..6)),
@@ -151,7 +186,13 @@ fn random_op(rng: &mut Rng, noise: u8) -> Op {
         };
     }
     let chain = rng.u8(..if noise > 10 { CHAINS } else { CHAINS - 2 });
-    match rng.u8(..12) {
+    // The last two of each have a hook or an effect.
+    let quiet = if noise > 10 { 0 } else { 2 };
+    match rng.u8(..17) {
+        12 => Op::SpawnStatements(rng.u8(..STATEMENTS - quiet), rng.bool()),
+        13 => Op::SpawnKit(rng.u8(..KITS - quiet), rng.bool()),
+        14 => Op::InsertKit(rng.u8(..KITS - quiet)),
+        15 => Op::SpawnChild(rng.bool(), rng.bool()),
         0 | 1 => Op::Spawn(rng.u8(..PLAIN_BUNDLES), rng.bool()),
         2 => Op::SpawnChain(chain, rng.bool()),
         3 => Op::SpawnThenEdit,

@@ -1,47 +1,32 @@
 //! The world that programs run in, and the record of what happens there.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::cell::RefCell;
 
 use bevy_ecs::{
-    change_detection::Tick,
-    entity::EntityHashMap,
-    error::{FallbackErrorHandler, ignore},
-    lifecycle::HookContext,
-    prelude::*,
-    world::DeferredWorld,
+    entity::EntityHashMap, error::FallbackErrorHandler, observer::ObservedBy, prelude::*,
 };
 use lifecycle::prelude::*;
 use lifecycle_tests::{A, B, C, Counted, Drops, Tag};
 
 use crate::{
-    program::{Program, Step},
+    components::*,
+    picture::{Line, describe, labelled},
+    program::{Family, Program, Step},
     systems::{self, Route},
+    watchers::{Record, Sighting, add_trusted, watch},
 };
 
-/// Names an entity in both runs, whatever its id.
-#[derive(Component, Clone, Copy)]
-pub struct Label(pub u32);
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// Whether there are trusted watchers, beside those of the program.
+    pub trust: bool,
+    pub order: ChangeOrder,
+}
 
-#[derive(Component, Clone, Copy)]
-pub struct Required(pub u32);
-
-#[derive(Component)]
-#[require(Required(1))]
-pub struct NeedsOne;
-
-/// Competes with `NeedsOne`, both directly and through it.
-#[derive(Component)]
-#[require(Required(2), B(2))]
-pub struct NeedsTwo;
-
-#[derive(Component)]
-#[component(on_add = added, on_insert = inserted, on_discard = discarded, on_remove = removed)]
-pub struct Hooked(pub u32);
-
-/// Its hook despawns the entity that it names.
-#[derive(Component)]
-#[component(on_insert = strike)]
-pub struct Strikes(pub Entity);
+thread_local! {
+    /// The handler lets a flush go on, so a panic would otherwise pass unseen.
+    static PANICS: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
 
 #[derive(Resource)]
 pub struct Script {
@@ -51,189 +36,14 @@ pub struct Script {
     pub drops: Drops,
 }
 
-/// What a hook, an observer or a command has seen.
-#[derive(Debug, PartialEq)]
-pub struct Sighting {
-    pub event: &'static str,
-    pub entity: Option<u32>,
-    world: u64,
-}
-
-#[derive(Resource, Default)]
-struct Record {
-    sightings: Vec<Sighting>,
-    watches: Vec<u8>,
-    meddling: bool,
-    frame_start: Tick,
-}
-
 pub struct Outcome {
     pub sightings: Vec<Sighting>,
     /// A line for each entity and each removal message, after each frame.
     pub worlds: Vec<Line>,
-}
-
-#[derive(Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Line {
-    Entity {
-        label: u32,
-        /// The value, and whether it was added or changed in this frame.
-        components: [Option<(u32, bool, bool)>; 9],
-        parent: Option<Option<u32>>,
-        children: Option<(Vec<Option<u32>>, bool)>,
-    },
-    Removed(&'static str, Option<u32>),
-    ValuesAlive(usize),
-}
-
-fn describe(world: &World) -> impl Iterator<Item = Line> {
-    fn state<T: Component>(
-        entity: EntityRef,
-        since: Tick,
-        value: fn(&T) -> u32,
-    ) -> Option<(u32, bool, bool)> {
-        let ticks = entity.get_change_ticks::<T>()?;
-        let is_new = |tick: Tick| tick.get() >= since.get();
-        Some((
-            value(entity.get()?),
-            is_new(ticks.added),
-            is_new(ticks.changed),
-        ))
-    }
-
-    let since = world.resource::<Record>().frame_start;
-    let label = |entity| world.get::<Label>(entity).map(|label| label.0);
-    labelled(world).map(move |(entity, own)| Line::Entity {
-        label: own,
-        components: [
-            state(entity, since, |it: &A| it.0),
-            state(entity, since, |it: &B| it.0),
-            state(entity, since, |it: &C| it.0),
-            state(entity, since, |_: &Tag| 0),
-            state(entity, since, |it: &Required| it.0),
-            state(entity, since, |_: &NeedsOne| 0),
-            state(entity, since, |_: &NeedsTwo| 0),
-            state(entity, since, |it: &Hooked| it.0),
-            state(entity, since, |_: &Counted| 0),
-        ],
-        parent: entity.get::<ChildOf>().map(|child| label(child.parent())),
-        children: entity.get::<Children>().map(|children| {
-            let changed = state(entity, since, |_: &Children| 0).is_some_and(|state| state.2);
-            (children.iter().map(label).collect(), changed)
-        }),
-    })
-}
-
-fn labelled(world: &World) -> impl Iterator<Item = (EntityRef<'_>, u32)> {
-    let entities = world
-        .archetypes()
-        .iter()
-        .flat_map(|archetype| archetype.entities());
-    entities.filter_map(|entity| {
-        let entity = world.entity(entity.id());
-        Some((entity, entity.get::<Label>()?.0))
-    })
-}
-
-/// Records an event, with a digest of the whole world at that moment.
-pub fn look(world: &mut DeferredWorld, event: &'static str, entity: Entity) {
-    let digest = |line: Line| {
-        let mut hasher = DefaultHasher::new();
-        line.hash(&mut hasher);
-        hasher.finish()
-    };
-    // In a large world a sample has to do, or the run would be quadratic.
-    let seen = world.resource::<Record>().sightings.len();
-    let in_full = seen < 24 || seen.is_multiple_of(37);
-    let sighting = Sighting {
-        event,
-        entity: world.get::<Label>(entity).map(|label| label.0),
-        world: match in_full {
-            true => describe(world).map(digest).fold(0, u64::wrapping_add),
-            false => world
-                .get_entity(entity)
-                .map_or(0, |it| it.archetype().component_count() as u64),
-        },
-    };
-    world.resource_mut::<Record>().sightings.push(sighting);
-}
-
-/// A label for an entity that a watcher spawns, if watchers may.
-fn meddle(world: &DeferredWorld) -> Option<u32> {
-    let record = world.resource::<Record>();
-    record
-        .meddling
-        .then_some(1_000_000 + record.sightings.len() as u32)
-}
-
-fn added(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    look(&mut world, "hook: add", entity);
-    let Some(label) = meddle(&world) else { return };
-    match world.get::<Hooked>(entity).map_or(0, |hooked| hooked.0 % 8) {
-        0 => _ = world.commands().spawn((Label(label), Tag)),
-        1 => world.commands().entity(entity).try_despawn(),
-        2 => _ = world.commands().entity(entity).try_insert(A(label)),
-        3 if label % 5 == 0 => world.commands().queue(|world: &mut World| watch(world, 2)),
-        _ => {}
-    }
-}
-
-fn inserted(mut world: DeferredWorld, context: HookContext) {
-    look(&mut world, "hook: insert", context.entity);
-}
-
-fn discarded(mut world: DeferredWorld, context: HookContext) {
-    look(&mut world, "hook: discard", context.entity);
-}
-
-fn removed(mut world: DeferredWorld, context: HookContext) {
-    look(&mut world, "hook: remove", context.entity);
-}
-
-fn strike(mut world: DeferredWorld, context: HookContext) {
-    look(&mut world, "hook: strike", context.entity);
-    if meddle(&world).is_some()
-        && let Some(&Strikes(victim)) = world.get(context.entity)
-    {
-        world.commands().entity(victim).try_despawn();
-    }
-}
-
-/// Adds one of the observers, once: several for one event would run in the order of their ids.
-pub fn watch(world: &mut World, which: u8) {
-    macro_rules! observe {
-        ($event:ty) => {
-            _ = world.add_observer(|event: On<$event>, mut world: DeferredWorld| {
-                look(&mut world, stringify!($event), event.entity);
-                if let Some(label) = meddle(&world).filter(|label| label % 7 == 0) {
-                    world.commands().spawn(Label(label));
-                }
-            })
-        };
-    }
-
-    let mut record = world.resource_mut::<Record>();
-    // Whether a parent loses `Children` or dies with them is one of the things that `relaxed` frees.
-    if record.watches.contains(&which) || (which >= 11 && !record.meddling) {
-        return;
-    }
-    record.watches.push(which);
-    match which {
-        0 => observe!(Add<A>),
-        1 => observe!(Insert<A>),
-        2 => observe!(Add<B>),
-        3 => observe!(Discard<B>),
-        4 => observe!(Remove<A>),
-        5 => observe!(Despawn<B>),
-        6 => observe!(Add<C>),
-        7 => observe!(Remove<C>),
-        8 => observe!(Insert<Required>),
-        9 => observe!(Discard<Required>),
-        10 => observe!(Add<Tag>),
-        11 => observe!(Remove<Children>),
-        12 => observe!(Discard<ChildOf>),
-        _ => observe!(Discard<()>),
-    }
+    /// Sorted, since they may come in any order.
+    pub trusted: Vec<(Option<u32>, &'static str)>,
+    /// The labels in the order of a query by table, then of one by archetype, after each frame.
+    pub query_order: Vec<u32>,
 }
 
 fn removals<T: Component>(
@@ -247,8 +57,18 @@ fn removals<T: Component>(
         .collect()
 }
 
-pub fn play(program: &Program, route: Route) -> Outcome {
+pub fn play(program: &Program, route: Route, rules: Rules) -> Outcome {
     let mut world = World::new();
+    world.insert_resource(rules.order);
+    // A query's order depends on the ids of archetypes, so each route gets those that any needs.
+    world.init_resource::<EntityQueue>();
+    let idle = world.register_system(|| {});
+    world.run_system(idle).unwrap();
+    world.init_resource::<Schedules>();
+    if rules.trust {
+        add_trusted(&mut world);
+        trust_watchers(&mut world);
+    }
     // Bevy runs the hooks of one despawn in the order in which the components were registered.
     world.register_bundle::<(
         Label,
@@ -264,8 +84,13 @@ pub fn play(program: &Program, route: Route) -> Outcome {
         Counted,
         ChildOf,
         Children,
+        Echo,
+        ObservedBy,
     )>();
-    world.insert_resource(FallbackErrorHandler(ignore));
+    world.insert_resource(FallbackErrorHandler(|error, _| {
+        let error = error.to_string();
+        PANICS.with_borrow_mut(|panics| panics.extend(error.contains("panicked").then_some(error)));
+    }));
     world.insert_resource(OnDeadTarget::Skip);
     world.insert_resource(Record {
         meddling: program.meddling,
@@ -282,8 +107,16 @@ pub fn play(program: &Program, route: Route) -> Outcome {
             }
             _ => {}
         }
-        if program.one_family && label > 0 && !entity.contains::<ChildOf>() {
-            entity.insert(ChildOf(known[0].0));
+        let parent = match program.family {
+            Family::Wide if label > 0 => Some(0),
+            Family::Deep(size) if label % size > 0 => Some(label - 1),
+            Family::Forest(size) if label % size > 0 => {
+                Some(label - label % size + (label % size - 1) / 3)
+            }
+            _ => None,
+        };
+        if let Some(parent) = parent {
+            entity.insert_if_new(ChildOf(known[parent as usize].0));
         }
         known.push((entity.id(), label));
     }
@@ -299,7 +132,7 @@ pub fn play(program: &Program, route: Route) -> Outcome {
         .iter()
         .for_each(|&which| watch(&mut world, which));
 
-    let mut worlds = Vec::new();
+    let (mut worlds, mut query_order) = (Vec::new(), Vec::new());
     for steps in &program.frames {
         world.clear_trackers();
         world.resource_mut::<Record>().frame_start = world.change_tick();
@@ -320,9 +153,22 @@ pub fn play(program: &Program, route: Route) -> Outcome {
         lines.push(Line::ValuesAlive(drops.alive()));
         lines.sort();
         worlds.extend(lines);
+
+        query_order.extend(world.query::<&Label>().iter(&world).map(|label| label.0));
+        query_order.extend(
+            world
+                .query::<(&Label, Has<C>)>()
+                .iter(&world)
+                .map(|it| it.0.0),
+        );
     }
+    assert_eq!(PANICS.take(), [""; 0], "{route:?}");
+    let mut record = std::mem::take(&mut *world.resource_mut::<Record>());
+    record.trusted.sort_unstable();
     Outcome {
-        sightings: std::mem::take(&mut world.resource_mut::<Record>().sightings),
+        sightings: record.sightings,
         worlds,
+        trusted: record.trusted,
+        query_order,
     }
 }

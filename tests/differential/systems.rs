@@ -5,8 +5,10 @@ use lifecycle::prelude::*;
 use lifecycle_tests::{A, B, C, Counted, Tag, schedule};
 
 use crate::{
+    components::*,
     program::{Op, Step},
-    stage::{Hooked, Label, NeedsOne, NeedsTwo, Required, Script, Strikes, look, watch},
+    stage::Script,
+    watchers::{look, watch, watch_one},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -127,9 +129,75 @@ macro_rules! interpreter {
                         entity.despawn();
                     }
                 }
-                Op::SpawnChild => {
-                    let child = $commands.spawn((label, ChildOf(target)));
-                    keep(true, &|| child.id());
+                Op::SpawnStatements(shape, wanted) => {
+                    let mut entity = $commands.spawn((label, NeedsOne));
+                    match shape {
+                        0 => _ = entity.insert(A(v)),
+                        1 => {
+                            entity.insert_if(A(v), || v % 2 == 0);
+                            entity.try_insert(C(v));
+                            entity.insert_if(counted(), || v % 3 == 0);
+                        }
+                        2 => {
+                            entity.insert(NeedsTwo);
+                            entity.insert(B(v));
+                            entity.insert(Required(v));
+                        }
+                        3 => {
+                            (0..3).for_each(|i| _ = entity.insert((A(v + i), counted())));
+                            entity.insert(Tag);
+                        }
+                        4 => {
+                            entity.insert(ChildOf(target));
+                            entity.insert(A(v));
+                        }
+                        5 => {
+                            entity.insert(Kit::of(v, counted()));
+                            entity.insert(A(!v));
+                        }
+                        6 => {
+                            entity.insert(A(v));
+                            entity.insert(Hooked(v));
+                            entity.insert(B(v));
+                        }
+                        _ => {
+                            entity.insert(B(v));
+                            entity.insert(children![Label(!v)]);
+                            entity.insert(C(v));
+                        }
+                    }
+                    let id = entity.id();
+                    $commands.entity(id).insert_if(Tag, || v % 5 == 0);
+                    keep(wanted, &|| id);
+                }
+                Op::SpawnKit(shape, wanted) => {
+                    let kit = Kit::of(v, counted());
+                    match shape {
+                        0 | 1 => _ = $commands.spawn((label, kit)),
+                        2 => _ = $commands.spawn((kit, label, A(0), NeedsOne)),
+                        3 if tuples => _ = $commands.spawn((label, kit, NeedsOne, A(0))),
+                        3 => _ = $commands.spawn((label, kit)).insert(NeedsOne).insert(A(0)),
+                        4 => _ = $commands.spawn((label, Squad { kit, parent: (v % 4 > 0).then_some(ChildOf(target)) })),
+                        5 => {
+                            let entity = $commands.spawn((label, kit));
+                            keep(wanted, &|| entity.id());
+                        }
+                        6 => _ = $commands.spawn((label, Mixed::of(v, Hooked(v), counted()))),
+                        _ => _ = $commands.spawn((label, Mixed::of(v, children![Label(!v)], counted()))),
+                    }
+                }
+                Op::InsertKit(shape) => {
+                    let mut entity = $commands.entity(target);
+                    match shape {
+                        0..6 => entity.insert(Kit::of(v, counted())),
+                        6 => entity.insert(Mixed::of(v, Hooked(v), counted())),
+                        _ => entity.insert(Mixed::of(v, (), counted())),
+                    };
+                }
+                Op::SpawnChild(wanted, with_parent) => {
+                    let parent = if with_parent { $commands.spawn((Label(!v), B(v))).id() } else { target };
+                    let child = $commands.spawn((label, ChildOf(parent)));
+                    keep(wanted, &|| child.id());
                 }
                 Op::SpawnTree(shape) => {
                     let mut root = $commands.spawn(label);
@@ -236,6 +304,7 @@ macro_rules! interpreter {
                     }
                 }
                 Op::Look => $commands.queue(move |world: &mut World| look(&mut world.into(), "command", target)),
+                Op::WatchOne(which) => $commands.queue(move |world: &mut World| watch_one(world, target, which)),
                 Op::Watch(which) => $commands.queue(move |world: &mut World| watch(world, which)),
             }
             script.known.extend(kept.map(|id| (id, v)));
