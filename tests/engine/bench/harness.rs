@@ -138,12 +138,18 @@ fn app(mode: Mode, systems: Systems) -> App {
     app.init_resource::<Flush>()
         .add_systems(Update, move |world: &mut World| {
             if world.contains_resource::<Work>() {
-                let start = Instant::now();
-                schedule.run(world);
-                world.resource_mut::<Flush>().0 = start.elapsed();
+                world.resource_mut::<Flush>().0 = timed(&mut schedule, world);
             }
         });
     app
+}
+
+/// Not inlined, so that a profiler can be told to look only here.
+#[inline(never)]
+fn timed(schedule: &mut Schedule, world: &mut World) -> Duration {
+    let start = Instant::now();
+    schedule.run(world);
+    start.elapsed()
 }
 
 /// Leaves the free ids sorted, so that no entrant's next sample depends on its last.

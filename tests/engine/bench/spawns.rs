@@ -155,7 +155,7 @@ pub fn rows() -> Vec<Row> {
                 for i in 0..work.size {
                     let mut enemy = commands.spawn((art.sprite(), place(i)));
                     enemy.insert(velocity(i));
-enemy.insert(Health(9));
+                    enemy.insert(Health(9));
                     if i % 2 == 1 {
                         enemy.insert(Burning);
                     }
@@ -170,7 +170,13 @@ enemy.insert(Health(9));
                 for i in 0..work.size {
                     let enemy = Enemy::builder().sprite(art.sprite()).transform(place(i));
                     let burning = (i % 2 == 1).then_some(Burning);
-                    commands.spawn(enemy.velocity(velocity(i)).health(Health(9)).maybe_burning(burning).build());
+                    commands.spawn(
+                        enemy
+                            .velocity(velocity(i))
+                            .health(Health(9))
+                            .maybe_burning(burning)
+                            .build(),
+                    );
                 }
             }
         )

@@ -84,7 +84,9 @@ pub fn app(mode: Mode) -> App {
         Mode::Bevy => &mut app,
         Mode::Trust => app.add_plugins(plugin.trust_earlier_plugins()),
         Mode::NoTrust => app.add_plugins(plugin),
-        Mode::Exact => app.add_plugins(plugin.trust_earlier_plugins()).insert_resource(ChangeOrder::Exact),
+        Mode::Exact => app
+            .add_plugins(plugin.trust_earlier_plugins())
+            .insert_resource(ChangeOrder::Exact),
     };
     app.finish();
     app.cleanup();
