@@ -8,7 +8,7 @@ use core::{
 };
 use std::sync::Arc;
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{prelude::*, resource::IsResource};
 use bevy_platform::{cell::SyncCell, collections::HashSet};
 
 #[cfg(feature = "perf-counters")]
@@ -41,10 +41,22 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    /// The world's ledger, created on first use.
+    /// Lends the world's ledger, which is created on first use.
     #[inline]
-    pub(crate) fn of(world: &mut World) -> &mut Self {
-        world.get_resource_or_init::<Self>().into_inner()
+    pub(crate) fn with<R>(world: &mut World, action: impl FnOnce(&mut Self) -> R) -> R {
+        match world.get_resource_mut::<Self>() {
+            Some(ledger) => action(ledger.into_inner()),
+            None => Self::with_new(world, action),
+        }
+    }
+
+    #[cold]
+    fn with_new<R>(world: &mut World, action: impl FnOnce(&mut Self) -> R) -> R {
+        if can_hold::<Self>(world) {
+            action(world.get_resource_or_init::<Self>().into_inner())
+        } else {
+            action(&mut Self::default())
+        }
     }
 
     pub(crate) fn is_flushing<R: Resource>(&self) -> bool {
@@ -54,6 +66,17 @@ impl Ledger {
     pub(crate) fn has_backlog(&self) -> bool {
         self.backlogs.load(Ordering::Acquire) > 0
     }
+}
+
+/// After `World::clear_entities`, Bevy still takes the old id for the entity of each resource that
+/// the world had, and panics or changes a stranger if that resource is inserted again.
+pub(crate) fn can_hold<R: Resource>(world: &World) -> bool {
+    let Some(id) = world.component_id::<R>() else {
+        return true;
+    };
+    world.resource_entities().get(id).is_none_or(|entity| {
+        (world.get::<IsResource>(entity)).is_some_and(|it| it.resource_component_id() == id)
+    })
 }
 
 /// Ids that were reserved for spawns that will never happen.

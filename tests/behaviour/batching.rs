@@ -248,3 +248,28 @@ fn an_observer_of_one_entity_leaves_the_others_their_batch() {
         assert!(world.get_entity(bystander).is_ok());
     }
 }
+
+#[test]
+fn despawns_keep_their_batch_between_spawns_that_are_merged() {
+    #[deferred]
+    fn replace(In(ids): In<Vec<Entity>>, mut commands: Commands) {
+        for id in ids {
+            let mut new = commands.spawn(B(0));
+            new.insert(Tag);
+            commands.entity(id).despawn();
+        }
+    }
+
+    let mut world = watching!(Despawn<A>);
+    let ids = populate(&mut world, 100);
+    run_with(&mut world, replace, ids);
+    assert_eq!(order(&mut world), descending(100));
+    let [b, tag] = [world.component_id::<B>(), world.component_id::<Tag>()].map(Option::unwrap);
+    assert!(
+        world
+            .archetypes()
+            .iter()
+            .all(|it| it.contains(b) == it.contains(tag))
+    );
+    assert_eq!(count::<With<Tag>>(&mut world), 100);
+}

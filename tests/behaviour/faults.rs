@@ -413,3 +413,15 @@ fn the_id_of_a_clone_that_never_lands_is_freed() {
     flush_entity_queues(&mut world);
     assert_eq!(clones.map(|id| world.entities().contains(id)), [false; 2]);
 }
+
+#[test]
+fn changes_after_a_command_that_clears_every_entity_land() {
+    for size in SIZES {
+        let mut world = World::new();
+        run(&mut world, move |mut commands: DeferredCommands| {
+            commands.queue(World::clear_entities);
+            (0..size).for_each(|i| _ = commands.spawn(A(i)));
+        });
+        assert_eq!(count::<With<A>>(&mut world), size as usize);
+    }
+}

@@ -216,7 +216,7 @@ fn components_of_any_size_and_alignment_arrive_intact() {
 
 fn counted_spawns(mut commands: DeferredCommands, drops: Res<Drops>) {
     for i in 0..100 {
-        let mut entity = commands.spawn(A(i));
+        let mut entity = commands.spawn((A(i), Tag));
         entity.insert((B(i), drops.value()));
         entity.insert(C(i));
     }
@@ -224,8 +224,8 @@ fn counted_spawns(mut commands: DeferredCommands, drops: Res<Drops>) {
 
 /// Panics at the entity with `A(at)`.
 fn sabotage(world: &mut World, at: u32) -> Drops {
-    world.add_observer(move |add: On<Add<A>>, all: Query<&A>| {
-        if all.get(add.entity) == Ok(&A(at)) {
+    world.add_observer(move |add: On<Add<A>>, all: Query<&A, With<Tag>>| {
+        if all.get(add.entity).unwrap() == &A(at) {
             resume_unwind(Box::new("planned failure"));
         }
     });
@@ -275,4 +275,14 @@ fn a_world_that_is_replaced_in_the_middle_of_a_flush_gets_no_ids_of_the_old_one(
         (0..40).for_each(|i| _ = commands.spawn(unit(i)));
     });
     assert_whole(&mut world, 40);
+}
+
+#[test]
+fn a_lane_whose_optional_fields_are_never_set_stops_copying_them() {
+    let mut world = World::new();
+    run(&mut world, |mut commands: DeferredCommands| {
+        (0..600).for_each(|i| _ = commands.spawn(Unit::builder().a(A(i)).build()));
+    });
+    assert_eq!(count::<With<A>>(&mut world), 600);
+    assert_counters!(&world, unbatched: 600 - 64);
 }

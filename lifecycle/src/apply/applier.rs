@@ -115,14 +115,14 @@ impl<'w> Applier<'w> {
     fn return_merger(&mut self) {
         if let Some(mut merger) = self.merger.take().filter(|it| it.is_for(self.world)) {
             merger.reset();
-            Ledger::of(self.world).merger = Some(SyncCell::new(merger));
+            Ledger::with(self.world, |it| it.merger = Some(SyncCell::new(merger)));
         }
     }
 }
 
 #[cold]
 fn take_merger(world: &mut World) -> Box<Merger> {
-    let kept = Ledger::of(world).merger.take();
+    let kept = Ledger::with(world, |it| it.merger.take());
     kept.map_or_else(|| Box::new(Merger::new(world)), SyncCell::to_inner)
 }
 

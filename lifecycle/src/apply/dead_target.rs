@@ -54,7 +54,7 @@ pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site
     match world.get_resource().copied().unwrap_or_default() {
         OnDeadTarget::Warn => {
             let key = (site.system, site.location, site.operation);
-            if Ledger::of(world).warned.insert(key) {
+            if Ledger::with(world, |ledger| ledger.warned.insert(key)) {
                 log::warn!("{missed} This is the only warning for this call.");
             }
         }

@@ -137,11 +137,9 @@ impl<'a, 'w> Delivery<'a, 'w> {
                 self.insert(bundle, target, later..later + 1);
             }
             self.cx.tally.add_with(Outcome::Unbatched, || {
-                Operation::adding::<B>(Kind::Insert, Effect::of::<B>(), 1).unbatched(
-                    self.cx.world,
-                    &[target],
-                    1,
-                )
+                Operation::adding::<B>(Kind::Insert, Effect::of::<B>(), 1)
+                    .unbatched(self.cx.world, &[target], 1)
+                    .unwrap_or(0)
             });
             self.cx.doubt();
         }

@@ -49,8 +49,8 @@ pub(crate) fn despawn_batch(cx: &mut Applier, targets: &mut [Entity], planner: &
     cx.tally.add(Outcome::Unbatched, watched);
 }
 
-/// Frees the ids in one go, and returns their number.
-fn despawn_all(cx: &mut Applier, doomed: &mut [Entity]) -> usize {
+/// Returns how many were alive at their turn.
+fn despawn_all(cx: &mut Applier, doomed: &[Entity]) -> usize {
     let scattered = is_scattered(cx.world, doomed);
     let (mut next, mut gone) = (0, 0);
     while next < doomed.len() {
@@ -60,14 +60,10 @@ fn despawn_all(cx: &mut Applier, doomed: &mut [Entity]) -> usize {
                     look_ahead(cx.world, doomed, next);
                 }
                 next += 1;
-                if let Ok(entity) = cx.world.get_entity_mut(target) {
-                    doomed[gone] = entity.despawn_no_free();
-                    gone += 1;
-                }
+                gone += usize::from(despawn_entity(cx.world, target));
             }
         });
     }
-    cx.world.entity_allocator_mut().free_many(&doomed[..gone]);
     gone
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Operation {
     pub(crate) kind: Kind,
     pub(crate) effect: Effect,
     pub(super) bundle: &'static BundleType,
-    pub(super) is_chain: bool,
+    pub(crate) is_chain: bool,
 }
 
 impl Operation {
@@ -87,22 +87,23 @@ impl Operation {
         })
     }
 
-    /// How many of `count` spawns or edits, which have just been applied, were seen by a watcher
-    /// that is not trusted, or had an effect.
-    pub(crate) fn unbatched(&self, world: &World, targets: &[Entity], count: usize) -> usize {
+    /// How many of `count` changes to `targets` have an effect, or are seen by a watcher that is not
+    /// trusted. Not for despawns. A bundle that is not registered yet has no answer.
+    pub(crate) fn unbatched(
+        &self,
+        world: &World,
+        targets: &[Entity],
+        count: usize,
+    ) -> Option<usize> {
         if self.effect != Effect::None {
-            return count;
+            return Some(count);
         }
-        let Some(bundle) = self.bundle.id_in(world) else {
-            // It repeats a component, or has only ever missed.
-            return if self.is_chain { count } else { 0 };
-        };
-        let verdict = self.subject(bundle).judge(world);
+        let verdict = self.subject(self.bundle.id_in(world)?).judge(world);
         let is_watched =
             |&&target: &&Entity| verdict.audience_of(world, target) == Audience::Anybody;
-        match verdict.audience() {
+        Some(match verdict.audience() {
             Audience::Anybody => count,
             _ => targets.iter().filter(is_watched).count(),
-        }
+        })
     }
 }

@@ -50,7 +50,7 @@ impl BundleType {
         if components.is_sorted_by(|a, b| a < b) {
             Some((self.register)(world))
         } else {
-            Ledger::of(world).repeating.insert(self.id);
+            Ledger::with(world, |ledger| ledger.repeating.insert(self.id));
             None
         }
     }

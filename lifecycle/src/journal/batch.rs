@@ -6,8 +6,7 @@ use super::{Journal, log::Run};
 use crate::{
     apply::{Applier, Kind, despawn_batch},
     bundle::UNNAMED,
-    ledger::Ledger,
-    plan::{ChangeOrder, Lists, Planner, Verdict, is_large_tree},
+    plan::{ChangeOrder, Lists, Planner, Verdict, descendants},
 };
 
 /// Fewer changes than this do not repay the planning.
@@ -23,6 +22,8 @@ pub(super) struct Scratch {
     turns: Vec<usize>,
     /// The lanes of spawns and edits, in the order of their turns.
     shares: Vec<Share>,
+    /// How many the lists have held since the buffer was last empty, beside its own changes.
+    pub(super) descendants: usize,
 }
 
 impl Scratch {
@@ -55,12 +56,15 @@ struct Batch {
     of_last_run: usize,
     /// The lane, and how many of its changes.
     despawns: (u32, usize),
+    /// Whether inserts follow one of its spawns. Merging those takes the call order, so only the
+    /// despawns are applied as a batch, and the rest stays in the log.
+    merges: bool,
 }
 
 impl Journal {
     /// Applies a batch of at most `limit` changes from the front of the log, and returns its size.
     /// If there is none worth the trouble, the error is a number of steps to take in order.
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply_batch(
         &mut self,
         cx: &mut Applier,
@@ -83,16 +87,20 @@ impl Journal {
                 break;
             }
         }
-        if in_lanes >= MIN_BATCH || (despawns.1 > 0 && self.fells_large_tree(cx.world, despawns)) {
+        if in_lanes >= MIN_BATCH || (despawns.1 > 0 && self.fells_tree(cx.world, despawns)) {
             self.plan_and_apply(cx, scratch.get_or_insert_default(), limit)
         } else {
             Err(in_lanes + 1)
         }
     }
 
-    fn fells_large_tree(&mut self, world: &World, (lane, count): (u32, usize)) -> bool {
+    /// Whether one of the next despawns is a batch by itself.
+    #[inline]
+    fn fells_tree(&mut self, world: &World, (lane, count): (u32, usize)) -> bool {
         let targets = self.lanes[lane].upcoming(0, count);
-        targets.iter().any(|&target| is_large_tree(world, target))
+        targets
+            .iter()
+            .any(|&target| descendants(world, target, MIN_BATCH) >= MIN_BATCH)
     }
 
     #[inline(never)]
@@ -107,17 +115,17 @@ impl Journal {
         if ChangeOrder::is_exact(cx.world) {
             return Err(self.log.pending()[0].steps());
         }
-        let mut planner = Ledger::of(cx.world).planner.take().unwrap_or_default();
+        let mut planner = Planner::take(cx.world);
         planner.swap_lists(&mut scratch.lists);
         let batch = self.plan(cx, &mut planner, scratch, limit);
-        let outcome = if batch.changes >= MIN_BATCH || planner.has_trees() {
-            self.apply_planned(cx, &mut planner, &scratch.shares, &batch);
-            Ok(batch.changes)
-        } else {
+        scratch.descendants += planner.despawns().descendants();
+        let outcome = if batch.changes + planner.despawns().descendants() < MIN_BATCH {
             Err(batch.changes)
+        } else {
+            self.apply_planned(cx, &mut planner, &scratch.shares, &batch)
         };
         planner.swap_lists(&mut scratch.lists);
-        Ledger::of(cx.world).planner = Some(planner);
+        planner.put_back(cx.world);
         outcome
     }
 
@@ -151,9 +159,19 @@ impl Journal {
             } else if !(long && batch.changes > 0)
                 && let Some(turn) = self.turn_of(run.lane, cx, planner, scratch)
             {
-                // A spawn that inserts follow is left out, to be merged with them.
-                let followed = self.is_followed(batch.whole_runs, |run| scratch.planned(run));
-                let offered = offered.min(run.steps() - usize::from(followed));
+                let mut offered = offered;
+                if self.lanes[run.lane].names_spawns()
+                    && self.is_followed(batch.whole_runs, |run| scratch.planned(run))
+                {
+                    if batch.changes + offered <= MIN_BATCH
+                        || (batch.merges && batch.despawns.1 > 0)
+                    {
+                        batch.merges = true;
+                    } else {
+                        // The batch is better off without this spawn.
+                        offered = offered.min(run.steps() - 1);
+                    }
+                }
                 let lane = &mut self.lanes[run.lane];
                 let (spawns, share) = (
                     lane.operation().kind == Kind::Spawn,
@@ -219,18 +237,28 @@ impl Journal {
         planner: &mut Planner,
         shares: &[Share],
         batch: &Batch,
-    ) {
+    ) -> Result<usize, usize> {
+        // Despawns go first, while the rows that were found for them still hold.
+        let (lane, despawns) = batch.despawns;
+        if despawns > 0 {
+            despawn_batch(cx, self.lanes[lane].take(despawns).1, planner);
+            cx.doubt();
+        }
+        if batch.merges {
+            if despawns == 0 {
+                return Err(batch.changes);
+            }
+            self.log.strike(lane, batch.whole_runs, batch.of_last_run);
+            return Ok(despawns);
+        }
         self.log.skip(batch.whole_runs);
         if batch.of_last_run > 0 {
             self.log.advance(batch.of_last_run);
-        }
-        // Despawns go first, while the rows that were found for them still hold.
-        if let (lane, count @ 1..) = batch.despawns {
-            despawn_batch(cx, self.lanes[lane].take(count).1, planner);
         }
         for share in shares {
             self.lanes[share.lane].apply_share(cx, share.count, planner.row_order());
         }
         cx.doubt();
+        Ok(batch.changes)
     }
 }

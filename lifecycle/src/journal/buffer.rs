@@ -13,7 +13,8 @@ use super::{
 use crate::{
     apply::{Applier, Origin},
     bundle::UNNAMED,
-    ledger::{Ledger, Orphans},
+    ledger::Orphans,
+    plan::Planner,
 };
 
 /// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
@@ -169,10 +170,13 @@ impl Buffer {
         mem::forget(guard);
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self) {
         self.journal.rewind();
         self.stretches.rewind();
+        if let Some(scratch) = &mut self.scratch {
+            self.applied_steps += mem::take(&mut scratch.descendants);
+        }
         self.rest();
     }
 
@@ -225,9 +229,9 @@ fn count_alive(world: &mut World, targets: &[Entity]) -> usize {
         };
         return targets.iter().enumerate().filter(is_new).count();
     }
-    let mut planner = Ledger::of(world).planner.take().unwrap_or_default();
+    let mut planner = Planner::take(world);
     let alive = planner.count_alive(world, targets);
-    Ledger::of(world).planner = Some(planner);
+    planner.put_back(world);
     alive
 }
 

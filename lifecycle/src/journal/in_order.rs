@@ -9,10 +9,16 @@ use crate::{
     report::Outcome,
 };
 
+/// Roughly what things cost: copying an entity's bundles to a row, an archetype move, and finding
+/// out who watches. A row is copied before it shows which optional fields are set.
+const ROW: i32 = 1;
+const MOVE: i32 = 4;
+const START: i32 = 12;
+
 impl Journal {
     /// Takes `wanted` steps, and returns their number. Merging needs no plan, so where that is under
     /// way it goes on, up to `limit`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply_in_order(
         &mut self,
         cx: &mut Applier,
@@ -24,32 +30,46 @@ impl Journal {
         while taken < wanted
             && let Some(&run) = self.log.pending().first()
         {
-            let mut count = run.steps().min(wanted - taken);
-            if run.is_stretch() {
-                self.log.advance(1);
-                cx.tally.add(Outcome::Unbatched, run.count as usize);
-                stretches.apply_next(cx.world);
-            } else {
-                if self.lanes[run.lane].may_merge() {
-                    let followed = self.is_followed(0, |_| 0);
-                    let has_options = self.lanes[run.lane].operation().effect == Effect::Derived;
-                    if (has_options || (followed && run.count == 1))
-                        && let merged @ 1.. = self.apply_merging(cx, limit - taken)
-                    {
-                        taken += merged;
-                        continue;
-                    }
-                    if followed && run.count > 1 {
-                        count = count.min(run.steps() - 1);
-                    }
+            let count = run.steps().min(wanted - taken);
+            taken += match self.lanes.get_mut(run.lane) {
+                None => {
+                    self.log.advance(1);
+                    cx.tally.add(Outcome::Unbatched, run.count as usize);
+                    stretches.apply_next(cx.world);
+                    1
                 }
-                self.log.advance(count);
-                self.lanes[run.lane].apply_in_order(cx, count);
-            }
+                Some(lane) if lane.may_merge() => {
+                    self.apply_mergeable(cx, run, count, limit - taken)
+                }
+                Some(lane) => {
+                    self.log.advance(count);
+                    lane.apply_in_order(cx, count);
+                    count
+                }
+            };
             cx.doubt();
-            taken += count;
         }
         taken
+    }
+
+    /// Merges what it can, or else takes up to `count` steps of `run`, and returns their number.
+    #[inline(never)]
+    fn apply_mergeable(
+        &mut self,
+        cx: &mut Applier,
+        run: Run,
+        mut count: usize,
+        limit: usize,
+    ) -> usize {
+        if let merged @ 1.. = self.apply_merging(cx, limit) {
+            return merged;
+        }
+        if run.count > 1 && self.is_followed(0, |_| 0) {
+            count = count.min(run.steps() - 1);
+        }
+        self.log.advance(count);
+        self.lanes[run.lane].apply_in_order(cx, count);
+        count
     }
 
     /// Whether the pending run at `place` ends in a spawn, and the next begins with an insert on
@@ -74,21 +94,22 @@ impl Journal {
 
     /// Takes steps for as long as each entity has several bundles that can arrive in one archetype
     /// move, and returns their number.
-    #[inline(never)]
+    #[inline]
     fn apply_merging(&mut self, cx: &mut Applier, limit: usize) -> usize {
-        let mut taken = 0;
+        let (mut taken, mut accepted) = (0, None);
         while taken < limit
-            && let Some((mut lane, target)) = self.begin_row(cx)
+            && let Some((first, target)) = self.begin_row(cx, &mut accepted)
         {
+            let mut lane = first;
             loop {
                 self.log.advance(1);
                 taken += 1;
-                self.lanes[lane].take(1).0.merge(cx);
+                self.lanes[lane].merge_next(cx);
                 if taken < limit
                     && target != UNNAMED
-                    && cx.merger().0.is_open()
                     && let Some(&next) = self.log.pending().first()
                     && self.inserts_on(next, 0, target)
+                    && cx.merger().0.is_open()
                     && !cx.keeps_whole(self.lanes[next.lane].operation())
                 {
                     lane = next.lane;
@@ -97,9 +118,11 @@ impl Journal {
                 }
             }
             let (merger, world) = cx.merger();
-            merger.end(world);
+            let moves_saved = merger.end(world) as i32 - 1;
+            self.lanes[first].earn(moves_saved * MOVE - ROW);
         }
-        if taken > 0 {
+        if let (1.., Some((lane, _))) = (taken, accepted) {
+            self.lanes[lane].earn(-START);
             let (merger, world) = cx.merger();
             merger.write(world);
         }
@@ -108,32 +131,47 @@ impl Journal {
 
     /// Opens a row for the next change, and returns its lane and its entity, unless it would stay
     /// alone there. Such a bundle is faster with its type known.
+    ///
+    /// `accepted` holds the lanes of the last row's first changes. They need no second look, since
+    /// the merger asks about each bundle anyway.
     #[inline]
-    fn begin_row(&mut self, cx: &mut Applier) -> Option<(u32, Entity)> {
+    fn begin_row(
+        &mut self,
+        cx: &mut Applier,
+        accepted: &mut Option<(u32, Option<u32>)>,
+    ) -> Option<(u32, Entity)> {
         let run = *self.log.pending().first()?;
-        let operation = *self.lanes.get_mut(run.lane)?.operation();
+        let lane = self.lanes.get_mut(run.lane).filter(|it| it.may_merge())?;
+        let operation = *lane.operation();
         let follower = match operation.effect {
             Effect::Derived => None,
             _ if run.count == 1 && self.is_followed(0, |_| 0) => Some(self.log.pending()[1].lane),
             _ => return None,
         };
+        let target = self.lanes[run.lane].next_target(cx.world);
         let spawns = operation.kind == Kind::Spawn;
-        if !spawns {
+        if spawns {
+            (target == UNNAMED || cx.world.entities().check_can_spawn_at(target).is_ok())
+                .then_some(())?;
+        } else {
             // Whether the target is alive may depend on the spawns that wait.
             let (merger, world) = cx.merger();
             merger.write(world);
+            world.entities().get_spawned(target).ok()?;
         }
-        let target = self.lanes[run.lane].next_target(cx.world);
-        let accepted = (spawns || cx.world.entities().contains_spawned(target))
-            && cx.can_merge(&operation, target);
-        if spawns && !accepted {
-            self.lanes[run.lane].stop_merging();
+        if accepted.replace((run.lane, follower)) != Some((run.lane, follower)) {
+            if !cx.can_merge(&operation, target) {
+                // An insert may have been refused for its entity's sake.
+                if spawns {
+                    self.lanes[run.lane].stop_merging();
+                }
+                return None;
+            }
+            if follower.is_some_and(|lane| !cx.can_merge(self.lanes[lane].operation(), target)) {
+                return None;
+            }
         }
-        let merges = accepted
-            && follower.is_none_or(|lane| cx.can_merge(self.lanes[lane].operation(), target));
-        merges.then(|| {
-            cx.merger().0.begin(target, spawns);
-            (run.lane, target)
-        })
+        cx.merger().0.begin(target, spawns);
+        Some((run.lane, target))
     }
 }

@@ -16,6 +16,9 @@ const MIN_SHARE: usize = 4;
 /// How many upcoming targets one decision to look ahead holds for: at least, and at most.
 const SURVEY: Range<usize> = 16..1024;
 
+/// How much a lane may lose by merging, and for how many flushes it then stops.
+const MAX_CREDIT: i32 = 64;
+
 /// A location's address. Locations are aligned, which leaves the lowest bit for `attached`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Caller(usize);
@@ -52,8 +55,8 @@ pub(super) struct Lane {
     targets: RefCell<Vec<Entity>>,
     operation: Operation,
     applied: usize,
-    /// Whether its spawns have been found unfit for merging in this flush.
-    refused: bool,
+    /// Merging is tried while this is positive. Below that, it counts the flushes of a break.
+    credit: i32,
     /// Whether looking ahead pays, and up to which change that is known.
     scattered: bool,
     surveyed: usize,
@@ -69,7 +72,7 @@ impl Lane {
             changes: Box::new(changes),
             targets: RefCell::default(),
             applied: 0,
-            refused: false,
+            credit: MAX_CREDIT,
             scattered: false,
             surveyed: 0,
             next: 0,
@@ -142,15 +145,30 @@ impl Lane {
         (&mut *self.changes, targets)
     }
 
-    /// Whether one of its changes could be the first in a merged move.
+    /// Whether it holds spawns, of which some have an id that an insert could name.
     #[inline]
-    pub(super) fn may_merge(&self) -> bool {
-        !self.refused
-            && (self.operation.kind == Kind::Spawn || self.operation.effect == Effect::Derived)
+    pub(super) fn names_spawns(&self) -> bool {
+        self.operation.kind == Kind::Spawn && !self.targets.borrow().is_empty()
     }
 
+    /// Whether one of its changes could be the first in a merged row.
+    #[inline]
+    pub(super) fn may_merge(&self) -> bool {
+        (self.names_spawns() || self.operation.effect == Effect::Derived) && self.credit > 0
+    }
+
+    /// Stops merging for the rest of this flush.
     pub(super) fn stop_merging(&mut self) {
-        self.refused = true;
+        self.credit = self.credit.min(0);
+    }
+
+    /// Notes what merging has saved or cost. A lane that keeps losing by it takes a break.
+    #[inline]
+    pub(super) fn earn(&mut self, credit: i32) {
+        self.credit = (self.credit + credit).min(MAX_CREDIT);
+        if self.credit <= 0 {
+            self.credit = -MAX_CREDIT;
+        }
     }
 
     /// The entity of the next change. A spawn has none unless its id is wanted.
@@ -165,29 +183,43 @@ impl Lane {
         }
     }
 
-    /// Applies the next changes in call order, whoever watches.
     #[inline]
+    pub(super) fn merge_next(&mut self, cx: &mut Applier) {
+        self.applied += 1;
+        self.changes.merge(cx);
+    }
+
+    /// Applies the next changes in call order, whoever watches.
+    #[inline(always)]
     pub(super) fn apply_in_order(&mut self, cx: &mut Applier, count: usize) {
         if self.operation.kind == Kind::Spawn && count >= MIN_SHARE && self.spawn_batch(cx, count) {
             return;
         }
-        let start = self.applied;
-        if self.is_scattered(cx.world) {
+        // A despawn is judged by its entity, as it is applied.
+        let (start, mut counted) = (self.applied, self.operation.kind == Kind::Despawn);
+        let mut unbatched = |lane: &mut Self, world: &World| {
+            let targets = window(lane.targets.get_mut(), start, count);
+            let unbatched = (!counted).then(|| lane.operation.unbatched(world, targets, count))?;
+            counted = unbatched.is_some();
+            unbatched
+        };
+        (cx.tally).add_with(Outcome::Unbatched, || {
+            unbatched(self, cx.world).unwrap_or(0)
+        });
+        if self.targets.get_mut().len() >= SURVEY.start && self.is_scattered(cx.world) {
             self.apply_looking_ahead(cx, count);
         } else {
             let (changes, targets) = self.take(count);
             changes.apply_singly(cx, targets, count);
         }
-        // A despawn is judged by its entity, and so before it is applied.
-        if self.operation.kind != Kind::Despawn {
-            cx.tally.add_with(Outcome::Unbatched, || {
-                let targets = window(self.targets.get_mut(), start, count);
-                self.operation.unbatched(cx.world, targets, count)
-            });
-        }
+        // The first change of a bundle type is what registers it.
+        (cx.tally).add_with(Outcome::Unbatched, || {
+            unbatched(self, cx.world).unwrap_or(0)
+        });
     }
 
     /// Spawns need no plan to gain from a batch. Returns whether they could have one.
+    #[inline(never)]
     fn spawn_batch(&mut self, cx: &mut Applier, mut count: usize) -> bool {
         let verdict = self.operation.judge(cx);
         if verdict.is_none_or(|verdict| verdict.audience() == Audience::Anybody) {
@@ -225,14 +257,19 @@ impl Lane {
     #[inline]
     fn is_scattered(&mut self, world: &World) -> bool {
         if self.applied >= self.surveyed {
-            let targets = window(self.targets.get_mut(), self.applied, SURVEY.end);
-            self.surveyed = self.applied + SURVEY.end;
-            self.scattered =
-                targets.len() >= SURVEY.start && is_worth_a_look(&self.operation, world, targets);
+            self.survey(world);
         }
         self.scattered
     }
 
+    #[cold]
+    fn survey(&mut self, world: &World) {
+        let targets = window(self.targets.get_mut(), self.applied, SURVEY.end);
+        self.surveyed = self.applied + SURVEY.end;
+        self.scattered = is_worth_a_look(&self.operation, world, targets);
+    }
+
+    #[inline(never)]
     fn apply_looking_ahead(&mut self, cx: &mut Applier, count: usize) {
         for _ in 0..count {
             look_ahead(cx.world, self.targets.get_mut(), self.applied);
@@ -247,7 +284,13 @@ impl Lane {
         if self.applied > 0 {
             self.applied = 0;
             self.surveyed = 0;
-            self.refused = false;
+            if self.credit <= 0 {
+                self.credit = if self.credit == 0 {
+                    MAX_CREDIT / 8
+                } else {
+                    self.credit + 1
+                };
+            }
             self.targets.get_mut().clear();
             self.changes.rewind();
         }

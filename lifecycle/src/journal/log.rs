@@ -107,6 +107,21 @@ impl Log {
         self.next += runs;
     }
 
+    /// Notes that the changes of `lane` are applied, in some `whole` runs and in `part` of the next.
+    pub(super) fn strike(&mut self, lane: u32, whole: usize, part: usize) {
+        let mut kept = self.next + whole;
+        if part > 0 && self.runs[kept].lane == lane {
+            self.runs[kept].count -= part as u32;
+        }
+        for place in (self.next..kept).rev() {
+            if self.runs[place].lane != lane {
+                kept -= 1;
+                self.runs.swap(place, kept);
+            }
+        }
+        self.next = kept;
+    }
+
     #[inline]
     pub(super) fn clear(&mut self) {
         self.runs.clear();

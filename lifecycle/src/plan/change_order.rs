@@ -33,7 +33,7 @@ pub enum ChangeOrder {
 /// Each resource has an archetype, and a query's order depends on the ids of archetypes. If the first
 /// `#[deferred]` system created the ledger, the attribute itself would change that order.
 fn create_ledger(mut world: DeferredWorld, _: HookContext) {
-    world.commands().init_resource::<Ledger>();
+    (world.commands()).queue(|world: &mut World| Ledger::with(world, |_| {}));
 }
 
 impl ChangeOrder {

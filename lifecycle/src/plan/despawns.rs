@@ -6,27 +6,30 @@ use super::{Audience, Subject, Verdict, marks::Marks};
 
 /// Below this many children, Bevy's own removal from `Children` is as fast as preparing for it.
 const LARGE_FAMILY: usize = 64;
-/// From this many children, one despawn is worth a plan.
-const LARGE_TREE: usize = 16;
 /// How many generations Bevy may be left to despawn by recursion.
 const MAX_RECURSION: u8 = 16;
 
-/// Whether `root` has many children, or grandchildren.
+/// Counts the descendants of `root`, but not far beyond `enough`.
 #[inline]
-pub(crate) fn is_large_tree(world: &World, root: Entity) -> bool {
-    children_of(world, root).is_some_and(|children| {
-        children.len() >= LARGE_TREE || children.iter().any(|it| children_of(world, it).is_some())
-    })
+pub(crate) fn descendants(world: &World, root: Entity, enough: usize) -> usize {
+    fn below(world: &World, children: &[Entity], enough: usize) -> usize {
+        let mut count = children.len();
+        for &child in children {
+            if count >= enough {
+                break;
+            }
+            count += descendants(world, child, enough - count);
+        }
+        count
+    }
+    children_of(world, root).map_or(0, |children| below(world, children, enough))
 }
 
 #[inline]
 fn children_of(world: &World, entity: Entity) -> Option<&Children> {
-    let entity = world.get_entity(entity).ok()?;
+    let archetype = world.entities().get_spawned(entity).ok()?.archetype_id;
     // A flag is cheaper to read than a component.
-    entity
-        .archetype()
-        .has_despawn_hook()
-        .then(|| entity.get())?
+    (world.archetypes()[archetype].has_despawn_hook()).then(|| world.get(entity))?
 }
 
 #[derive(Default)]
@@ -55,7 +58,7 @@ pub(crate) struct Despawns {
     plain: Option<ArchetypeId>,
     audience: Audience,
     has_links: bool,
-    has_trees: bool,
+    descendants: usize,
     found: usize,
     watched: usize,
     pub(super) lists: TreeLists,
@@ -69,7 +72,7 @@ impl Despawns {
         self.plain = None;
         self.audience = Audience::Nobody;
         self.has_links = false;
-        self.has_trees = false;
+        self.descendants = 0;
         self.found = 0;
         self.watched = 0;
     }
@@ -79,8 +82,9 @@ impl Despawns {
         self.audience
     }
 
-    pub(super) fn has_trees(&self) -> bool {
-        self.has_trees
+    /// How many entities go along with the targets.
+    pub(crate) fn descendants(&self) -> usize {
+        self.descendants
     }
 
     /// How many targets would be alive at their turn in call order, unless a watcher interferes.
@@ -109,12 +113,12 @@ impl Despawns {
             return true;
         }
         if self.plain != Some(archetype) {
-            let audience = self.walk_tree(world, target, marks, alone);
+            let (audience, descendants) = self.walk_tree(world, target, marks, alone);
             if audience == Audience::Anybody && !(alone && relaxed) {
                 return false;
             }
             self.audience = self.audience.max(audience);
-            self.has_trees |= children_of(world, target).is_some();
+            self.descendants += descendants;
             self.watched += usize::from(audience == Audience::Anybody);
         }
         self.found += 1;
@@ -128,8 +132,8 @@ impl Despawns {
         root: Entity,
         marks: &mut Marks,
         alone: bool,
-    ) -> Audience {
-        let mut audience = Audience::Nobody;
+    ) -> (Audience, usize) {
+        let (mut audience, mut descendants) = (Audience::Nobody, 0);
         self.lists.unvisited.clear();
         self.lists.unvisited.push((root, 0));
         while audience != Audience::Anybody
@@ -147,6 +151,7 @@ impl Despawns {
                 }
                 continue;
             };
+            descendants += children.len();
             for child in children
                 .iter()
                 .filter(|&it| world.entities().contains_spawned(it))
@@ -154,11 +159,11 @@ impl Despawns {
                 if marks.insert(child) {
                     self.lists.unvisited.push((child, 0));
                 } else if !alone {
-                    return Audience::Anybody;
+                    return (Audience::Anybody, 0);
                 }
             }
         }
-        audience
+        (audience, descendants)
     }
 
     #[inline]
@@ -180,12 +185,12 @@ impl Despawns {
         world: &mut World,
         targets: &'a mut [Entity],
         marks: &mut Marks,
-    ) -> &'a mut [Entity] {
+    ) -> &'a [Entity] {
         // A walk that met a watcher has stopped short, and may have missed a link.
         if self.has_links || self.audience == Audience::Anybody {
             self.line_up_siblings(world, targets, marks);
         }
-        if self.has_trees && self.audience != Audience::Anybody {
+        if self.descendants > 0 && self.audience != Audience::Anybody {
             self.list_descendants(world, targets, marks)
         } else {
             targets
@@ -202,7 +207,7 @@ impl Despawns {
         world: &World,
         roots: &[Entity],
         listed: &mut Marks,
-    ) -> &mut [Entity] {
+    ) -> &[Entity] {
         let TreeLists {
             unvisited, doomed, ..
         } = &mut self.lists;

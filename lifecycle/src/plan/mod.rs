@@ -12,7 +12,7 @@ mod trust;
 mod watchers;
 
 pub use change_order::ChangeOrder;
-pub(crate) use despawns::is_large_tree;
+pub(crate) use despawns::descendants;
 pub(crate) use look_ahead::{is_scattered, look_ahead, sample};
 pub(crate) use planner::{Lists, Planner};
 pub(crate) use row_order::RowOrder;

@@ -1,8 +1,11 @@
 //! The five moments in a component's life at which a hook or an observer can run.
 
+use core::iter;
+
 use bevy_ecs::{
     archetype::Archetype,
     component::ComponentInfo,
+    event::EventKey,
     lifecycle::{ADD, ComponentHook, DESPAWN, DISCARD, INSERT, REMOVE},
     observer::CachedObservers,
     world::World,
@@ -53,13 +56,15 @@ impl Moments {
     }
 
     /// The observers of each moment.
+    #[inline]
     pub(super) fn observers(self, world: &World) -> impl Iterator<Item = &CachedObservers> {
-        let events = [ADD, INSERT, DISCARD, REMOVE, DESPAWN]
-            .into_iter()
-            .enumerate();
-        events
-            .filter(move |(bit, _)| self.0 >> bit & 1 == 1)
-            .filter_map(|(_, event)| world.observers().try_get_observers(event))
+        const EVENTS: [EventKey; 5] = [ADD, INSERT, DISCARD, REMOVE, DESPAWN];
+        let mut left = self.0;
+        iter::from_fn(move || {
+            let event = *EVENTS.get(left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            world.observers().try_get_observers(event)
+        })
     }
 
     pub(super) const fn with(self, other: Self) -> Self {

@@ -14,6 +14,8 @@ use super::{
     row_order::SortKeys,
 };
 
+use crate::ledger::Ledger;
+
 /// A world's scratch space for one batch at a time. It keeps a bit for each entity, and a few bytes
 /// for each archetype.
 #[derive(Default)]
@@ -42,6 +44,15 @@ impl Lists {
 }
 
 impl Planner {
+    /// Takes the world's planner. While that is in use, a nested flush gets a new one.
+    pub(crate) fn take(world: &mut World) -> Box<Self> {
+        Ledger::with(world, |ledger| ledger.planner.take()).unwrap_or_default()
+    }
+
+    pub(crate) fn put_back(self: Box<Self>, world: &mut World) {
+        Ledger::with(world, |ledger| ledger.planner = Some(self));
+    }
+
     /// Borrows a buffer's lists, or gives them back.
     pub(crate) fn swap_lists(&mut self, lists: &mut Lists) {
         mem::swap(&mut self.order.lists, &mut lists.0);
@@ -133,11 +144,6 @@ impl Planner {
         targets.len()
     }
 
-    /// Whether the batch despawns an entity that has children.
-    pub(crate) fn has_trees(&self) -> bool {
-        self.despawns.has_trees()
-    }
-
     pub(crate) fn despawns(&self) -> &Despawns {
         &self.despawns
     }
@@ -148,7 +154,7 @@ impl Planner {
         &'a mut self,
         world: &mut World,
         targets: &'a mut [Entity],
-    ) -> (&'a mut [Entity], &'a [Entity]) {
+    ) -> (&'a [Entity], &'a [Entity]) {
         let alive = self.order.arrange::<()>(targets, &mut []);
         let (living, dead) = targets.split_at_mut(alive);
         (self.despawns.arrange(world, living, &mut self.marks), dead)

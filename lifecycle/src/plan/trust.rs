@@ -18,12 +18,13 @@ use super::moments::Moments;
 /// Bevy's own plugins observe every entity that has a `Transform`, so without this none of those is
 /// batched. In an app, use `LifecyclePlugin::trust_earlier_plugins`.
 ///
-/// A trusted hook or observer still runs for every entity. But, as with Bevy's tuples and
-/// `spawn_batch`,
+/// A trusted hook or observer still runs for every entity. But, as with Bevy's tuples, `spawn_batch`
+/// and `despawn_all`,
 ///
-/// - it may see an entity's spawn and the inserts that follow it as one tuple,
-/// - it may see different entities in another order,
-/// - and its commands may wait until the end of the batch.
+/// - it may see an entity's spawn, optional fields and following inserts as one tuple,
+/// - it may see different entities in another order, and a child despawned before its parent,
+/// - and its commands may wait until the end of the batch. What they set off comes then too,
+///   whoever watches that.
 ///
 /// One that is added later is not trusted, even on the same component, and a change that it sees is
 /// applied as `Commands` would. A hook exists once its component is registered, which

@@ -1,7 +1,7 @@
 //! The question that every kind of change is asked: who sees it? In doubt, anybody does.
 //!
 //! Bevy does not tell when its observers change, and any of them can add another. So an answer is
-//! kept for one batch, and never past the run of a watcher that is not trusted.
+//! kept for one batch at most.
 
 use core::{any::TypeId, cell::OnceCell};
 
@@ -173,6 +173,9 @@ impl<'w> Inquiry<'w> {
     fn ask(&mut self, moments: Moments, components: &[ComponentId]) {
         for &component in components {
             self.ask_hooks(moments, component);
+            if self.verdict.audience == Audience::Anybody {
+                return;
+            }
         }
         for observers in moments.observers(self.world) {
             // Those that name no component may fire for any.

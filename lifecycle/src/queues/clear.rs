@@ -61,7 +61,7 @@ pub fn despawn_all_entities(world: &mut World) -> usize {
 }
 
 fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut R)) {
-    if !Ledger::of(world).is_flushing::<R>()
+    if !Ledger::with(world, |ledger| ledger.is_flushing::<R>())
         && let Some(mut queue) = world.get_resource_mut::<R>()
     {
         clear(&mut queue);

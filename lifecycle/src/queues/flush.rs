@@ -99,14 +99,14 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
 
 /// Applies a queue, and then the despawns that were waiting for its spawns.
 fn apply_shared(world: &mut World, queue: &SharedQueue, budget: usize) -> bool {
-    if !mem::replace(&mut Ledger::of(world).landing, true) {
+    if !Ledger::with(world, |ledger| mem::replace(&mut ledger.landing, true)) {
         // An entity that has arrived some other way was never held back: its despawn came too early.
         take_arrivals(world);
     }
     let executed = queue.apply(world, budget);
     // In a nested flush, a despawn could come between a spawn and the inserts chained to it.
     if !Registry::all(world).any(|queue| queue.is_flushing()) {
-        Ledger::of(world).landing = false;
+        Ledger::with(world, |ledger| ledger.landing = false);
         let arrivals = take_arrivals(world);
         if !arrivals.is_empty() {
             despawn_now(world, arrivals, Origin::default());
@@ -117,17 +117,18 @@ fn apply_shared(world: &mut World, queue: &SharedQueue, budget: usize) -> bool {
 
 /// Takes the waiting despawn targets that have been spawned. With no backlog, the rest never will be.
 fn take_arrivals(world: &mut World) -> Vec<Entity> {
-    let mut waiting = mem::take(&mut Ledger::of(world).waiting);
+    let mut waiting = Ledger::with(world, |ledger| mem::take(&mut ledger.waiting));
     if waiting.is_empty() {
         return Vec::new();
     }
     let arrivals = waiting
         .extract_if(.., |target| world.entities().get(*target) != Ok(None))
         .collect();
-    let ledger = Ledger::of(world);
-    if ledger.has_backlog() {
-        ledger.waiting = waiting;
-    }
+    Ledger::with(world, |ledger| {
+        if ledger.has_backlog() {
+            ledger.waiting = waiting;
+        }
+    });
     arrivals
 }
 

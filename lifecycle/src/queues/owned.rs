@@ -95,11 +95,9 @@ struct Flush<'w>(&'w mut World);
 
 impl<'w> Flush<'w> {
     fn begin<R: Resource>(world: &'w mut World) -> Option<Self> {
-        let ledger = Ledger::of(world);
-        if ledger.is_flushing::<R>() {
-            return None;
-        }
-        ledger.flushing.push(TypeId::of::<R>());
+        Ledger::with(world, |ledger| {
+            (!ledger.is_flushing::<R>()).then(|| ledger.flushing.push(TypeId::of::<R>()))
+        })?;
         Some(Self(world))
     }
 }

@@ -74,7 +74,9 @@ pub(crate) struct SharedQueue {
 impl SharedQueue {
     pub(super) fn new(world: &mut World, flush_name: String) -> Self {
         let allocator = world.entity_allocator().build_remote_allocator();
-        let ledger = Ledger::of(world);
+        let (orphans, backlogs) = Ledger::with(world, |ledger| {
+            (ledger.orphans.clone(), ledger.backlogs.clone())
+        });
         let backlog = Flagged::<Backlog>::default();
         Self {
             spares: backlog.update(|backlog| backlog.open.spares()),
@@ -83,10 +85,10 @@ impl SharedQueue {
             flush_name,
             setup: Setup {
                 flag: None,
-                orphans: Some(ledger.orphans.clone()),
+                orphans: Some(orphans),
             },
             allocator,
-            backlogs: ledger.backlogs.clone(),
+            backlogs,
             owners: AtomicUsize::new(0),
             closed: AtomicBool::new(false),
             scheduled: AtomicBool::new(false),

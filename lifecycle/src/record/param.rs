@@ -56,7 +56,7 @@ impl<P: Pools> Recording<P> {
             pools: SyncCell::new(P::default()),
             setup: Setup {
                 flag: Some(flag.clone()),
-                orphans: Some(Ledger::of(world).orphans.clone()),
+                orphans: Some(Ledger::with(world, |ledger| ledger.orphans.clone())),
             },
             flag,
             system: None,

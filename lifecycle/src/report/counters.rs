@@ -70,10 +70,11 @@ pub fn flush_counters(world: &World) -> FlushCounters {
 
 /// Sets every counter of [`flush_counters`] to zero.
 pub fn reset_flush_counters(world: &mut World) {
-    let ledger = Ledger::of(world);
-    ledger
-        .before_reset
-        .add(&core::mem::take(&mut ledger.counters));
+    Ledger::with(world, |ledger| {
+        ledger
+            .before_reset
+            .add(&core::mem::take(&mut ledger.counters))
+    });
 }
 
 /// Outcomes that are not in the world's totals yet.
@@ -98,7 +99,7 @@ impl Tally {
 
     #[inline]
     pub(crate) fn book(&self, world: &mut World) {
-        Ledger::of(world).counters.add(&self.0);
+        Ledger::with(world, |ledger| ledger.counters.add(&self.0));
     }
 
     #[inline]
@@ -151,6 +152,8 @@ where
     let spawned = Arc::new(AtomicU64::new(0));
     commands.queue(command::spawn_batch(Counted(batch, spawned.clone())));
     commands.queue(move |world: &mut World| {
-        Ledger::of(world).counters.spawned += spawned.load(Relaxed);
+        Ledger::with(world, |ledger| {
+            ledger.counters.spawned += spawned.load(Relaxed)
+        });
     });
 }

@@ -17,7 +17,7 @@ use bevy_ecs::{prelude::*, ptr::MovingPtr, world::WorldId};
 
 pub(super) use self::offers::{offer_effect, offer_optional};
 use self::{
-    offers::Offer,
+    offers::Offers,
     recipes::{RecipeId, Recipes},
     row::{Block, CopyOut, Row, copy_out},
 };
@@ -28,7 +28,9 @@ use super::{
 use crate::faults;
 
 /// Rows are written once they take this many bytes, while they are still in the cache.
-const BATCH_BYTES: usize = 16 << 10;
+const BATCH_BYTES: usize = 32 << 10;
+/// Or once there are this many, which can be sorted without an allocation.
+const BATCH_ROWS: usize = 256;
 
 pub(crate) struct Merger {
     /// The world that the recipes' ids are from.
@@ -45,10 +47,12 @@ pub(crate) struct Merger {
     spawns: bool,
     /// Whether all of that entity's bundles so far are in its row.
     open: bool,
-    offers: Vec<Option<Offer>>,
+    /// How many those are.
+    bundles: usize,
+    offers: Offers,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Place {
     recipe: RecipeId,
     /// In blocks.
@@ -71,7 +75,8 @@ impl Merger {
             },
             spawns: false,
             open: false,
-            offers: Vec::new(),
+            bundles: 0,
+            offers: Offers::default(),
         }
     }
 
@@ -82,7 +87,6 @@ impl Merger {
     }
 
     /// Whether nobody could tell that this bundle arrives on `target` together with others.
-    #[inline]
     pub(crate) fn accepts(
         &mut self,
         world: &mut World,
@@ -105,6 +109,7 @@ impl Merger {
         self.current.entity = entity;
         self.spawns = spawns;
         self.open = true;
+        self.bundles = 0;
     }
 
     #[inline]
@@ -141,7 +146,6 @@ impl Merger {
     }
 
     /// The recipe of the current row with `bundle` added, if that may be done.
-    #[inline]
     fn extend(&mut self, world: &mut World, bundle: &BundleType) -> Option<RecipeId> {
         (self.open && self.is_for(world)).then(|| {
             (self.recipes).extend(world, self.current.recipe, bundle, self.current.entity)
@@ -169,6 +173,7 @@ impl Merger {
         };
         self.has_links |= recipe.links();
         self.current.recipe = id;
+        self.bundles += 1;
     }
 
     /// [`take`](Self::take), and then the optional fields. From the first that must arrive alone,
@@ -187,21 +192,22 @@ impl Merger {
     ) -> bool {
         let mut offers = mem::take(&mut self.offers);
         // SAFETY: The caller upholds the same contract.
-        offers::gather(&mut offers, || unsafe { self.take(recipe, bundle, copy) });
+        offers.gather(|| unsafe { self.take(recipe, bundle, copy) });
         // A hand-written bundle may have taken the components from a copy, which is gone by now.
         let in_place = bundle..bundle.wrapping_add(size);
-        let whole = offers.iter().all(|offer| {
-            let Some(offer) = offer.as_ref().filter(|it| in_place.contains(&it.field)) else {
-                return false;
-            };
-            let recipe = self.extend(world, offer.bundle);
-            let recipe = recipe.filter(|&it| self.recipes[it].effect == Effect::None);
-            if let Some(recipe) = recipe {
-                // SAFETY: The offer's type and function are those of its field, which is in place.
-                unsafe { self.take(recipe, offer.field, offer.copy) };
-            }
-            recipe.is_some()
-        });
+        let whole = offers.heard
+            && offers.list.iter().all(|offer| {
+                let Some(offer) = offer.as_ref().filter(|it| in_place.contains(&it.field)) else {
+                    return false;
+                };
+                let recipe = self.extend(world, offer.bundle);
+                let recipe = recipe.filter(|&it| self.recipes[it].effect == Effect::None);
+                if let Some(recipe) = recipe {
+                    // SAFETY: The offer's type and function are those of its field, which is in place.
+                    unsafe { self.take(recipe, offer.field, offer.copy) };
+                }
+                recipe.is_some()
+            });
         self.offers = offers;
         if !whole {
             if let Some(mut entity) = self.close(world) {
@@ -209,7 +215,6 @@ impl Merger {
                 unsafe { finish(bundle, &mut entity) };
             }
             world.flush();
-            self.doubt();
         }
         whole
     }
@@ -246,20 +251,22 @@ impl Merger {
         place
     }
 
-    /// Ends the current row. A spawn may wait for more of its kind, until [`write`](Self::write).
+    /// Ends the current row, and returns how many bundles it holds. A spawn may wait for more of its
+    /// kind, until [`write`](Self::write).
     #[inline]
-    pub(crate) fn end(&mut self, world: &mut World) {
-        if !self.spawns {
-            if self.current.recipe != RecipeId::EMPTY {
-                self.close(world);
+    pub(crate) fn end(&mut self, world: &mut World) -> usize {
+        if self.spawns {
+            let place = self.take_current();
+            self.waiting.push(place);
+            if self.current.start as usize * size_of::<Block>() >= BATCH_BYTES
+                || self.waiting.len() == BATCH_ROWS
+            {
+                self.write(world);
             }
-            return;
+        } else if self.current.recipe != RecipeId::EMPTY {
+            self.close(world);
         }
-        let place = self.take_current();
-        self.waiting.push(place);
-        if (self.current.start as usize + self.waiting.len()) * size_of::<Block>() >= BATCH_BYTES {
-            self.write(world);
-        }
+        self.bundles
     }
 
     /// Spawns the rows that wait. The last one must have ended.
@@ -271,8 +278,7 @@ impl Merger {
 
     fn write_waiting(&mut self, world: &mut World) {
         if !mem::take(&mut self.has_links) {
-            self.waiting
-                .sort_unstable_by_key(|it| (it.recipe, it.start));
+            self.waiting.sort_by_key(|it| it.recipe);
         }
         // Each row leaves the list before it is written, so that a panic cannot repeat it.
         self.waiting.reverse();
@@ -293,10 +299,15 @@ impl Merger {
                     unsafe { (slot.spawn_batch)(world, alike, &mut rows) };
                 });
             } else {
-                self.waiting.pop();
-                self.write_row(world, next, true);
+                for _ in 0..alike.max(1) {
+                    if let Some(place) = self.waiting.pop() {
+                        self.write_row(world, place, true);
+                    }
+                }
             }
         }
+        // The commands of trusted watchers have run, and may have added others.
+        self.doubt();
     }
 
     /// Spawns or inserts a row whose place has been taken out.

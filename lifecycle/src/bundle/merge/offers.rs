@@ -21,32 +21,44 @@ pub(super) struct Offer {
 // SAFETY: An offer is used only by the call that gathers it.
 unsafe impl Send for Offer {}
 
-thread_local! {
-    static OFFERS: Cell<Option<NonNull<Vec<Option<Offer>>>>> = const { Cell::new(None) };
+#[derive(Default)]
+pub(super) struct Offers {
+    pub(super) list: Vec<Option<Offer>>,
+    /// Whether an archetype has answered at all. One from another version of this crate does not.
+    pub(super) heard: bool,
 }
 
-/// Fills `offers` with those that a bundle makes while `take` moves its components out.
-#[inline]
-pub(super) fn gather(offers: &mut Vec<Option<Offer>>, take: impl FnOnce()) {
-    struct Close;
-    impl Drop for Close {
-        #[inline]
-        fn drop(&mut self) {
-            OFFERS.set(None);
-        }
-    }
+thread_local! {
+    static OFFERS: Cell<Option<NonNull<Offers>>> = const { Cell::new(None) };
+}
 
-    offers.clear();
-    let _close = Close;
-    OFFERS.set(Some(NonNull::from(offers)));
-    take();
+impl Offers {
+    /// Holds from now on the offers that a bundle makes while `take` moves its components out.
+    #[inline]
+    pub(super) fn gather(&mut self, take: impl FnOnce()) {
+        struct Close;
+        impl Drop for Close {
+            #[inline]
+            fn drop(&mut self) {
+                OFFERS.set(None);
+            }
+        }
+
+        self.list.clear();
+        self.heard = false;
+        let _close = Close;
+        OFFERS.set(Some(NonNull::from(self)));
+        take();
+    }
 }
 
 #[inline]
 fn offer(make: impl FnOnce(&mut Vec<Option<Offer>>)) {
     if let Some(mut offers) = OFFERS.get() {
-        // SAFETY: `gather` holds the list, unused, for as long as the pointer is set.
-        make(unsafe { offers.as_mut() });
+        // SAFETY: `gather` holds them, unused, for as long as the pointer is set.
+        let offers = unsafe { offers.as_mut() };
+        offers.heard = true;
+        make(&mut offers.list);
     }
 }
 

@@ -86,6 +86,8 @@ pub(super) struct Recipes {
     epoch: u64,
     /// A refusal is always safe, so it holds for a whole flush. This is that flush's first epoch.
     flush: u64,
+    /// Whether the world allows merging at all, once that has been asked in this epoch.
+    enabled: Option<bool>,
 }
 
 impl Default for Recipes {
@@ -94,6 +96,7 @@ impl Default for Recipes {
             all: vec![Recipe::new(Vec::new(), 0, Effect::None)],
             epoch: 1,
             flush: 1,
+            enabled: None,
         }
     }
 }
@@ -102,6 +105,7 @@ impl Recipes {
     #[inline]
     pub(super) fn doubt(&mut self) {
         self.epoch += 1;
+        self.enabled = None;
     }
 
     pub(super) fn forget(&mut self) {
@@ -110,7 +114,7 @@ impl Recipes {
     }
 
     /// The recipe with `bundle` added, if nobody could tell that it arrives on `target` with others.
-    #[inline]
+    #[inline(always)]
     pub(super) fn extend(
         &mut self,
         world: &mut World,
@@ -128,10 +132,13 @@ impl Recipes {
             .then_some(id)
     }
 
+    #[inline(never)]
     fn allows(&mut self, world: &World, id: RecipeId, bundle: BundleId, target: Entity) -> bool {
         let recipe = &mut self.all[id.0 as usize];
         if recipe.judged != self.epoch && (recipe.verdict.is_some() || recipe.judged < self.flush) {
-            recipe.verdict = judge(world, bundle);
+            let enabled = *self.enabled.get_or_insert_with(|| can_merge(world));
+            let verdict = enabled.then(|| Subject::Insert(bundle).judge(world));
+            recipe.verdict = verdict.filter(|it| it.audience() != Audience::Anybody);
             recipe.judged = self.epoch;
         }
         (recipe.verdict).is_some_and(|it| it.audience_of(world, target) != Audience::Anybody)
@@ -168,7 +175,8 @@ impl Recipes {
     ) -> Option<&'static Slot> {
         let recipe = &mut self.all[id.0 as usize];
         if recipe.uses < BUSY {
-            recipe.uses += uses;
+            // A spoiled world has no other way to write a row whole.
+            recipe.uses += if slots::is_spoiled(world) { BUSY } else { uses };
             if recipe.uses >= BUSY {
                 recipe.slot = slots::claim(world, &recipe.cells);
             }
@@ -186,11 +194,9 @@ impl Index<RecipeId> for Recipes {
     }
 }
 
-fn judge(world: &World, bundle: BundleId) -> Option<Verdict> {
+fn can_merge(world: &World) -> bool {
     // Merging skips archetypes, and a query goes through them in the order of their creation.
-    let merges = !ChangeOrder::is_exact(world) && !slots::is_spoiled(world);
-    let verdict = merges.then(|| Subject::Insert(bundle).judge(world));
-    verdict.filter(|verdict| verdict.audience() != Audience::Anybody)
+    !ChangeOrder::is_exact(world) && !slots::is_spoiled(world)
 }
 
 /// The cells with those of `bundle` after them, unless a component repeats or cannot be aligned.

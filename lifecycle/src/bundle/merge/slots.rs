@@ -144,7 +144,7 @@ unsafe fn insert_untyped(entity: &mut EntityWorldMut, mut row: Row) {
     }
 
     if is_spoiled(entity.world()) {
-        // Only for rows that were complete by the time of the panic.
+        // No more rows are begun, so this is for those that wait and have found no slot free.
         while !entity.is_despawned()
             && let Some((cell, value)) = row.take()
         {
