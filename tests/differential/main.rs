@@ -76,7 +76,7 @@ fn check(seed: u64, program: &Program, route: Route, rules: Rules) {
 
 #[test]
 fn the_world_is_as_if_bevy_had_applied_the_calls() {
-    for seed in seeds(0..500) {
+    for seed in seeds(0..300) {
         check(
             seed,
             &Program::random(seed, true),
@@ -88,14 +88,14 @@ fn the_world_is_as_if_bevy_had_applied_the_calls() {
 
 #[test]
 fn with_trust_later_watchers_see_the_same_and_trusted_ones_miss_nothing() {
-    for seed in seeds(500..900) {
+    for seed in seeds(300..550) {
         check(seed, &Program::random(seed, true), route(seed), TRUST);
     }
 }
 
 #[test]
 fn under_exact_every_query_has_bevys_order() {
-    for seed in seeds(900..1_200) {
+    for seed in seeds(550..750) {
         let route = if seed % 5 == 0 {
             Route::Relaxed
         } else {

@@ -80,11 +80,12 @@ pub fn main(run: fn(&Options) -> Result<(), String>) -> ExitCode {
     }
 }
 
-/// Rounds in which each contender takes one sample. The first ones grow the buffers, so there are
-/// always some after them.
-pub fn rounds() -> impl Iterator<Item = usize> {
+/// Rounds in which each contender takes one sample. The first two grow the buffers.
+pub fn rounds(at_least: usize) -> impl Iterator<Item = usize> {
     let start = Instant::now();
-    (0..60).take_while(move |&round| round < 5 || start.elapsed() < Duration::from_millis(1_500))
+    (0..60).take_while(move |&round| {
+        round < at_least || start.elapsed() < Duration::from_millis(1_500)
+    })
 }
 
 /// The median of what `figure` gives for each run.

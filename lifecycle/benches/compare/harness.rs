@@ -79,7 +79,7 @@ impl Row {
         } = (self.contenders)(size);
         let mut contenders = [peer, Some(ours), by_hand, hecs];
         let mut fastest = [None::<f64>; 4];
-        for _ in rounds() {
+        for _ in rounds(5) {
             for (contender, fastest) in contenders.iter_mut().zip(&mut fastest) {
                 let Some(sample) = contender else { continue };
                 let (time, changes) = sample();

@@ -2,7 +2,7 @@
 
 use bevy_ecs::world::World;
 
-use super::{Journal, log::Run};
+use super::{Journal, lane::Lane, log::Run};
 use crate::{
     apply::{Applier, Kind, despawn_batch},
     bundle::UNNAMED,
@@ -27,6 +27,32 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
+    /// The turn of a lane of spawns or edits, unless it cannot join the batch.
+    #[inline]
+    fn turn_of(
+        &mut self,
+        index: u32,
+        lane: &Lane,
+        cx: &mut Applier,
+        planner: &mut Planner,
+    ) -> Option<usize> {
+        let turn = &mut self.turns[index as usize];
+        if *turn == 0 {
+            let spawns = lane.operation().kind == Kind::Spawn;
+            let verdict = lane
+                .operation()
+                .judge(cx)
+                .filter(|it| planner.admit_lane(it, spawns))?;
+            self.shares.push(Share {
+                lane: index,
+                count: 0,
+                verdict,
+            });
+            *turn = self.shares.len();
+        }
+        Some(*turn - 1)
+    }
+
     /// How many changes of the run's lane are in the batch so far.
     fn planned(&self, run: Run) -> usize {
         let turn = self
@@ -48,6 +74,35 @@ struct Share {
     verdict: Verdict,
 }
 
+impl Share {
+    /// Takes in as many of the lane's next `offered` changes as the planner admits.
+    #[inline]
+    fn admit(
+        &mut self,
+        world: &World,
+        planner: &mut Planner,
+        lane: &mut Lane,
+        turn: usize,
+        offered: usize,
+        alone: bool,
+    ) -> usize {
+        let spawns = lane.operation().kind == Kind::Spawn;
+        let targets = lane.upcoming(self.count, offered);
+        let admitted = match (spawns, alone) {
+            (true, true) => offered,
+            (true, false) => {
+                let named = targets.iter().filter(|&&id| id != UNNAMED);
+                named.for_each(|&id| planner.admit_spawn(id, turn));
+                offered
+            }
+            (false, true) => self.verdict.leading_unseen(world, targets),
+            (false, false) => planner.admit_edits(world, targets, &self.verdict, turn),
+        };
+        self.count += admitted;
+        admitted
+    }
+}
+
 #[derive(Default)]
 struct Batch {
     changes: usize,
@@ -59,6 +114,19 @@ struct Batch {
     /// Whether inserts follow one of its spawns. Merging those takes the call order, so only the
     /// despawns are applied as a batch, and the rest stays in the log.
     merges: bool,
+}
+
+impl Batch {
+    /// Notes a run whose last spawn is followed by inserts, and returns how much of it to offer.
+    fn meet_merge(&mut self, run: Run, offered: usize) -> usize {
+        if self.changes + offered <= MIN_BATCH || (self.merges && self.despawns.1 > 0) {
+            self.merges = true;
+            offered
+        } else {
+            // The batch is better off without this spawn.
+            offered.min(run.steps() - 1)
+        }
+    }
 }
 
 impl Journal {
@@ -87,11 +155,24 @@ impl Journal {
                 break;
             }
         }
-        if in_lanes >= MIN_BATCH || (despawns.1 > 0 && self.fells_tree(cx.world, despawns)) {
+        let worth_a_plan = match despawns.1 {
+            0 => in_lanes >= MIN_BATCH && !self.begins_with_merge(),
+            _ => in_lanes >= MIN_BATCH || self.fells_tree(cx.world, despawns),
+        };
+        if worth_a_plan {
             self.plan_and_apply(cx, scratch.get_or_insert_default(), limit)
         } else {
-            Err(in_lanes + 1)
+            Err(if in_lanes < MIN_BATCH {
+                in_lanes + 1
+            } else {
+                1
+            })
         }
+    }
+
+    fn begins_with_merge(&mut self) -> bool {
+        let run = self.log.pending()[0];
+        run.count == 1 && self.lanes[run.lane].may_merge() && self.is_followed()
     }
 
     /// Whether one of the next despawns is a batch by itself.
@@ -143,12 +224,12 @@ impl Journal {
         scratch.turns.resize(self.lanes.len(), 0);
 
         let mut batch = Batch::default();
-        while let Some(&run) = self.log.pending().get(batch.whole_runs)
-            && !run.is_stretch()
-            && batch.changes < limit
-        {
+        let runs = self.log.pending();
+        for &run in runs {
             let offered = run.steps().min(limit - batch.changes);
-            let lane = &mut self.lanes[run.lane];
+            let Some(mut lane) = self.lanes.get_mut(run.lane).filter(|_| offered > 0) else {
+                break;
+            };
             let is_despawn = lane.operation().kind == Kind::Despawn;
             let long = offered >= LONG_RUN && !is_despawn;
             let admitted = if is_despawn {
@@ -157,39 +238,17 @@ impl Journal {
                 batch.despawns = (run.lane, batch.despawns.1 + admitted);
                 admitted
             } else if !(long && batch.changes > 0)
-                && let Some(turn) = self.turn_of(run.lane, cx, planner, scratch)
+                && let Some(turn) = scratch.turn_of(run.lane, lane, cx, planner)
             {
                 let mut offered = offered;
-                if self.lanes[run.lane].names_spawns()
-                    && self.is_followed(batch.whole_runs, |run| scratch.planned(run))
-                {
-                    if batch.changes + offered <= MIN_BATCH
-                        || (batch.merges && batch.despawns.1 > 0)
-                    {
-                        batch.merges = true;
-                    } else {
-                        // The batch is better off without this spawn.
-                        offered = offered.min(run.steps() - 1);
+                if lane.may_merge() {
+                    let runs = &runs[batch.whole_runs..];
+                    if self.lanes.is_followed(runs, |run| scratch.planned(run)) {
+                        offered = batch.meet_merge(run, offered);
                     }
+                    lane = &mut self.lanes[run.lane];
                 }
-                let lane = &mut self.lanes[run.lane];
-                let (spawns, share) = (
-                    lane.operation().kind == Kind::Spawn,
-                    &mut scratch.shares[turn],
-                );
-                let targets = lane.upcoming(share.count, offered);
-                let admitted = match (spawns, long) {
-                    (true, true) => offered,
-                    (true, false) => {
-                        let named = targets.iter().filter(|&&id| id != UNNAMED);
-                        named.for_each(|&id| planner.admit_spawn(id, turn));
-                        offered
-                    }
-                    (false, true) => share.verdict.leading_unseen(cx.world, targets),
-                    (false, false) => planner.admit_edits(cx.world, targets, &share.verdict, turn),
-                };
-                share.count += admitted;
-                admitted
+                scratch.shares[turn].admit(cx.world, planner, lane, turn, offered, long)
             } else {
                 0
             };
@@ -204,31 +263,6 @@ impl Journal {
             }
         }
         batch
-    }
-
-    /// The turn of a lane of spawns or edits, unless it cannot join the batch.
-    #[inline]
-    fn turn_of(
-        &self,
-        lane: u32,
-        cx: &mut Applier,
-        planner: &mut Planner,
-        scratch: &mut Scratch,
-    ) -> Option<usize> {
-        if scratch.turns[lane as usize] == 0 {
-            let operation = self.lanes[lane].operation();
-            let verdict = operation.judge(cx)?;
-            planner
-                .admit_lane(&verdict, operation.kind == Kind::Spawn)
-                .then_some(())?;
-            scratch.shares.push(Share {
-                lane,
-                count: 0,
-                verdict,
-            });
-            scratch.turns[lane as usize] = scratch.shares.len();
-        }
-        Some(scratch.turns[lane as usize] - 1)
     }
 
     fn apply_planned(

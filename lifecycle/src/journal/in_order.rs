@@ -64,7 +64,7 @@ impl Journal {
         if let merged @ 1.. = self.apply_merging(cx, limit) {
             return merged;
         }
-        if run.count > 1 && self.is_followed(0, |_| 0) {
+        if run.count > 1 && self.is_followed() {
             count = count.min(run.steps() - 1);
         }
         self.log.advance(count);
@@ -72,24 +72,10 @@ impl Journal {
         count
     }
 
-    /// Whether the pending run at `place` ends in a spawn, and the next begins with an insert on
-    /// that entity. `skipped` tells how many pending changes of a run's lane come before it.
+    /// Whether the first pending run ends in a spawn that an insert follows.
     #[inline]
-    pub(super) fn is_followed(&mut self, place: usize, skipped: impl Fn(Run) -> usize) -> bool {
-        if let &[run, next, ..] = &self.log.pending()[place..]
-            && self.lanes[run.lane].operation().kind == Kind::Spawn
-            && let &[id] = self.lanes[run.lane].upcoming(skipped(run) + run.steps() - 1, 1)
-        {
-            return self.inserts_on(next, skipped(next), id);
-        }
-        false
-    }
-
-    #[inline]
-    fn inserts_on(&mut self, run: Run, skipped: usize, entity: Entity) -> bool {
-        self.lanes.get_mut(run.lane).is_some_and(|lane| {
-            lane.operation().kind == Kind::Insert && lane.upcoming(skipped, 1) == [entity]
-        })
+    pub(super) fn is_followed(&mut self) -> bool {
+        self.lanes.is_followed(self.log.pending(), |_| 0)
     }
 
     /// Takes steps for as long as each entity has several bundles that can arrive in one archetype
@@ -108,7 +94,7 @@ impl Journal {
                 if taken < limit
                     && target != UNNAMED
                     && let Some(&next) = self.log.pending().first()
-                    && self.inserts_on(next, 0, target)
+                    && self.lanes.inserts_on(next, 0, target)
                     && cx.merger().0.is_open()
                     && !cx.keeps_whole(self.lanes[next.lane].operation())
                 {
@@ -145,7 +131,7 @@ impl Journal {
         let operation = *lane.operation();
         let follower = match operation.effect {
             Effect::Derived => None,
-            _ if run.count == 1 && self.is_followed(0, |_| 0) => Some(self.log.pending()[1].lane),
+            _ if run.count == 1 && self.is_followed() => Some(self.log.pending()[1].lane),
             _ => return None,
         };
         let target = self.lanes[run.lane].next_target(cx.world);

@@ -145,16 +145,12 @@ impl Lane {
         (&mut *self.changes, targets)
     }
 
-    /// Whether it holds spawns, of which some have an id that an insert could name.
-    #[inline]
-    pub(super) fn names_spawns(&self) -> bool {
-        self.operation.kind == Kind::Spawn && !self.targets.borrow().is_empty()
-    }
-
     /// Whether one of its changes could be the first in a merged row.
     #[inline]
     pub(super) fn may_merge(&self) -> bool {
-        (self.names_spawns() || self.operation.effect == Effect::Derived) && self.credit > 0
+        // An insert can follow only a spawn whose id was asked for.
+        let names_spawns = self.operation.kind == Kind::Spawn && !self.targets.borrow().is_empty();
+        (names_spawns || self.operation.effect == Effect::Derived) && self.credit > 0
     }
 
     /// Stops merging for the rest of this flush.

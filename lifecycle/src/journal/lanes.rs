@@ -8,8 +8,11 @@ use core::{
 use bevy_ecs::entity::Entity;
 use bevy_platform::collections::HashMap;
 
-use super::lane::{Caller, Lane, LaneKey};
-use crate::apply::Changes;
+use super::{
+    lane::{Caller, Lane, LaneKey},
+    log::Run,
+};
+use crate::apply::{Changes, Kind};
 
 #[derive(Default)]
 pub(super) struct Lanes {
@@ -22,6 +25,7 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
+    /// Nothing for a stretch.
     #[inline]
     pub(super) fn get_mut(&mut self, lane: u32) -> Option<&mut Lane> {
         self.lanes.get_mut(lane as usize)
@@ -73,6 +77,26 @@ impl Lanes {
         self.index.insert(key, self.lanes.len() as u32);
         self.lanes.push(lane);
         self.expect(key);
+    }
+
+    /// Whether the first run ends in a spawn, and the second begins with an insert on that entity.
+    /// `skipped` tells how many pending changes of a run's lane come before it.
+    #[inline]
+    pub(super) fn is_followed(&mut self, runs: &[Run], skipped: impl Fn(Run) -> usize) -> bool {
+        if let &[run, next, ..] = runs
+            && self[run.lane].operation().kind == Kind::Spawn
+            && let &[id] = self[run.lane].upcoming(skipped(run) + run.steps() - 1, 1)
+        {
+            return self.inserts_on(next, skipped(next), id);
+        }
+        false
+    }
+
+    #[inline]
+    pub(super) fn inserts_on(&mut self, run: Run, skipped: usize, entity: Entity) -> bool {
+        self.get_mut(run.lane).is_some_and(|lane| {
+            lane.operation().kind == Kind::Insert && lane.upcoming(skipped, 1) == [entity]
+        })
     }
 
     #[inline]

@@ -94,7 +94,7 @@ impl Row {
             self.best.map(|(_, systems)| app(Mode::Bevy, systems)),
         ];
         let mut fastest = [None::<Sample>; 5];
-        for _ in rounds() {
+        for _ in rounds(if size <= 5_000 { 12 } else { 4 }) {
             for (app, fastest) in apps.iter_mut().zip(&mut fastest) {
                 let Some(app) = app else { continue };
                 let sample = self.sample(app, size);
