@@ -37,6 +37,9 @@
 //! | `#[deferred(queue = Ui)]` | At [`flush_queue::<Ui>`](flush_queue) |
 //! | [`QueueHandle`], from any thread | At the flush of its [`EntityQueue`] |
 //!
+//! Bevy's own plugins observe nearly every entity, and an observed change is applied alone. So a game
+//! adds `LifecyclePlugin::default().trust_earlier_plugins()` after them; see [`trust_watchers`].
+//!
 //! # Features
 //!
 //! - `app` (default): `LifecyclePlugin`.

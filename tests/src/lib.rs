@@ -184,17 +184,17 @@ macro_rules! assert_counters {
     };
 }
 
-/// Makes each snippet of the README and the manual a test.
+/// Makes each snippet of the manual a test. The README's needs the engine, and is in `tests/engine`.
 #[cfg(doctest)]
 mod manual {
-    #[doc = include_str!("../../README.md")]
-    struct Readme;
-
     #[doc = include_str!("../../docs/moving-from-commands.md")]
     struct Moving;
 
     #[doc = include_str!("../../docs/ordering.md")]
     struct Ordering;
+
+    #[doc = include_str!("../../docs/trust.md")]
+    struct Trust;
 
     #[doc = include_str!("../../docs/archetypes.md")]
     struct Archetypes;

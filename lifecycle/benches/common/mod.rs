@@ -65,10 +65,7 @@ impl Options {
 pub fn main(run: fn(&Options) -> Result<(), String>) -> ExitCode {
     let outcome = Options::parse().and_then(|options| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        println!(
-            "{cores} cores. Each figure is the median of {} runs, and a run's is its fastest sample.",
-            options.runs
-        );
+        println!("{cores} cores, {} runs.", options.runs);
         run(&options)
     });
     match outcome {
@@ -88,9 +85,9 @@ pub fn rounds(at_least: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The median of what `figure` gives for each run.
-pub fn median<R>(runs: &[R], figure: impl Fn(&R) -> Option<f64>) -> Option<f64> {
-    let mut figures: Vec<_> = runs.iter().filter_map(figure).collect();
+/// The median of what `figure` gives for each of `samples`.
+pub fn median<R>(samples: &[R], figure: impl Fn(&R) -> Option<f64>) -> Option<f64> {
+    let mut figures: Vec<_> = samples.iter().filter_map(figure).collect();
     figures.sort_by(f64::total_cmp);
     let upper = figures.get(figures.len() / 2)?;
     Some(upper.midpoint(figures[(figures.len() - 1) / 2]))

@@ -24,6 +24,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<(), String> {
+    println!("Each figure is the median of the runs, and a run's is its fastest sample.");
     if cfg!(feature = "perf-counters") {
         println!(
             "`perf-counters` is on, as the demo needs it. `cargo bench -p lifecycle` measures without."

@@ -9,10 +9,9 @@ use crate::{
     report::Outcome,
 };
 
-/// Roughly what things cost: copying an entity's bundles to a row, an archetype move, and finding
-/// out who watches. A row is copied before it shows which optional fields are set.
+/// What merging costs, in moves of one component to another table: copying an entity's bundles to a
+/// row, and finding out who watches. A row is copied before it shows which optional fields are set.
 const ROW: i32 = 1;
-const MOVE: i32 = 4;
 const START: i32 = 12;
 
 impl Journal {
@@ -104,8 +103,7 @@ impl Journal {
                 }
             }
             let (merger, world) = cx.merger();
-            let moves_saved = merger.end(world) as i32 - 1;
-            self.lanes[first].earn(moves_saved * MOVE - ROW);
+            self.lanes[first].earn(merger.end(world) as i32 - ROW);
         }
         if let (1.., Some((lane, _))) = (taken, accepted) {
             self.lanes[lane].earn(-START);

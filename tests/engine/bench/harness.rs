@@ -20,6 +20,9 @@ use crate::common::rounds;
 /// Frames that entities live before they are changed, so that they hold all that the engine adds.
 const AGE: usize = 3;
 
+/// Rounds that grow the tables and buffers, and do not count.
+const WARM_UP: usize = 2;
+
 pub type Systems = fn() -> ScheduleConfigs<ScheduleSystem>;
 
 /// What the timed system is to do.
@@ -64,10 +67,10 @@ pub struct Sample {
     pub frame: f64,
 }
 
-/// The fastest times of each [`Entrant`].
-pub struct Run([Option<Sample>; 5]);
+/// One sample of each [`Entrant`], taken one after the other.
+pub struct Round([Option<Sample>; 5]);
 
-impl Run {
+impl Round {
     pub fn of(&self, entrant: Entrant) -> Option<Sample> {
         self.0[entrant as usize]
     }
@@ -85,7 +88,7 @@ impl Row {
         self.best.map_or("", |(name, _)| name)
     }
 
-    pub fn run(&self, size: usize) -> Run {
+    pub fn run(&self, size: usize) -> Vec<Round> {
         let mut apps = [
             Some(app(Mode::Bevy, self.bevy)),
             Some(app(Mode::Trust, self.ours)),
@@ -93,17 +96,12 @@ impl Row {
             Some(app(Mode::Exact, self.ours)),
             self.best.map(|(_, systems)| app(Mode::Bevy, systems)),
         ];
-        let mut fastest = [None::<Sample>; 5];
-        for _ in rounds(if size <= 5_000 { 12 } else { 4 }) {
-            for (app, fastest) in apps.iter_mut().zip(&mut fastest) {
-                let Some(app) = app else { continue };
-                let sample = self.sample(app, size);
-                let fastest = fastest.get_or_insert(sample);
-                fastest.flush = fastest.flush.min(sample.flush);
-                fastest.frame = fastest.frame.min(sample.frame);
-            }
-        }
-        Run(fastest)
+        let mut round =
+            |_| Round((apps.each_mut()).map(|app| Some(self.sample(app.as_mut()?, size))));
+        let mut all: Vec<_> = rounds(if size <= 5_000 { 14 } else { 5 })
+            .map(&mut round)
+            .collect();
+        all.split_off(WARM_UP)
     }
 
     fn sample(&self, app: &mut App, size: usize) -> Sample {

@@ -13,7 +13,7 @@ mod spawns;
 use std::process::ExitCode;
 
 use common::{Options, median, nanoseconds, ratio};
-use harness::{Entrant, Run, Sample};
+use harness::{Entrant, Round, Sample};
 
 const SIZES: [usize; 3] = [50, 5_000, 50_000];
 const HEADLINE: usize = 5_000;
@@ -23,6 +23,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<(), String> {
+    println!("Each speed-up is the median of the ratios within a round.");
     let rows = [spawns::rows(), edits::rows(), despawns::rows()];
     let rows = rows.iter().flatten();
     let headline = options.size.unwrap_or(HEADLINE);
@@ -34,16 +35,18 @@ fn run(options: &Options) -> Result<(), String> {
         );
         println!("|---|--:|--:|--:|--:|--:|--:|---|");
         for row in rows.clone().filter(|row| options.selects(row.name)) {
-            let runs: Vec<_> = (0..options.runs).map(|_| row.run(size)).collect();
+            let rounds: Vec<_> = (0..options.runs).flat_map(|_| row.run(size)).collect();
             let speed_up = |entrant, time: fn(Sample) -> f64| {
-                let time = |run: &Run, entrant| run.of(entrant).map(time);
-                median(&runs, |run| {
-                    Some(time(run, Entrant::Commands)? / time(run, entrant)?)
+                let time = |round: &Round, entrant| round.of(entrant).map(time);
+                median(&rounds, |round| {
+                    Some(time(round, Entrant::Commands)? / time(round, entrant)?)
                 })
             };
             let flush = |entrant| speed_up(entrant, |sample| sample.flush);
             let cells = [
-                nanoseconds(median(&runs, |run| Some(run.of(Entrant::Commands)?.flush))),
+                nanoseconds(median(&rounds, |round| {
+                    Some(round.of(Entrant::Commands)?.flush)
+                })),
                 ratio(flush(Entrant::Trust)),
                 ratio(speed_up(Entrant::Trust, |sample| sample.frame)),
                 ratio(flush(Entrant::NoTrust)),

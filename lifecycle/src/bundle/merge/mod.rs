@@ -47,8 +47,8 @@ pub(crate) struct Merger {
     spawns: bool,
     /// Whether all of that entity's bundles so far are in its row.
     open: bool,
-    /// How many those are.
-    bundles: usize,
+    /// How many moves of a component its row has saved.
+    saved: usize,
     offers: Offers,
 }
 
@@ -75,7 +75,7 @@ impl Merger {
             },
             spawns: false,
             open: false,
-            bundles: 0,
+            saved: 0,
             offers: Offers::default(),
         }
     }
@@ -109,7 +109,7 @@ impl Merger {
         self.current.entity = entity;
         self.spawns = spawns;
         self.open = true;
-        self.bundles = 0;
+        self.saved = 0;
     }
 
     #[inline]
@@ -173,7 +173,7 @@ impl Merger {
         };
         self.has_links |= recipe.links();
         self.current.recipe = id;
-        self.bundles += 1;
+        self.saved = recipe.saved;
     }
 
     /// [`take`](Self::take), and then the optional fields. From the first that must arrive alone,
@@ -251,8 +251,8 @@ impl Merger {
         place
     }
 
-    /// Ends the current row, and returns how many bundles it holds. A spawn may wait for more of its
-    /// kind, until [`write`](Self::write).
+    /// Ends the current row, and returns how many moves of a component it has saved. A spawn may
+    /// wait for more of its kind, until [`write`](Self::write).
     #[inline]
     pub(crate) fn end(&mut self, world: &mut World) -> usize {
         if self.spawns {
@@ -266,7 +266,7 @@ impl Merger {
         } else if self.current.recipe != RecipeId::EMPTY {
             self.close(world);
         }
-        self.bundles
+        self.saved
     }
 
     /// Spawns the rows that wait. The last one must have ended.

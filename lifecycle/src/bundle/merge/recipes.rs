@@ -15,6 +15,8 @@ use crate::{
 
 /// Slots are few, so a recipe gets one only when it has made this many entities.
 const BUSY: usize = 16;
+/// However small the entity, an archetype move costs as much as moving this many components.
+const MIN_MOVE: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct RecipeId(u32);
@@ -28,6 +30,10 @@ pub(super) struct Recipe {
     /// The first cell of the last bundle.
     last: usize,
     blocks: usize,
+    /// About how many components an entity of it has, required ones included.
+    width: usize,
+    /// How many components would be moved if its bundles arrived one by one.
+    pub(super) saved: usize,
     /// That of the last bundle.
     pub(super) effect: Effect,
     /// Who sees the last bundle, unless anybody does.
@@ -46,6 +52,8 @@ impl Recipe {
             blocks: end_of(&cells).div_ceil(size_of::<Block>()),
             cells: cells.into(),
             last,
+            width: 0,
+            saved: 0,
             effect,
             verdict: None,
             judged: 0,
@@ -157,8 +165,17 @@ impl Recipes {
             .flatten()
             .and_then(|id| {
                 let cells = lay_out(world, self[from].cells(), id)?;
-                self.all
-                    .push(Recipe::new(cells, self[from].cells.len(), effect));
+                let before = &self[from];
+                let moved = if from == RecipeId::EMPTY {
+                    0
+                } else {
+                    before.width.max(MIN_MOVE)
+                };
+                self.all.push(Recipe {
+                    width: before.width + Subject::Insert(id).components(world).len(),
+                    saved: before.saved + moved,
+                    ..Recipe::new(cells, before.cells.len(), effect)
+                });
                 Some((id, RecipeId(self.all.len() as u32 - 1)))
             });
         self.all[from.0 as usize].next.push((bundle.id, next));
