@@ -273,3 +273,28 @@ fn despawns_keep_their_batch_between_spawns_that_are_merged() {
     );
     assert_eq!(count::<With<Tag>>(&mut world), 100);
 }
+
+#[test]
+fn scattered_rows_of_a_large_table_are_each_changed_once() {
+    #[deferred]
+    fn tag(In(ids): In<Vec<Entity>>, mut commands: Commands) {
+        ids.into_iter()
+            .for_each(|id| _ = commands.entity(id).insert(Tag));
+    }
+
+    for rule in [ChangeOrder::Equivalent, ChangeOrder::Exact] {
+        let mut world = watching!(Add<Tag>);
+        world.insert_resource(rule);
+        let ids = shuffled(populate(&mut world, 12_000));
+        let (tagged, doomed) = (&ids[..1_000], &ids[1_000..2_000]);
+        run_with(&mut world, tag, tagged.to_vec());
+        // Bevy's batch would leave no chance to look ahead.
+        assert_eq!((longest_batch(&world), order(&mut world).len()), (1, 1_000));
+        run_with(&mut world, despawn, doomed.to_vec());
+        assert!(doomed.iter().all(|&id| world.get_entity(id).is_err()));
+        assert_eq!(
+            (count::<With<A>>(&mut world), count::<With<Tag>>(&mut world)),
+            (11_000, 1_000)
+        );
+    }
+}
