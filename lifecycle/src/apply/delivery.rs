@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use bevy_ecs::{prelude::*, ptr::MovingPtr};
+use bevy_ecs::{bundle::BundleId, prelude::*, ptr::MovingPtr};
 
 use super::{Applier, Callers, Kind, Operation, Parts, report_missed};
 use crate::{
@@ -16,9 +16,13 @@ use crate::{
 pub struct Delivery<'a, 'w> {
     cx: &'a mut Applier<'w>,
     callers: &'a dyn Callers,
-    /// No longer tail fuses. A refusal is always safe, so it is remembered; a permission is not,
-    /// because any observer can add another.
+    /// No longer tail fuses. A refusal is always safe, so it is remembered.
     longest: usize,
+    /// The length of the tail that nothing but a watcher could keep from fusing, and its id.
+    fit: Option<(usize, BundleId)>,
+    /// Whether the whole chain fuses on any entity. A tail is asked about each time, since a watcher
+    /// of the parts before it can add another.
+    whole: bool,
     has_effect: bool,
 }
 
@@ -29,6 +33,8 @@ impl<'a, 'w> Delivery<'a, 'w> {
             cx,
             callers,
             longest: usize::MAX,
+            fit: None,
+            whole: false,
             has_effect: effect != Effect::None,
         }
     }
@@ -41,29 +47,38 @@ impl<'a, 'w> Delivery<'a, 'w> {
     /// Whether `P` may be applied as one tuple: to `target`, or else as a spawn.
     #[inline]
     pub(super) fn fuses<P: Parts>(&mut self, target: Option<Entity>) -> bool {
-        P::LEN <= self.longest && self.may_fuse(BundleType::of::<P>(), P::LEN, target)
+        self.whole
+            || (P::LEN <= self.longest && self.may_fuse(BundleType::of::<P>(), P::LEN, target))
     }
 
-    /// Required components need no check: in a tuple, as in a chain, the first to be named wins.
     fn may_fuse(&mut self, tuple: &BundleType, len: usize, target: Option<Entity>) -> bool {
-        let relaxed = self.cx.origin.relaxed;
-        let effect_is_seen = !relaxed && self.has_effect && (tuple.effect)() != Effect::None;
-        // Fusing skips archetypes, and a query goes through them in the order of their creation.
-        if !effect_is_seen
-            && let Some(bundle) = self.cx.register(tuple)
-            && !ChangeOrder::is_exact(self.cx.world)
-        {
-            if relaxed {
+        let is_first = self.fit.is_none() && self.longest == usize::MAX;
+        if self.fit.is_none_or(|(fit, _)| fit != len) {
+            self.fit = self.register(tuple).map(|bundle| (len, bundle));
+        }
+        if let Some((_, bundle)) = self.fit {
+            if self.cx.origin.relaxed {
                 return true;
             }
             let verdict = Subject::Insert(bundle).judge(self.cx.world);
             if verdict.audience() != Audience::Anybody {
+                self.whole = is_first && !verdict.is_personal();
                 return target
                     .is_none_or(|it| verdict.audience_of(self.cx.world, it) != Audience::Anybody);
             }
         }
         self.longest = len - 1;
         false
+    }
+
+    /// The tuple's id, unless it differs from its parts whoever watches. Required components need no
+    /// check: in a tuple, as in a chain, the first to be named wins.
+    fn register(&mut self, tuple: &BundleType) -> Option<BundleId> {
+        if !self.cx.origin.relaxed && self.has_effect && (tuple.effect)() != Effect::None {
+            return None;
+        }
+        // Fusing skips archetypes, and a query goes through them in the order of their creation.
+        (self.cx.register(tuple)).filter(|_| !ChangeOrder::is_exact(self.cx.world))
     }
 
     /// Bevy's spawn and insert run the commands of hooks and observers, but not those of effects.

@@ -40,8 +40,9 @@ fn is_watched(world: &World, target: Entity) -> bool {
 /// Applies the despawns that `planner` has admitted.
 pub(crate) fn despawn_batch(cx: &mut Applier, targets: &mut [Entity], planner: &mut Planner) {
     let (found, watched) = (planner.despawns().found(), planner.despawns().watched());
+    let unseen = planner.despawns().audience() == Audience::Nobody;
     let (doomed, dead) = planner.order_despawns(cx.world, targets);
-    let gone = despawn_all(cx, doomed);
+    let gone = despawn_all(cx, doomed, unseen);
     dead.iter().for_each(|&it| despawn_missed(cx.world, it));
     // A watcher may despawn others, and then only the order that was taken can tell.
     cx.tally
@@ -49,8 +50,8 @@ pub(crate) fn despawn_batch(cx: &mut Applier, targets: &mut [Entity], planner: &
     cx.tally.add(Outcome::Unbatched, watched);
 }
 
-/// Returns how many were alive at their turn.
-fn despawn_all(cx: &mut Applier, doomed: &[Entity]) -> usize {
+/// Returns how many were alive at their turn. Where nobody watches, their ids are freed in one go.
+fn despawn_all(cx: &mut Applier, doomed: &mut [Entity], unseen: bool) -> usize {
     let scattered = is_scattered(cx.world, doomed);
     let (mut next, mut gone) = (0, 0);
     while next < doomed.len() {
@@ -60,9 +61,17 @@ fn despawn_all(cx: &mut Applier, doomed: &[Entity]) -> usize {
                     look_ahead(cx.world, doomed, next);
                 }
                 next += 1;
-                gone += usize::from(despawn_entity(cx.world, target));
+                match cx.world.get_entity_mut(target) {
+                    Ok(entity) if unseen => doomed[gone] = entity.despawn_no_free(),
+                    Ok(entity) => entity.despawn(),
+                    Err(_) => continue,
+                }
+                gone += 1;
             }
         });
+    }
+    if unseen {
+        cx.world.entity_allocator_mut().free_many(&doomed[..gone]);
     }
     gone
 }

@@ -78,7 +78,7 @@ impl Despawns {
     }
 
     /// Anybody only under `relaxed`.
-    pub(super) fn audience(&self) -> Audience {
+    pub(crate) fn audience(&self) -> Audience {
         self.audience
     }
 
@@ -185,7 +185,7 @@ impl Despawns {
         world: &mut World,
         targets: &'a mut [Entity],
         marks: &mut Marks,
-    ) -> &'a [Entity] {
+    ) -> &'a mut [Entity] {
         // A walk that met a watcher has stopped short, and may have missed a link.
         if self.has_links || self.audience == Audience::Anybody {
             self.line_up_siblings(world, targets, marks);
@@ -207,7 +207,7 @@ impl Despawns {
         world: &World,
         roots: &[Entity],
         listed: &mut Marks,
-    ) -> &[Entity] {
+    ) -> &mut [Entity] {
         let TreeLists {
             unvisited, doomed, ..
         } = &mut self.lists;

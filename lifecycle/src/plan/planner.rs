@@ -154,7 +154,7 @@ impl Planner {
         &'a mut self,
         world: &mut World,
         targets: &'a mut [Entity],
-    ) -> (&'a [Entity], &'a [Entity]) {
+    ) -> (&'a mut [Entity], &'a [Entity]) {
         let alive = self.order.arrange::<()>(targets, &mut []);
         let (living, dead) = targets.split_at_mut(alive);
         (self.despawns.arrange(world, living, &mut self.marks), dead)
