@@ -49,7 +49,7 @@ impl Kit {
         Self {
             a: (value & 1 == 0).then_some(A(value)),
             needs: NeedsTwo,
-            b: (value % 3 > 0).then_some(B(value)),
+            b: (!value.is_multiple_of(3)).then_some(B(value)),
             rest: (value % 5 > 1).then_some((C(value), counted)),
         }
     }
@@ -74,7 +74,7 @@ impl<T: Bundle> Mixed<T> {
     pub fn of(value: u32, between: T, counted: Counted) -> Self {
         Self {
             before: Some(A(value)),
-            sometimes: (value % 3 > 0).then_some(between),
+            sometimes: (!value.is_multiple_of(3)).then_some(between),
             tag: Tag,
             after: Some(counted),
         }
