@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Slots are few, so a recipe gets one only when it has made this many entities.
-const BUSY: usize = 16;
+const BUSY: usize = 4;
 /// However small the entity, an archetype move costs as much as moving this many components.
 const MIN_MOVE: usize = 4;
 
