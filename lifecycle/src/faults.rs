@@ -27,29 +27,59 @@ pub(crate) fn spawn_failed(world: &mut World, error: SpawnError) {
     world.fallback_error_handler()(error.into(), ErrorContext::Command { name });
 }
 
-/// [`World::spawn_batch`] for up to `count` bundles, which stops at a panic. The first ids go to `ids`.
+/// [`World::spawn_batch`] for as many bundles as are `left`, which stops at a panic. The first ids
+/// go to `ids`.
 ///
 /// When it is dropped, Bevy's batch spawns the rest and runs commands. That must not happen while
 /// unwinding, where a second panic would abort.
 #[inline]
 pub(crate) fn spawn_batch<B: Bundle<Effect: NoBundleEffect>>(
     world: &mut World,
-    count: usize,
+    left: &Cell<usize>,
     ids: &mut [Entity],
-    mut next: impl FnMut() -> Option<B>,
+    next: impl FnMut() -> Option<B>,
 ) {
-    let stopped = Cell::new(false);
-    let mut batch =
-        world.spawn_batch((0..count).map_while(|_| if stopped.get() { None } else { next() }));
-    let spawned = catch_unwind(AssertUnwindSafe(|| {
-        let mut ids = ids.iter_mut();
-        for id in &mut batch {
-            if let Some(slot) = ids.next() {
-                *slot = id;
-            }
-        }
-    }));
-    stopped.set(true);
+    let mut batch = world.spawn_batch(Feed { left, next });
+    let panic = drain(&mut || batch.next(), left, ids);
     drop(batch);
-    spawned.unwrap_or_else(|payload| resume_unwind(payload));
+    if let Some(payload) = panic {
+        resume_unwind(payload);
+    }
+}
+
+#[inline(never)]
+fn drain(
+    spawn: &mut dyn FnMut() -> Option<Entity>,
+    left: &Cell<usize>,
+    ids: &mut [Entity],
+) -> Option<Box<dyn Any + Send>> {
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        for slot in ids {
+            let Some(id) = spawn() else { return };
+            *slot = id;
+        }
+        while spawn().is_some() {}
+    }));
+    left.set(0);
+    outcome.err()
+}
+
+struct Feed<'a, F> {
+    left: &'a Cell<usize>,
+    next: F,
+}
+
+impl<B, F: FnMut() -> Option<B>> Iterator for Feed<'_, F> {
+    type Item = B;
+
+    #[inline]
+    fn next(&mut self) -> Option<B> {
+        self.left.set(self.left.get().checked_sub(1)?);
+        (self.next)()
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0, Some(self.left.get()))
+    }
 }

@@ -61,7 +61,9 @@ mod plan;
 mod queues;
 mod record;
 mod report;
+mod resident;
 mod schedule;
+mod waiting;
 
 pub use apply::{OnDeadTarget, despawn_entity, spawn_entity};
 pub use lifecycle_macros::{SpawnBundle, deferred};

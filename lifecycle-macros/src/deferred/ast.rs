@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, TokenStreamExt};
 use syn::{
-    AttrStyle, Attribute, Block, Signature, Stmt, Type, Visibility, braced,
+    AttrStyle, Attribute, Block, FnArg, Signature, Stmt, Type, Visibility, braced,
     parse::{ParseStream, Parser},
     token::Brace,
     visit_mut::VisitMut,
@@ -56,6 +56,12 @@ impl System {
                 "`#[deferred]` goes on a system: a function with a body and a `Commands` parameter",
             )
         })
+    }
+
+    /// A guess from the first parameter, on which only speed depends.
+    pub(super) fn is_observer(&self) -> bool {
+        matches!(self.sig.inputs.first(), Some(FnArg::Typed(first))
+            if last_segment(&first.ty).is_some_and(|it| it.ident == "On"))
     }
 }
 

@@ -19,6 +19,7 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
     let mut expansion = Expansion {
         args,
         name: quote!(::core::concat!(::core::module_path!(), #name)),
+        observes: system.is_observer(),
         taken: Vec::new(),
         parts: Vec::new(),
     };
@@ -90,6 +91,7 @@ fn drop_temporaries(last: &mut Stmt, name: Span) {
 struct Expansion<'a> {
     args: &'a Args,
     name: TokenStream,
+    observes: bool,
     /// The staged parameters, which the body must own.
     taken: Vec<Ident>,
     /// The names of the new parameters.
@@ -156,10 +158,9 @@ impl Expansion<'_> {
                 )
             }
         };
-        let name = &self.name;
+        let (name, observes) = (&self.name, self.observes);
         let span = Span::call_site().located_at(ty.span());
-        let value =
-            quote_spanned!(span=> #runtime::__private::begin::<#ty, _>(#value, #name, #relaxed));
+        let value = quote_spanned!(span=> #runtime::__private::begin::<#ty, _>(#value, #name, #relaxed, #observes));
         (
             Type::Verbatim(quote!(#runtime::#replacement)),
             quote!(#part),

@@ -3,7 +3,7 @@
 //! Wherever the receiver is not known to be one of our handles, the code is left as it is.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
     Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprLet, ExprMatch, ExprMethodCall, ExprWhile,
     Item, Local, Pat, Stmt, StmtMacro, Type, parse_quote,
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::tokens::contains;
 
-/// A longer chain is recorded in several pieces, which bounds the code built for its tails.
+/// A longer chain is recorded in several pieces, which bounds the depth of its type.
 const MAX_PARTS: usize = 12;
 
 pub(super) struct Fuser<'a> {
@@ -60,7 +60,7 @@ impl<'a> Fuser<'a> {
         let from_spawn = !is_first && matches!(root, Expr::MethodCall(call) if is_spawn(call));
         let parts = inserts + usize::from(from_spawn);
         if parts > 1 {
-            self.rewrite(expr, parts);
+            self.rewrite(expr, parts, Vec::new());
             // Attributes belong to the whole statement, not to what is now a receiver.
             let attrs = match expr {
                 Expr::MethodCall(call) => std::mem::take(&mut call.attrs),
@@ -81,19 +81,27 @@ impl<'a> Fuser<'a> {
     }
 
     /// Renames the first of the `parts` calls that end in `expr`, and visits their arguments.
-    fn rewrite(&mut self, expr: &mut Expr, parts: usize) {
+    /// `callers` has the lines of the calls after those, last first.
+    fn rewrite(&mut self, expr: &mut Expr, parts: usize, mut callers: Vec<TokenStream>) {
         let Expr::MethodCall(call) = expr else { return };
-        if parts > 1 {
-            self.rewrite(&mut call.receiver, parts - 1);
+        let runtime = self.runtime;
+        callers.push(if call.method == "insert" {
+            let caller = quote_spanned!(call.method.span()=> ::core::panic::Location::caller());
+            quote!(#runtime::__private::Some(#caller))
         } else {
-            self.visit_expr_mut(&mut call.receiver);
+            quote!(#runtime::__private::None)
+        });
+        if parts > 1 {
+            self.rewrite(&mut call.receiver, parts - 1, callers);
+            return call
+                .args
+                .iter_mut()
+                .for_each(|arg| self.visit_expr_mut(arg));
         }
+        self.visit_expr_mut(&mut call.receiver);
         call.args
             .iter_mut()
             .for_each(|arg| self.visit_expr_mut(arg));
-        if parts > 1 {
-            return;
-        }
         if is_insert(call) {
             call.method = format_ident!("__{}_chain", call.method, span = call.method.span());
         } else {
@@ -102,11 +110,15 @@ impl<'a> Fuser<'a> {
             }
             if let Some(turbofish) = &mut call.turbofish {
                 turbofish.args.push(parse_quote!(_));
+                turbofish.args.push(parse_quote!(_));
             }
             call.method = Ident::new("__spawn_chain", call.method.span());
-            let runtime = self.runtime;
             call.args.push(parse_quote!(&mut #runtime::__private::None));
         }
+        callers.reverse();
+        call.args
+            .push(parse_quote!(&mut #runtime::__private::MaybeUninit::uninit()));
+        call.args.push(parse_quote!(const { &[#(#callers),*] }));
     }
 
     /// Visits the closure given to `command_scope`, whose parameter is a recorder.

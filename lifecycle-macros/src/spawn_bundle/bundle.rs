@@ -22,12 +22,31 @@ pub(super) fn expand(archetype: &Archetype, is_sound: bool) -> TokenStream {
     // it out is what stops an optional component from being lost there.
     let from_components = (is_sound && optional.is_empty()).then(|| from_components(archetype));
     let check = check_generic_fields(archetype, fields);
+    let layout = is_sound.then(|| check_layout(archetype));
     quote! {
         impl #params __private::SpawnBundleMustNotImplementDrop for #ty #clause {}
+        #layout
         #check
         #bundle
         #dynamic
         #from_components
+    }
+}
+
+/// A later attribute can change the struct after the derive has seen it. This compiles only if the
+/// struct still has these fields as its own, and each is aligned.
+fn check_layout(archetype: &Archetype) -> TokenStream {
+    let (ty, whole) = (&archetype.ty, local("_whole"));
+    let (params, clause) = archetype.generics_with([], []);
+    let fields = archetype.fields.iter().enumerate().map(|(place, field)| {
+        let (name, binding) = (field.name, local(&format!("_field_{place}")));
+        quote!(#name: ref #binding)
+    });
+    quote! {
+        trait __Layout { fn check(#whole: &Self); }
+        impl #params __Layout for #ty #clause {
+            fn check(#whole: &Self) { let Self { #(#fields,)* .. } = *#whole; }
+        }
     }
 }
 

@@ -72,10 +72,12 @@ fn check_shape(input: &DeriveInput, errors: &mut Errors) -> bool {
 /// Finds `word` in the list of an attribute such as `#[derive(...)]`.
 fn find_word(attrs: &[Attribute], name: &str, word: &str) -> Option<Ident> {
     let lists = attrs.iter().filter_map(|attr| match &attr.meta {
-        Meta::List(list) if list.path.is_ident(name) => Some(list.tokens.clone()),
+        Meta::List(list) if list.path.get_ident().is_some_and(|it| it.unraw() == name) => {
+            Some(list.tokens.clone())
+        }
         _ => None,
     });
-    tokens::find(lists.flatten().collect(), &|found| found == word)
+    tokens::find(lists.flatten().collect(), &|found| found.unraw() == word)
 }
 
 fn check_attrs(field: &Field, errors: &mut Errors) {

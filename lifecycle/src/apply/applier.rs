@@ -1,81 +1,62 @@
 //! The context that every change is applied in.
 
-use core::panic::{AssertUnwindSafe, Location};
-use std::panic::catch_unwind;
+use core::panic::AssertUnwindSafe;
+use std::panic::{catch_unwind, resume_unwind};
 
-use bevy_ecs::{bundle::BundleId, entity::Entity, utils::DebugName, world::World};
+use bevy_ecs::{entity::Entity, utils::DebugName, world::World};
 use bevy_platform::cell::SyncCell;
 
-use super::{Operation, Site};
+use super::Operation;
 use crate::{
-    bundle::{BundleType, Merger},
+    bundle::{Merger, Shape, Sharing},
     faults,
     ledger::Ledger,
     report::Tally,
 };
 
-/// Who recorded a set of changes, and under which ordering rule.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Origin {
-    /// The system's path, or nothing where it is unknown.
-    pub(crate) system: &'static str,
-    pub(crate) relaxed: bool,
-    /// Whether the changes are part of one that is counted as a whole.
-    pub(crate) uncounted: bool,
-}
-
-impl Origin {
-    #[inline]
-    pub(crate) fn site(
-        self,
-        operation: &'static str,
-        location: &'static Location<'static>,
-    ) -> Site {
-        Site {
-            system: self.system,
-            location,
-            operation,
-        }
-    }
-}
-
 /// A world that is being changed, with a tally that is booked when the applier is dropped.
 pub(crate) struct Applier<'w> {
     pub(crate) world: &'w mut World,
-    pub(crate) origin: Origin,
     pub(crate) tally: Tally,
+    /// Whether the last change panicked. The commands that its watchers have left land after the
+    /// next one, so that must be applied alone.
+    pub(crate) after_panic: bool,
+    /// Whether all changes together are one command, which a panic ends and nothing counts.
+    is_one_command: bool,
     /// The world's, from its first use until the applier is dropped.
     merger: Option<Box<Merger>>,
 }
 
 impl<'w> Applier<'w> {
     #[inline]
-    pub(crate) fn new(world: &'w mut World, origin: Origin) -> Self {
+    pub(crate) fn new(world: &'w mut World) -> Self {
         Self {
             world,
-            origin,
             tally: Tally::default(),
+            after_panic: false,
+            is_one_command: false,
             merger: None,
         }
     }
 
-    /// Runs `change` as Bevy runs a command: a panic goes to the error handler, which decides
-    /// whether the flush goes on.
-    #[inline]
-    pub(crate) fn catch<F: FnOnce(&mut Self)>(&mut self, change: F) {
-        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| change(self))) {
-            faults::panicked(self.world, payload, DebugName::type_name::<F>());
-        }
+    /// For the changes that one command consists of.
+    pub(crate) fn for_one_command(world: &'w mut World) -> Self {
+        let mut applier = Self::new(world);
+        applier.is_one_command = true;
+        applier
     }
 
-    /// [`BundleType::register`], with a panic handled as that of a command.
-    #[inline]
-    pub(super) fn register(&mut self, bundle: &BundleType) -> Option<BundleId> {
-        let mut id = bundle.id_in(self.world);
-        if id.is_none() {
-            self.catch(|cx| id = bundle.register(cx.world));
+    /// Runs `change` as Bevy runs a command: a panic goes to the error handler, which decides
+    /// whether the flush goes on.
+    #[inline(always)]
+    pub(crate) fn catch<F: FnOnce(&mut Self)>(&mut self, change: F) {
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| change(self))) {
+            if self.is_one_command {
+                resume_unwind(payload);
+            }
+            self.after_panic = true;
+            faults::panicked(self.world, payload, DebugName::type_name::<F>());
         }
-        id
     }
 
     #[inline]
@@ -84,23 +65,34 @@ impl<'w> Applier<'w> {
         (merger, self.world)
     }
 
-    /// Whether a spawn or an insert may share its archetype move with other changes to `target`.
     #[inline]
-    pub(crate) fn can_merge(&mut self, operation: &Operation, target: Entity) -> bool {
-        let mut accepted = false;
-        if !self.keeps_whole(operation) {
-            self.catch(|cx| {
-                let (merger, world) = cx.merger();
-                accepted = merger.accepts(world, operation.bundle, target);
-            });
-        }
-        accepted
+    pub(super) fn has_merger(&self) -> bool {
+        self.merger.is_some()
     }
 
-    /// A relaxed chain is one tuple whoever watches, which merging part by part cannot promise.
+    /// [`Merger::leading`], with a panic handled as that of a command.
     #[inline]
-    pub(crate) fn keeps_whole(&self, operation: &Operation) -> bool {
-        self.origin.relaxed && operation.is_chain
+    pub(super) fn mergeable(
+        &mut self,
+        bundles: impl Iterator<Item = &'static Shape>,
+        target: Entity,
+        sharing: Sharing,
+    ) -> usize {
+        let mut count = 0;
+        if !self.after_panic || sharing == Sharing::Relaxed {
+            self.catch(|cx| {
+                let (merger, world) = cx.merger();
+                count = merger.leading(world, bundles, target, sharing);
+            });
+        }
+        count
+    }
+
+    /// Whether a spawn or an insert may share its archetype move with other changes to `target`.
+    pub(crate) fn can_merge(&mut self, operation: &Operation, target: Entity) -> bool {
+        let shape = operation.shape;
+        !operation.stays_whole()
+            && self.mergeable(shape.parts(), target, Sharing::Unseen) == shape.len()
     }
 
     /// To be called when code may have run that is not trusted.
@@ -132,7 +124,7 @@ impl Drop for Applier<'_> {
         if self.merger.is_some() {
             self.return_merger();
         }
-        if !self.origin.uncounted {
+        if !self.is_one_command {
             self.tally.book(self.world);
         }
     }

@@ -33,6 +33,13 @@ pub enum OnDeadTarget {
     Error,
 }
 
+impl OnDeadTarget {
+    /// Whether a change that misses may end the flush.
+    pub(crate) fn is_error(world: &World) -> bool {
+        world.get_resource() == Some(&Self::Error)
+    }
+}
+
 /// A call in the user's code.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Site {

@@ -1,36 +1,16 @@
-//! Despawns.
+//! Despawns in a batch.
 
 use bevy_ecs::prelude::*;
 
-use super::{Applier, Changes, Kind, Operation, despawn_entity};
+use super::{Applier, despawn_entity};
 use crate::{
     ledger::Ledger,
     plan::{Audience, Planner, Subject, is_scattered, look_ahead},
     report::Outcome,
 };
 
-pub(crate) struct Despawns;
-
-impl Changes for Despawns {
-    fn operation(&self) -> Operation {
-        Operation::taking::<()>(Kind::Despawn)
-    }
-
-    fn apply_singly(&mut self, cx: &mut Applier, targets: &mut [Entity], _: usize) {
-        for &target in &*targets {
-            (cx.tally).add_with(Outcome::Unbatched, || is_watched(cx.world, target).into());
-            cx.catch(|cx| {
-                if despawn_entity(cx.world, target) {
-                    cx.tally.add(Outcome::Despawned, 1);
-                } else {
-                    despawn_missed(cx.world, target);
-                }
-            });
-        }
-    }
-}
-
-fn is_watched(world: &World, target: Entity) -> bool {
+/// Whether a watcher that is not trusted sees `target` go.
+pub(crate) fn is_despawn_watched(world: &World, target: Entity) -> bool {
     world.entities().get_spawned(target).is_ok_and(|location| {
         let verdict = Subject::Despawn(location.archetype_id).judge(world);
         verdict.audience_of(world, target) == Audience::Anybody
@@ -42,8 +22,14 @@ pub(crate) fn despawn_batch(cx: &mut Applier, targets: &mut [Entity], planner: &
     let (found, watched) = (planner.despawns().found(), planner.despawns().watched());
     let unseen = planner.despawns().audience() == Audience::Nobody;
     let (doomed, dead) = planner.order_despawns(cx.world, targets);
-    let gone = despawn_all(cx, doomed, unseen);
-    dead.iter().for_each(|&it| despawn_missed(cx.world, it));
+    let mut gone = despawn_all(cx, doomed, unseen);
+    for &target in dead {
+        // A watcher may have saved it from going with its parent.
+        cx.catch(|cx| match despawn_entity(cx.world, target) {
+            true => gone += 1,
+            false => despawn_missed(cx.world, target),
+        });
+    }
     // A watcher may despawn others, and then only the order that was taken can tell.
     cx.tally
         .add(Outcome::Despawned, if watched > 0 { gone } else { found });
@@ -80,9 +66,8 @@ fn despawn_all(cx: &mut Applier, doomed: &mut [Entity], unseen: bool) -> usize {
 #[cold]
 pub(crate) fn despawn_missed(world: &mut World, target: Entity) {
     if world.entities().contains(target)
-        && let Some(mut ledger) = world.get_resource_mut::<Ledger>()
-        && ledger.has_backlog()
+        && let Some(ledger) = Ledger::get(world)
     {
-        ledger.waiting.push(target);
+        ledger.waiting.add(target);
     }
 }

@@ -1,65 +1,144 @@
 //! What the changes of a lane do, apart from their values.
 
-use bevy_ecs::{bundle::BundleId, component::StorageType, prelude::*};
+use core::{panic::Location, ptr};
 
-use super::Applier;
-use crate::{
-    bundle::{BundleType, Effect},
-    plan::{Audience, Subject, Verdict},
+use bevy_ecs::{
+    bundle::BundleId,
+    component::{ComponentId, StorageType},
+    prelude::*,
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
-    Spawn,
-    Insert,
-    Remove,
-    Despawn,
+use super::{Applier, Site};
+use crate::{
+    bundle::{Effect, Kind, Shape},
+    plan::{Audience, Subject, Verdict, may_be_watched},
+};
+
+/// Who recorded a set of changes, and under which ordering rule.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Origin {
+    /// The system's path, or nothing where it is unknown.
+    pub(crate) system: &'static str,
+    pub(crate) relaxed: bool,
+}
+
+impl Origin {
+    #[inline]
+    pub(crate) fn site(
+        self,
+        operation: &'static str,
+        location: &'static Location<'static>,
+    ) -> Site {
+        Site {
+            system: self.system,
+            location,
+            operation,
+        }
+    }
+}
+
+/// The line of a call. One that is quiet about dead entities has none.
+pub(crate) type Caller = Option<&'static Location<'static>>;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Callers {
+    One(Caller),
+    Chain(&'static [Caller]),
+}
+
+impl Callers {
+    pub(crate) const QUIET: Self = Self::One(None);
+
+    /// Tells this call from others of its type. It is zero, or aligned like a pointer.
+    #[inline]
+    pub(crate) fn address(self) -> usize {
+        match self {
+            Self::One(caller) => caller.map_or(0, |location| ptr::from_ref(location).addr()),
+            Self::Chain(callers) => callers.as_ptr().addr(),
+        }
+    }
+
+    pub(super) fn of_part(self, part: usize) -> Caller {
+        match self {
+            Self::One(caller) => caller,
+            Self::Chain(callers) => *callers.get(part)?,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Operation {
+    pub(crate) shape: &'static Shape,
+    pub(crate) callers: Callers,
+    pub(crate) origin: Origin,
     pub(crate) kind: Kind,
     pub(crate) effect: Effect,
-    pub(super) bundle: &'static BundleType,
-    pub(crate) is_chain: bool,
 }
 
 impl Operation {
-    /// A spawn or an insert.
-    pub(super) fn adding<B: Bundle>(kind: Kind, effect: Effect, parts: usize) -> Self {
+    #[inline]
+    pub(crate) fn new(shape: &'static Shape, callers: Callers, origin: Origin) -> Self {
         Self {
-            kind,
-            effect,
-            bundle: BundleType::of::<B>(),
-            is_chain: parts > 1,
+            shape,
+            callers,
+            origin,
+            kind: shape.kind(),
+            effect: (shape.ty.effect)(),
         }
     }
 
-    /// A remove or a despawn.
-    pub(super) fn taking<B: Bundle>(kind: Kind) -> Self {
-        Self {
-            kind,
-            effect: Effect::None,
-            bundle: BundleType::of::<B>(),
-            is_chain: false,
-        }
+    /// A relaxed chain is one tuple whoever watches, which merging part by part cannot promise.
+    #[inline]
+    pub(crate) fn stays_whole(&self) -> bool {
+        self.origin.relaxed && self.shape.is_chain()
     }
 
-    fn subject(&self, bundle: BundleId) -> Subject {
+    /// Whether a change that misses is reported.
+    pub(crate) fn is_loud(&self) -> bool {
+        (0..self.shape.len()).any(|part| self.callers.of_part(part).is_some())
+    }
+
+    pub(super) fn subject(&self, bundle: BundleId) -> Subject {
         match self.kind {
-            Kind::Spawn if !self.is_chain => Subject::Spawn(bundle),
+            Kind::Spawn if !self.shape.is_chain() => Subject::Spawn(bundle),
             Kind::Spawn | Kind::Insert => Subject::Insert(bundle),
             Kind::Remove | Kind::Despawn => Subject::Remove(bundle),
         }
     }
 
     /// Who sees these changes, unless Bevy's batches cannot take them. Not for despawns.
-    pub(crate) fn judge(&self, cx: &mut Applier) -> Option<Verdict> {
-        if self.effect != Effect::None {
+    ///
+    /// `lands` tells whether the first of them is sure to, before any code that is not trusted runs.
+    pub(crate) fn judge(&self, cx: &mut Applier, lands: bool) -> Option<Verdict> {
+        if self.effect != Effect::None || cx.after_panic {
             return None;
         }
-        let bundle = cx.register(self.bundle)?;
+        let bundle = self.register(cx, lands, false)?;
         Some(self.subject(bundle).judge(cx.world))
+    }
+
+    /// The bundle's id, unless it is too early to register it. With `at_once`, all parts of a chain
+    /// land if the first does, whoever watches.
+    #[inline]
+    pub(super) fn register(
+        &self,
+        cx: &mut Applier,
+        lands: bool,
+        at_once: bool,
+    ) -> Option<BundleId> {
+        let mut id = self.shape.ty.id_in(cx.world);
+        if id.is_none() && lands {
+            let may_register = |world: &World, components: &[ComponentId]| {
+                // Bevy takes no more requirements for a component that some entity has had.
+                let index = world.archetypes().component_index();
+                at_once
+                    || !self.shape.is_chain()
+                    || components.iter().all(|id| index.contains_key(id))
+                    || !may_be_watched(world, components, self.kind == Kind::Spawn)
+            };
+            cx.catch(|cx| id = self.shape.ty.register(cx.world, &may_register));
+        }
+        id
     }
 
     /// Whether the change takes `target` out of a storage of this type. One that only overwrites
@@ -73,11 +152,8 @@ impl Operation {
         let Ok(entity) = world.get_entity(target) else {
             return false;
         };
-        let Some(bundle) = self
-            .bundle
-            .id_in(world)
-            .filter(|_| self.kind != Kind::Despawn)
-        else {
+        let bundle = self.shape.ty.id_in(world);
+        let Some(bundle) = bundle.filter(|_| self.kind != Kind::Despawn) else {
             return true;
         };
         let storage_of = |id| world.components().get_info(id).map(|it| it.storage_type());
@@ -98,7 +174,12 @@ impl Operation {
         if self.effect != Effect::None {
             return Some(count);
         }
-        let verdict = self.subject(self.bundle.id_in(world)?).judge(world);
+        let judge = |shape: &Shape| Some(self.subject(shape.ty.id_in(world)?).judge(world));
+        // A chain that has only gone part by part is not registered as a whole.
+        let verdict = judge(self.shape).or_else(|| {
+            let mut parts = self.shape.parts().filter_map(judge);
+            parts.find(|it| it.audience() == Audience::Anybody || it.is_personal())
+        })?;
         let is_watched =
             |&&target: &&Entity| verdict.audience_of(world, target) == Audience::Anybody;
         Some(match verdict.audience() {

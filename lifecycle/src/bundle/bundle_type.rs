@@ -1,29 +1,43 @@
-//! A bundle's type as a value, so that the code which asks about it is compiled once.
+//! A bundle's type as a value, and its registration with a world.
 
 use core::any::TypeId;
 
-use bevy_ecs::{bundle::BundleId, component::ComponentId, prelude::*};
+use bevy_ecs::{
+    bundle::BundleId,
+    component::{ComponentId, ComponentsRegistrator},
+    prelude::*,
+};
 
-use super::{Effect, values::Moved};
+use super::{
+    Effect,
+    list::{List, Moved, list_components},
+};
 use crate::ledger::Ledger;
 
 pub(crate) struct BundleType {
-    pub(super) id: TypeId,
+    /// That of the type which Bevy is given.
+    pub(crate) id: TypeId,
     pub(crate) effect: fn() -> Effect,
-    components: fn(&mut World) -> Vec<ComponentId>,
+    components: fn(&mut ComponentsRegistrator, &mut Vec<ComponentId>),
     register: fn(&mut World) -> BundleId,
 }
 
 impl BundleType {
-    #[inline]
-    pub(crate) fn of<B: Bundle>() -> &'static Self {
-        const {
-            &Self {
-                id: TypeId::of::<Moved<B>>(),
-                effect: Effect::of::<B>,
-                components: |world| B::component_ids(&mut world.components_registrator()).collect(),
-                register: |world| world.register_bundle::<Moved<B>>().id(),
-            }
+    pub(super) const fn of_list<L: List>() -> Self {
+        Self {
+            id: TypeId::of::<Moved<L>>(),
+            effect: L::effect,
+            components: L::components,
+            register: register::<Moved<L>>,
+        }
+    }
+
+    pub(super) const fn of_removal<B: Bundle>() -> Self {
+        Self {
+            id: TypeId::of::<B>(),
+            effect: super::End::effect,
+            components: list_components::<B>,
+            register: register::<B>,
         }
     }
 
@@ -32,26 +46,35 @@ impl BundleType {
         world.bundles().get_id(self.id)
     }
 
-    /// Registers the bundle, unless it holds a component twice, on which Bevy would panic.
+    /// Registers the bundle if `may_register` agrees to its components. One that holds a component
+    /// twice is refused, since Bevy would panic. Components that require each other panic here.
     ///
-    /// Components that require each other panic here.
-    #[inline]
-    pub(crate) fn register(&self, world: &mut World) -> Option<BundleId> {
-        self.id_in(world).or_else(|| self.register_new(world))
-    }
-
+    /// Registering settles a bundle's required components for good, so it must not be done before
+    /// Bevy would, unless they can no longer change.
     #[cold]
-    fn register_new(&self, world: &mut World) -> Option<BundleId> {
-        if (world.get_resource::<Ledger>()).is_some_and(|it| it.repeating.contains(&self.id)) {
+    pub(crate) fn register(
+        &self,
+        world: &mut World,
+        may_register: &dyn Fn(&World, &[ComponentId]) -> bool,
+    ) -> Option<BundleId> {
+        if self.is_known_to_repeat(world) {
             return None;
         }
-        let mut components = (self.components)(world);
+        let mut components = Vec::new();
+        (self.components)(&mut world.components_registrator(), &mut components);
         components.sort_unstable();
-        if components.is_sorted_by(|a, b| a < b) {
-            Some((self.register)(world))
-        } else {
+        if !components.is_sorted_by(|a, b| a < b) {
             Ledger::with(world, |ledger| ledger.repeating.insert(self.id));
-            None
+            return None;
         }
+        may_register(world, &components).then(|| (self.register)(world))
     }
+
+    fn is_known_to_repeat(&self, world: &World) -> bool {
+        Ledger::get(world).is_some_and(|ledger| ledger.repeating.contains(&self.id))
+    }
+}
+
+fn register<B: Bundle>(world: &mut World) -> BundleId {
+    world.register_bundle::<B>().id()
 }

@@ -6,10 +6,12 @@ use bevy_ecs::bundle::{Bundle, DynamicBundle, NoBundleEffect};
 
 /// What a bundle does once its components are written.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Effect {
+pub enum Effect {
+    /// Nothing.
     None,
-    /// Only what `SpawnBundle` generates, which works with a [`Merger`](super::Merger).
+    /// Only what `SpawnBundle` generates, which can be merged.
     Derived,
+    /// Anything else.
     Other,
 }
 
@@ -18,7 +20,12 @@ impl Effect {
     /// nothing but empty tuples is proof of no effect; any other name costs speed at worst.
     #[inline]
     pub(crate) fn of<B: Bundle>() -> Self {
-        let name = type_name::<B::Effect>();
+        Self::of_type::<B::Effect>()
+    }
+
+    #[inline]
+    fn of_type<E>() -> Self {
+        let name = type_name::<E>();
         if name.bytes().all(|byte| TUPLE.contains(&char::from(byte))) {
             Self::None
         } else {

@@ -1,7 +1,5 @@
 //! The parts of Bevy's `unsafe` bundle traits that do not depend on a struct's shape.
 
-#![expect(unsafe_code, reason = "Bevy's bundle traits are unsafe")]
-
 use core::{
     mem::{self, MaybeUninit},
     ptr::NonNull,
@@ -13,9 +11,12 @@ use bevy_ecs::{
     ptr::{MovingPtr, OwningPtr},
 };
 
-use super::merge;
+use super::{list::list_components, merge};
 
 /// A field of an archetype: [`Bundle`], behind one trait so that a wrong type gives one error.
+///
+/// # Safety
+/// The derive's `unsafe` relies on each method, so the impl for all bundles must stay the only one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a component or a bundle",
     label = "each field of a `SpawnBundle` becomes part of the entity",
@@ -23,7 +24,7 @@ use super::merge;
     note = "an optional component must be written out as `Option<...>`, not through an alias",
     note = "if a generic type is a component only under a bound, give this struct that bound"
 )]
-pub trait Field: Sized {
+pub unsafe trait Field: Sized {
     /// [`Bundle::component_ids`].
     fn register(components: &mut ComponentsRegistrator, ids: &mut Vec<ComponentId>);
 
@@ -52,10 +53,11 @@ pub trait Field: Sized {
     fn insert_some(field: MovingPtr<'_, Option<Self>>, entity: &mut EntityWorldMut);
 }
 
+// SAFETY: Each method forwards to the bundle.
 #[diagnostic::do_not_recommend]
-impl<B: Bundle> Field for B {
+unsafe impl<B: Bundle> Field for B {
     fn register(components: &mut ComponentsRegistrator, ids: &mut Vec<ComponentId>) {
-        ids.extend(B::component_ids(components));
+        list_components::<B>(components, ids);
     }
 
     fn look_up(components: &Components, ids: &mut Vec<Option<ComponentId>>) {

@@ -1,19 +1,30 @@
-//! Bundles: what `#[derive(SpawnBundle)]` expands to, and how any bundle gets into a batch, or into
-//! one archetype move with others.
+//! Bundles: what `#[derive(SpawnBundle)]` expands to, and how any bundle is kept without its type,
+//! and gets into a batch, or into one archetype move with others.
+
+#![expect(
+    unsafe_code,
+    reason = "Bevy's bundle traits are unsafe, and values are moved without their types"
+)]
 
 pub(crate) mod builder;
 mod bundle_type;
 pub(crate) mod duplicates;
 pub(crate) mod effect;
 pub(crate) mod field;
+mod list;
 mod merge;
+mod owned;
+mod shape;
 mod values;
 
 use bevy_ecs::entity::Entity;
 pub(crate) use bundle_type::BundleType;
 pub(crate) use effect::Effect;
-pub(crate) use merge::Merger;
-pub(crate) use values::{Values, insert, remove, spawn_at};
+pub(crate) use list::{End, Link, List, One};
+pub(crate) use merge::{Merger, Sharing};
+pub(crate) use owned::{Holder, Miss, Owned, Packet, Parts};
+pub(crate) use shape::{Kind, Shape};
+pub(crate) use values::Values;
 
 /// The id of a spawn that nobody has asked for an id. Applying the spawn overwrites it.
 pub(crate) const UNNAMED: Entity = Entity::PLACEHOLDER;

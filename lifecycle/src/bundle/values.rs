@@ -1,181 +1,201 @@
-//! Bundles that Bevy reads where they lie.
-//!
-//! A sprite with its transform takes over 200 bytes, and a UI node over 500. Passed by value, each
-//! would be copied several times on its way from a lane to its table.
+//! The values of a lane: a queue that is filled, and then emptied from the front.
 
-#![expect(unsafe_code, reason = "Bevy's bundle traits are unsafe")]
+use core::{alloc::Layout, ptr};
+use std::alloc::{alloc, dealloc, handle_alloc_error, realloc};
 
-use core::{
-    mem::{self, MaybeUninit},
-    ptr,
-};
+use bevy_ecs::prelude::*;
 
-use bevy_ecs::{
-    bundle::DynamicBundle,
-    component::{ComponentId, Components, ComponentsRegistrator, StorageType},
-    entity::SpawnError,
-    prelude::*,
-    ptr::{MovingPtr, OwningPtr},
-};
+use super::{Effect, Owned, Shape};
 
-use super::field::{disown, own, own_rest};
-use crate::faults;
-
-/// A queue that is filled, and then emptied from the front.
-pub(crate) struct Values<T> {
-    /// Those from `taken` on are initialised, and owned.
-    all: Vec<MaybeUninit<T>>,
+/// A `Vec` of the shape's type, whose values are initialised and owned from `taken` on.
+pub(crate) struct Values {
+    start: *mut u8,
+    len: usize,
+    capacity: usize,
     taken: usize,
+    shape: &'static Shape,
 }
 
-impl<T> Values<T> {
-    pub(crate) fn new() -> Self {
+// SAFETY: It owns bundles, which are `Send`.
+unsafe impl Send for Values {}
+
+impl Values {
+    pub(crate) fn new(shape: &'static Shape) -> Self {
         Self {
-            all: Vec::new(),
+            start: ptr::without_provenance_mut(shape.layout.align()),
+            len: 0,
+            capacity: if shape.layout.size() == 0 {
+                usize::MAX
+            } else {
+                0
+            },
             taken: 0,
+            shape,
         }
     }
 
     /// Returns the value's place.
-    #[inline(always)]
-    pub(crate) fn push(&mut self, value: T) -> usize {
-        self.all.push(MaybeUninit::new(value));
-        self.all.len() - 1
+    ///
+    /// # Safety
+    /// `T` must be the shape's type.
+    #[inline]
+    pub(crate) unsafe fn push<T>(&mut self, value: T) -> usize {
+        let place = self.make_room();
+        // SAFETY: There is room for one more.
+        unsafe { self.start.cast::<T>().add(place).write(value) };
+        self.len = place + 1;
+        place
+    }
+
+    /// [`push`](Self::push), for a value whose type is not known.
+    #[inline]
+    pub(crate) fn push_owned(&mut self, value: Owned) -> usize {
+        let shape = value.shape();
+        assert!(shape.ty.id == self.shape.ty.id && shape.kind() == self.shape.kind());
+        let place = self.make_room();
+        // SAFETY: There is room for one more, of that type.
+        unsafe { value.move_to(self.start.add(place * shape.layout.size())) };
+        self.len = place + 1;
+        place
     }
 
     #[inline]
-    pub(crate) fn take(&mut self) -> Option<MovingPtr<'_, T>> {
-        let value = self.all.get_mut(self.taken)?;
-        self.taken += 1;
-        // SAFETY: The value is initialised, and the queue has just given it up.
-        Some(unsafe { own(value.as_mut_ptr()) })
+    fn make_room(&mut self) -> usize {
+        if self.len == self.capacity {
+            self.grow();
+        }
+        self.len
     }
 
+    #[cold]
+    fn grow(&mut self) {
+        let least = if self.shape.layout.size() <= 64 { 4 } else { 1 };
+        let capacity = self.capacity.checked_mul(2).expect(TOO_LARGE).max(least);
+        let (old, new) = (self.layout(self.capacity), self.layout(capacity));
+        // SAFETY: Values that take no memory never get here, and `old` is the allocation's layout.
+        let start = unsafe {
+            match self.capacity {
+                0 => alloc(new),
+                _ => realloc(self.start, old, new.size()),
+            }
+        };
+        if start.is_null() {
+            handle_alloc_error(new);
+        }
+        (self.start, self.capacity) = (start, capacity);
+    }
+
+    fn layout(&self, capacity: usize) -> Layout {
+        let one = self.shape.layout;
+        let size = one.size().checked_mul(capacity).expect(TOO_LARGE);
+        Layout::from_size_align(size, one.align()).expect(TOO_LARGE)
+    }
+
+    #[inline]
+    fn advance(&mut self) -> Option<usize> {
+        let place = self.taken;
+        (place < self.len).then(|| {
+            self.taken += 1;
+            place
+        })
+    }
+
+    #[inline]
+    fn at(&self, place: usize) -> *mut u8 {
+        self.start.wrapping_add(place * self.shape.layout.size())
+    }
+
+    /// Gives up the next value, which must be there.
+    #[inline]
+    pub(crate) fn take(&mut self) -> Owned<'_> {
+        let place = self.advance().expect("the log counts a lane's values");
+        // SAFETY: The value is initialised, and the queue has just given it up.
+        unsafe { Owned::new(self.at(place), self.shape) }
+    }
+
+    /// Gives up the next value, for a caller that knows its type.
+    #[inline]
+    pub(super) fn take_as<T>(&mut self) -> Option<*mut T> {
+        Some(self.start.cast::<T>().wrapping_add(self.advance()?))
+    }
+
+    /// Passes over some values without dropping them.
+    pub(crate) fn skip(&mut self, count: usize) {
+        self.taken = self.len.min(self.taken + count);
+    }
+
+    #[inline]
     pub(crate) fn taken(&self) -> usize {
         self.taken
     }
 
-    pub(crate) fn pending(&mut self) -> &mut [T] {
-        // SAFETY: They are initialised.
-        unsafe { self.all[self.taken..].assume_init_mut() }
+    #[inline]
+    pub(crate) fn pending(&self) -> usize {
+        self.len - self.taken
+    }
+
+    /// What swaps two pending values, unless they take no memory.
+    #[inline]
+    pub(crate) fn swapper(&mut self) -> Option<impl FnMut(usize, usize)> {
+        let size = self.shape.layout.size();
+        (size > 0).then_some(move |a: usize, b: usize| {
+            assert!(a != b && a.max(b) < self.pending());
+            let (a, b) = (self.at(self.taken + a), self.at(self.taken + b));
+            // SAFETY: They are two values of this queue.
+            unsafe { ptr::swap_nonoverlapping(a, b, size) }
+        })
+    }
+
+    pub(crate) fn has_batch(&self) -> bool {
+        self.shape.batch.is_some()
+    }
+
+    /// Hands the next `count` values to Bevy's batch call, if there is one. A panic ends it.
+    ///
+    /// Inserts go to `entities`, which must be alive. Spawns write their first ids there.
+    pub(crate) fn write_batch(&mut self, world: &mut World, entities: &mut [Entity], count: usize) {
+        debug_assert!((self.shape.ty.effect)() == Effect::None, "it would leak");
+        if let Some(batch) = self.shape.batch {
+            // SAFETY: The function is for the type of these values.
+            unsafe { batch(world, self, entities, count) }
+        }
     }
 
     /// Starts at the front of the allocation again. Values that were not taken are leaked.
+    #[inline]
     pub(crate) fn rewind(&mut self) {
-        self.all.clear();
+        self.len = 0;
         self.taken = 0;
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
-        self.all.capacity().saturating_mul(size_of::<T>())
+        self.capacity * self.shape.layout.size()
     }
 }
 
-/// Bevy's batches run no effect, so these are only for bundles that have none.
-impl<B: Bundle> Values<B> {
-    /// Spawns the next `count` values, and writes the first ids to `ids`.
-    pub(crate) fn spawn_batch(&mut self, world: &mut World, count: usize, ids: &mut [Entity]) {
-        faults::spawn_batch(world, count, ids, || {
-            // SAFETY: The queue is borrowed until the batch is over.
-            Some(unsafe { Moved::new(self.take()?) })
-        });
-    }
+const TOO_LARGE: &str = "too many changes for one queue";
 
-    /// Inserts the next values on `targets`, which must be alive.
-    pub(crate) fn insert_batch(&mut self, world: &mut World, targets: &[Entity]) {
-        // SAFETY: As above.
-        let pair = |&target| Some((target, unsafe { Moved::new(self.take()?) }));
-        world.insert_batch(targets.iter().map_while(pair));
-        world.flush();
-    }
-}
-
-impl<T> Drop for Values<T> {
+impl Drop for Values {
     fn drop(&mut self) {
-        // SAFETY: They are owned, and never used again.
-        unsafe { ptr::drop_in_place(self.pending()) }
-    }
-}
+        /// Goes on after a value's `drop` has panicked, as a `Vec` does.
+        struct Rest<'a>(&'a mut Values);
+        impl Rest<'_> {
+            fn drop_values(&mut self) {
+                while self.0.shape.drop.is_some() && self.0.pending() > 0 {
+                    self.0.take();
+                }
+            }
+        }
+        impl Drop for Rest<'_> {
+            fn drop(&mut self) {
+                self.drop_values();
+                if self.0.heap_bytes() > 0 {
+                    // SAFETY: That is the allocation's layout.
+                    unsafe { dealloc(self.0.start, self.0.layout(self.0.capacity)) }
+                }
+            }
+        }
 
-/// [`World::spawn_at`], in place.
-#[inline]
-pub(crate) fn spawn_at<B: Bundle>(
-    world: &mut World,
-    id: Entity,
-    bundle: MovingPtr<'_, B>,
-) -> Result<(), SpawnError> {
-    // SAFETY: Bevy is done with the bundle when the call returns.
-    world.spawn_at(id, unsafe { Moved::new(bundle) }).map(drop)
-}
-
-/// [`EntityWorldMut::insert`], in place.
-#[inline]
-pub(crate) fn insert<B: Bundle>(entity: &mut EntityWorldMut, bundle: MovingPtr<'_, B>) {
-    // SAFETY: As above.
-    entity.insert(unsafe { Moved::new(bundle) });
-}
-
-/// [`EntityWorldMut::remove`], under the type that stands for `B` in the other calls.
-#[inline]
-pub(crate) fn remove<B: Bundle>(entity: &mut EntityWorldMut) {
-    entity.remove::<Moved<B>>();
-}
-
-/// Owns a `B` that lies elsewhere. It claims to have no effect, which Bevy's batches demand; a
-/// single spawn or insert applies that of `B` all the same.
-pub(super) struct Moved<B>(*mut B);
-
-impl<B> Moved<B> {
-    /// # Safety
-    /// The result must be gone before the borrow that `bundle` stands for ends.
-    #[inline]
-    unsafe fn new(bundle: MovingPtr<'_, B>) -> Self {
-        Self(disown(bundle))
-    }
-}
-
-// SAFETY: It owns the `B`.
-unsafe impl<B: Send> Send for Moved<B> {}
-// SAFETY: As above.
-unsafe impl<B: Sync> Sync for Moved<B> {}
-
-impl<B> Drop for Moved<B> {
-    fn drop(&mut self) {
-        // SAFETY: It owns the `B`, unless `get_components` has forgotten it.
-        unsafe { ptr::drop_in_place(self.0) }
-    }
-}
-
-// SAFETY: Every method forwards to `B`, so ids and components come in the same order.
-unsafe impl<B: Bundle> Bundle for Moved<B> {
-    fn component_ids(
-        components: &mut ComponentsRegistrator,
-    ) -> impl Iterator<Item = ComponentId> + use<B> {
-        B::component_ids(components)
-    }
-
-    fn get_component_ids(components: &Components) -> impl Iterator<Item = Option<ComponentId>> {
-        B::get_component_ids(components)
-    }
-}
-
-impl<B: Bundle> DynamicBundle for Moved<B> {
-    type Effect = ();
-
-    #[inline]
-    unsafe fn get_components(
-        ptr: MovingPtr<'_, Self>,
-        func: &mut impl FnMut(StorageType, OwningPtr<'_>),
-    ) {
-        let bundle = ptr.0;
-        mem::forget(ptr);
-        // SAFETY: The owner has just been forgotten. The caller upholds the rest.
-        unsafe { B::get_components(own(bundle), func) }
-    }
-
-    #[inline]
-    unsafe fn apply_effect(ptr: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut) {
-        // SAFETY: This follows `get_components`, which has left the pointer in place.
-        unsafe { B::apply_effect(own_rest(ptr.assume_init_ref().0), entity) }
+        Rest(self).drop_values();
     }
 }

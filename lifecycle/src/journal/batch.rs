@@ -2,10 +2,14 @@
 
 use bevy_ecs::world::World;
 
-use super::{Journal, lane::Lane, log::Run};
+use super::{
+    Journal,
+    lane::{Lane, MIN_SHARE},
+    log::Run,
+};
 use crate::{
-    apply::{Applier, Kind, despawn_batch},
-    bundle::UNNAMED,
+    apply::{Applier, OnDeadTarget, despawn_batch},
+    bundle::{Kind, UNNAMED},
     plan::{ChangeOrder, Lists, Planner, Verdict, descendants},
 };
 
@@ -22,6 +26,7 @@ pub(super) struct Scratch {
     turns: Vec<usize>,
     /// The lanes of spawns and edits, in the order of their turns.
     shares: Vec<Share>,
+    misses_are_errors: bool,
     /// How many the lists have held since the buffer was last empty, beside its own changes.
     pub(super) descendants: usize,
 }
@@ -32,21 +37,23 @@ impl Scratch {
     fn turn_of(
         &mut self,
         index: u32,
-        lane: &Lane,
+        lane: &mut Lane,
         cx: &mut Applier,
         planner: &mut Planner,
     ) -> Option<usize> {
         let turn = &mut self.turns[index as usize];
         if *turn == 0 {
-            let spawns = lane.operation().kind == Kind::Spawn;
-            let verdict = lane
-                .operation()
-                .judge(cx)
-                .filter(|it| planner.admit_lane(it, spawns))?;
+            let spawns = lane.kind() == Kind::Spawn;
+            let lands = spawns || planner.is_alive(cx.world, lane.next_target(cx.world));
+            let verdict = planner
+                .has_room()
+                .then(|| lane.operation().judge(cx, lands))?;
+            let verdict = verdict.filter(|it| planner.admit_lane(it, spawns))?;
             self.shares.push(Share {
                 lane: index,
                 count: 0,
                 verdict,
+                must_land: !spawns && self.misses_are_errors && lane.operation().is_loud(),
             });
             *turn = self.shares.len();
         }
@@ -72,6 +79,9 @@ struct Share {
     lane: u32,
     count: usize,
     verdict: Verdict,
+    /// Whether a miss may end the flush, so that it must come after all earlier changes and before
+    /// all later ones.
+    must_land: bool,
 }
 
 impl Share {
@@ -86,7 +96,7 @@ impl Share {
         offered: usize,
         alone: bool,
     ) -> usize {
-        let spawns = lane.operation().kind == Kind::Spawn;
+        let spawns = lane.kind() == Kind::Spawn;
         let targets = lane.upcoming(self.count, offered);
         let admitted = match (spawns, alone) {
             (true, true) => offered,
@@ -95,8 +105,8 @@ impl Share {
                 named.for_each(|&id| planner.admit_spawn(id, turn));
                 offered
             }
-            (false, true) => self.verdict.leading_unseen(world, targets),
-            (false, false) => planner.admit_edits(world, targets, &self.verdict, turn),
+            (false, true) if !self.must_land => self.verdict.leading_unseen(world, targets),
+            (false, _) => planner.admit_edits(world, targets, &self.verdict, turn, self.must_land),
         };
         self.count += admitted;
         admitted
@@ -139,7 +149,11 @@ impl Journal {
         scratch: &mut Option<Box<Scratch>>,
         limit: usize,
     ) -> Result<usize, usize> {
-        let (mut in_lanes, mut despawns) = (0, (0, 0));
+        if cx.after_panic {
+            return Err(1);
+        }
+        // A lane with a change or two has nothing to gain, and would only have to be judged.
+        let (mut in_lanes, mut in_busy_lanes, mut despawns) = (0, 0, (0, 0));
         for run in self
             .log
             .pending()
@@ -148,24 +162,29 @@ impl Journal {
         {
             let steps = run.steps().min(limit - in_lanes);
             in_lanes += steps;
-            if self.lanes[run.lane].operation().kind == Kind::Despawn {
+            let lane = &self.lanes[run.lane];
+            if lane.pending() >= MIN_SHARE {
+                in_busy_lanes += steps;
+            }
+            if lane.kind() == Kind::Despawn {
                 despawns = (run.lane, despawns.1 + steps);
             }
             if in_lanes >= limit.min(MIN_BATCH) {
                 break;
             }
         }
+        let is_long = in_lanes >= MIN_BATCH && in_busy_lanes >= MIN_BATCH / 2;
         let worth_a_plan = match despawns.1 {
-            0 => in_lanes >= MIN_BATCH && !self.begins_with_merge(),
-            _ => in_lanes >= MIN_BATCH || self.fells_tree(cx.world, despawns),
+            0 => is_long && !self.begins_with_merge(),
+            _ => is_long || self.fells_tree(cx.world, despawns),
         };
         if worth_a_plan {
             self.plan_and_apply(cx, scratch.get_or_insert_default(), limit)
         } else {
-            Err(if in_lanes < MIN_BATCH {
-                in_lanes + 1
-            } else {
+            Err(if is_long {
                 1
+            } else {
+                in_lanes.min(MIN_BATCH) + 1
             })
         }
     }
@@ -191,7 +210,7 @@ impl Journal {
         scratch: &mut Scratch,
         limit: usize,
     ) -> Result<usize, usize> {
-        // A change that panicked may have left commands, which must not run inside a batch.
+        // One of Bevy's commands that panicked may have left others, which must not run inside a batch.
         cx.world.flush();
         if ChangeOrder::is_exact(cx.world) {
             return Err(self.log.pending()[0].steps());
@@ -222,6 +241,7 @@ impl Journal {
             scratch.turns[share.lane as usize] = 0;
         }
         scratch.turns.resize(self.lanes.len(), 0);
+        scratch.misses_are_errors = OnDeadTarget::is_error(cx.world);
 
         let mut batch = Batch::default();
         let runs = self.log.pending();
@@ -230,11 +250,11 @@ impl Journal {
             let Some(mut lane) = self.lanes.get_mut(run.lane).filter(|_| offered > 0) else {
                 break;
             };
-            let is_despawn = lane.operation().kind == Kind::Despawn;
+            let is_despawn = lane.kind() == Kind::Despawn;
             let long = offered >= LONG_RUN && !is_despawn;
             let admitted = if is_despawn {
                 let targets = lane.upcoming(batch.despawns.1, offered);
-                let admitted = planner.admit_despawns(cx.world, targets, cx.origin.relaxed);
+                let admitted = planner.admit_despawns(cx.world, targets, self.origin.relaxed);
                 batch.despawns = (run.lane, batch.despawns.1 + admitted);
                 admitted
             } else if !(long && batch.changes > 0)
@@ -275,7 +295,7 @@ impl Journal {
         // Despawns go first, while the rows that were found for them still hold.
         let (lane, despawns) = batch.despawns;
         if despawns > 0 {
-            despawn_batch(cx, self.lanes[lane].take(despawns).1, planner);
+            despawn_batch(cx, self.lanes[lane].take_despawns(despawns), planner);
             cx.doubt();
         }
         if batch.merges {

@@ -7,15 +7,11 @@ use bevy_ecs::{prelude::*, world::CommandQueue};
 use super::{
     DirtyFlag, Journal, Lender,
     batch::Scratch,
+    log::Run,
     retention::{Retention, SMALL},
     stretches::Stretches,
 };
-use crate::{
-    apply::{Applier, Origin},
-    bundle::UNNAMED,
-    ledger::Orphans,
-    plan::Planner,
-};
+use crate::{apply::Applier, bundle::UNNAMED, ledger::Orphans, plan::Planner, waiting::Waiting};
 
 /// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
 /// this many. Work that never batches thus pays next to nothing for the attempts.
@@ -47,7 +43,7 @@ impl Default for Buffer {
 }
 
 impl Buffer {
-    pub(super) fn new(setup: Setup) -> Self {
+    pub(crate) fn new(setup: Setup) -> Self {
         Self {
             journal: Journal::new(setup.flag.clone()),
             stretches: Stretches::default(),
@@ -69,7 +65,8 @@ impl Buffer {
     #[inline(always)]
     pub(crate) fn apply(&mut self, world: &mut World) {
         if self.journal.is_empty() {
-            self.stretches.flush_world(world);
+            // Even an empty `CommandQueue` runs the commands that wait in the world's own.
+            self.stretches.get(1).apply(world);
             self.rest();
         } else {
             self.apply_all(world);
@@ -78,18 +75,47 @@ impl Buffer {
 
     #[inline(never)]
     fn apply_all(&mut self, world: &mut World) {
-        self.apply_steps(world, usize::MAX);
+        self.apply_steps(&mut Applier::new(world), usize::MAX);
         self.finish();
     }
 
     /// Applies at most `budget` changes, oldest first, and returns their number.
-    pub(crate) fn apply_within(&mut self, world: &mut World, budget: usize) -> usize {
-        let (steps, changes) = self.journal.within(budget);
-        self.apply_steps(world, steps);
+    pub(crate) fn apply_within(
+        &mut self,
+        world: &mut World,
+        budget: usize,
+        waiting: &Waiting,
+    ) -> usize {
+        let portion = self.journal.within(budget);
+        if portion.has_stretch {
+            waiting.expect_unknown_ids(world);
+        }
+        self.apply_steps(&mut Applier::new(world), portion.steps);
+        if waiting.any() {
+            (self.journal.lanes.iter_mut())
+                .for_each(|lane| waiting.note_spawned(lane.take_landed()));
+        }
         if self.journal.log.pending().is_empty() {
             self.finish();
         }
-        changes
+        portion.changes
+    }
+
+    /// Moves every change of `other` to the end of this buffer.
+    pub(crate) fn absorb(&mut self, other: &mut Self) {
+        let (journal, mut stretch) = (&mut self.journal, 0);
+        for &run in other.journal.log.all() {
+            if let Some(lane) = other.journal.lanes.get_mut(run.lane) {
+                journal.copy_run(lane, run.count);
+            } else {
+                stretch += 1;
+                journal.start_stretch(run.lane == Run::ATTACHED_STRETCH, run.count);
+                (self.stretches.get(journal.stretches)).append(other.stretches.get(stretch));
+            }
+            other.applied_steps += run.steps();
+        }
+        journal.passed_ids.append(&mut other.journal.passed_ids);
+        other.finish();
     }
 
     /// Applies a journal of nothing but spawns, and returns their ids in call order.
@@ -99,7 +125,7 @@ impl Buffer {
             let ids = self.journal.lanes[run.lane].targets();
             ids.resize(ids.len() + run.steps(), UNNAMED);
         }
-        self.apply_steps(world, usize::MAX);
+        self.apply_steps(&mut Applier::new(world), usize::MAX);
 
         let lanes = self.journal.lanes.iter_mut();
         let mut lanes: Vec<_> = lanes.map(|lane| &lane.targets()[..]).collect();
@@ -138,7 +164,7 @@ impl Buffer {
     }
 
     #[inline(always)]
-    fn apply_steps(&mut self, world: &mut World, mut limit: usize) {
+    fn apply_steps(&mut self, cx: &mut Applier, mut limit: usize) {
         /// A panic that the error handler lets through costs the remaining changes, as in Bevy.
         struct DiscardOnUnwind<'a>(&'a mut Buffer);
         impl Drop for DiscardOnUnwind<'_> {
@@ -149,8 +175,7 @@ impl Buffer {
 
         let guard = DiscardOnUnwind(self);
         let this = &mut *guard.0;
-        this.stretches.flush_world(world);
-        let cx = &mut Applier::new(world, this.journal.origin);
+        cx.world.flush();
         let mut back_off = 1;
         while limit > 0 && !this.journal.log.pending().is_empty() {
             let steps = match this.journal.apply_batch(cx, &mut this.scratch, limit) {
@@ -236,11 +261,19 @@ fn count_alive(world: &mut World, targets: &[Entity]) -> usize {
 }
 
 /// Despawns `targets` at once, in batches where that is allowed.
-pub(crate) fn despawn_now(world: &mut World, targets: Vec<Entity>, origin: Origin) {
+pub(crate) fn despawn_now(world: &mut World, targets: impl IntoIterator<Item = Entity>) {
+    despawns_of(targets).apply(world);
+}
+
+/// [`despawn_now`], as the work of one command.
+pub(crate) fn despawn_as_one_command(world: &mut World, targets: Vec<Entity>) {
+    let mut buffer = despawns_of(targets);
+    buffer.apply_steps(&mut Applier::for_one_command(world), usize::MAX);
+    buffer.finish();
+}
+
+fn despawns_of(targets: impl IntoIterator<Item = Entity>) -> Buffer {
     let mut buffer = Buffer::default();
-    buffer.journal.origin = origin;
-    targets
-        .into_iter()
-        .for_each(|target| buffer.journal.despawn(target));
-    buffer.apply(world);
+    (targets.into_iter()).for_each(|target| buffer.journal.despawn(target));
+    buffer
 }

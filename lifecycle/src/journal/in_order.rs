@@ -4,15 +4,10 @@ use bevy_ecs::entity::Entity;
 
 use super::{Journal, log::Run, stretches::Stretches};
 use crate::{
-    apply::{Applier, Kind},
-    bundle::{Effect, UNNAMED},
+    apply::{Applier, Credit},
+    bundle::{Effect, Kind, UNNAMED},
     report::Outcome,
 };
-
-/// What merging costs, in moves of one component to another table: copying an entity's bundles to a
-/// row, and finding out who watches. A row is copied before it shows which optional fields are set.
-const ROW: i32 = 1;
-const START: i32 = 12;
 
 impl Journal {
     /// Takes `wanted` steps, and returns their number. Merging needs no plan, so where that is under
@@ -35,15 +30,17 @@ impl Journal {
                     self.log.advance(1);
                     cx.tally.add(Outcome::Unbatched, run.count as usize);
                     stretches.apply_next(cx.world);
+                    cx.after_panic = false;
                     1
                 }
-                Some(lane) if lane.may_merge() => {
-                    self.apply_mergeable(cx, run, count, limit - taken)
-                }
                 Some(lane) => {
-                    self.log.advance(count);
-                    lane.apply_in_order(cx, count);
-                    count
+                    if lane.may_merge() {
+                        self.apply_mergeable(cx, run, count, limit - taken)
+                    } else {
+                        self.log.advance(count);
+                        lane.apply_in_order(cx, count);
+                        count
+                    }
                 }
             };
             cx.doubt();
@@ -81,9 +78,9 @@ impl Journal {
     /// move, and returns their number.
     #[inline]
     fn apply_merging(&mut self, cx: &mut Applier, limit: usize) -> usize {
-        let (mut taken, mut accepted) = (0, None);
+        let (mut taken, mut accepted, mut started) = (0, None, None);
         while taken < limit
-            && let Some((first, target)) = self.begin_row(cx, &mut accepted)
+            && let Some((first, target)) = self.begin_row(cx, &mut accepted, limit - taken)
         {
             let mut lane = first;
             loop {
@@ -95,7 +92,7 @@ impl Journal {
                     && let Some(&next) = self.log.pending().first()
                     && self.lanes.inserts_on(next, 0, target)
                     && cx.merger().0.is_open()
-                    && !cx.keeps_whole(self.lanes[next.lane].operation())
+                    && !self.lanes[next.lane].operation().stays_whole()
                 {
                     lane = next.lane;
                 } else {
@@ -103,10 +100,11 @@ impl Journal {
                 }
             }
             let (merger, world) = cx.merger();
-            self.lanes[first].earn(merger.end(world) as i32 - ROW);
+            (self.lanes[first].credit()).earn(merger.end(world) as i32 - Credit::ROW);
+            started = Some(first);
         }
-        if let (1.., Some((lane, _))) = (taken, accepted) {
-            self.lanes[lane].earn(-START);
+        if let Some(lane) = started {
+            self.lanes[lane].credit().earn(-Credit::START);
             let (merger, world) = cx.merger();
             merger.write(world);
         }
@@ -123,13 +121,17 @@ impl Journal {
         &mut self,
         cx: &mut Applier,
         accepted: &mut Option<(u32, Option<u32>)>,
+        limit: usize,
     ) -> Option<(u32, Entity)> {
         let run = *self.log.pending().first()?;
-        let lane = self.lanes.get_mut(run.lane).filter(|it| it.may_merge())?;
+        let lane = self.lanes.get_mut(run.lane)?;
+        lane.may_merge().then_some(())?;
         let operation = *lane.operation();
         let follower = match operation.effect {
             Effect::Derived => None,
-            _ if run.count == 1 && self.is_followed() => Some(self.log.pending()[1].lane),
+            _ if run.count == 1 && limit > 1 && self.is_followed() => {
+                Some(self.log.pending()[1].lane)
+            }
             _ => return None,
         };
         let target = self.lanes[run.lane].next_target(cx.world);
@@ -147,7 +149,7 @@ impl Journal {
             if !cx.can_merge(&operation, target) {
                 // An insert may have been refused for its entity's sake.
                 if spawns {
-                    self.lanes[run.lane].stop_merging();
+                    self.lanes[run.lane].credit().suspend();
                 }
                 return None;
             }

@@ -1,80 +1,72 @@
 //! A lane: the changes of one kind and one bundle type, from one call in the user's code.
 
-use core::{any::TypeId, cell::RefCell, ops::Range, panic::Location, ptr};
+use core::{any::TypeId, cell::RefCell, mem, ops::Range};
 
 use bevy_ecs::{component::StorageType, entity::Entity, world::World};
 
 use crate::{
-    apply::{Applier, Changes, Kind, Operation},
-    bundle::{Effect, UNNAMED},
+    apply::{self, Applier, Callers, Credit, Fusion, Operation},
+    bundle::{Effect, Kind, Owned, Shape, UNNAMED, Values},
     plan::{Audience, ChangeOrder, RowOrder, is_scattered, look_ahead, sample},
     report::Outcome,
 };
 
 /// Fewer changes than this do not repay one of Bevy's batch calls.
-const MIN_SHARE: usize = 4;
+pub(super) const MIN_SHARE: usize = 4;
 /// How many upcoming targets one decision to look ahead holds for: at least, and at most.
 const SURVEY: Range<usize> = 16..1024;
 
-/// How much a lane may lose by merging, and for how many flushes it then stops.
-const MAX_CREDIT: i32 = 64;
-
-/// A location's address. Locations are aligned, which leaves the lowest bit for `attached`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Caller(usize);
-
-impl Caller {
-    /// `attached` changes are made through the handle of a spawn, and count as part of it.
-    #[inline]
-    pub(super) fn new(location: Option<&'static Location<'static>>, attached: bool) -> Self {
-        Self(location.map_or(0, |location| ptr::from_ref(location).addr()) | usize::from(attached))
-    }
-}
-
+/// Two changes with one key have one kind, and values of one type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct LaneKey {
     ty: TypeId,
-    caller: Caller,
+    /// The callers' address, with the kind and `attached` in its three lowest bits.
+    call: u64,
 }
 
 impl LaneKey {
+    /// `attached` changes are made through the handle of a spawn, and count as part of it.
     #[inline]
-    pub(super) fn of<C: Changes>(caller: Caller) -> Self {
+    pub(super) fn new(shape: &Shape, callers: Callers, attached: bool) -> Self {
         Self {
-            ty: TypeId::of::<C>(),
-            caller,
+            ty: shape.ty.id,
+            call: (callers.address() as u64) << 3
+                | (shape.kind() as u64) << 1
+                | u64::from(attached),
         }
     }
 }
 
 pub(super) struct Lane {
     key: LaneKey,
-    changes: Box<dyn Changes>,
+    values: Values,
     /// One entity for each change. A spawn lane has them only up to the last id that was asked
     /// for, and asking takes `&self`.
     targets: RefCell<Vec<Entity>>,
     operation: Operation,
-    applied: usize,
-    /// Merging is tried while this is positive. Below that, it counts the flushes of a break.
-    credit: i32,
+    fusion: Fusion,
+    credit: Credit,
     /// Whether looking ahead pays, and up to which change that is known.
     scattered: bool,
     surveyed: usize,
+    /// How many spawns [`take_landed`](Self::take_landed) has given.
+    reported: usize,
     /// The lane that came next the last time, so that a loop over several needs no lookup.
     pub(super) next: u32,
 }
 
 impl Lane {
-    pub(super) fn new<C: Changes>(caller: Caller, changes: C) -> Self {
+    pub(super) fn new(operation: Operation, attached: bool) -> Self {
         Self {
-            key: LaneKey::of::<C>(caller),
-            operation: changes.operation(),
-            changes: Box::new(changes),
+            key: LaneKey::new(operation.shape, operation.callers, attached),
+            values: Values::new(operation.shape),
             targets: RefCell::default(),
-            applied: 0,
-            credit: MAX_CREDIT,
+            operation,
+            fusion: Fusion::Unknown,
+            credit: Credit::FULL,
             scattered: false,
             surveyed: 0,
+            reported: 0,
             next: 0,
         }
     }
@@ -85,7 +77,7 @@ impl Lane {
     }
 
     pub(super) fn is_attached(&self) -> bool {
-        self.key.caller.0 & 1 == 1
+        self.key.call & 1 == 1
     }
 
     #[inline]
@@ -93,22 +85,23 @@ impl Lane {
         &self.operation
     }
 
-    /// The targets and the changes, if this is the lane for `C` from `caller`.
     #[inline]
-    #[expect(
-        unsafe_code,
-        reason = "`dyn Any` would cost each recorded change a virtual call"
-    )]
-    pub(super) fn open<C: Changes>(
-        &mut self,
-        caller: Caller,
-    ) -> Option<(&mut Vec<Entity>, &mut C)> {
-        (self.key == LaneKey::of::<C>(caller)).then(|| {
-            // SAFETY: `new` takes `key` from the type that it boxes, and neither field is ever
-            // assigned again. So `changes` is a `C`.
-            let changes = unsafe { &mut *ptr::from_mut(&mut *self.changes).cast::<C>() };
-            (self.targets.get_mut(), changes)
-        })
+    pub(super) fn kind(&self) -> Kind {
+        self.operation.kind
+    }
+
+    #[inline]
+    pub(super) fn pending(&self) -> usize {
+        self.values.pending()
+    }
+
+    /// Notes the target of one more change, and returns where its value goes. A spawn has no target.
+    #[inline]
+    pub(super) fn add(&mut self, target: Option<Entity>) -> &mut Values {
+        if let Some(target) = target {
+            self.targets.get_mut().push(target);
+        }
+        &mut self.values
     }
 
     /// Gives an id to the latest spawn, which is at `place`.
@@ -134,43 +127,48 @@ impl Lane {
     /// The targets of `count` pending changes, after the first `skipped`.
     #[inline]
     pub(super) fn upcoming(&mut self, skipped: usize, count: usize) -> &[Entity] {
-        window(self.targets.get_mut(), self.applied + skipped, count)
+        window(self.targets.get_mut(), self.values.taken() + skipped, count)
     }
 
-    /// Counts the next changes as applied, and returns what applying them takes.
+    /// Gives up the next change, with its target if it has one.
     #[inline]
-    pub(super) fn take(&mut self, count: usize) -> (&mut dyn Changes, &mut [Entity]) {
-        let targets = window(self.targets.get_mut(), self.applied, count);
-        self.applied += count;
-        (&mut *self.changes, targets)
+    pub(super) fn take(&mut self) -> (Option<Entity>, Owned<'_>) {
+        let target = self.targets.get_mut().get(self.values.taken()).copied();
+        (target, self.values.take())
+    }
+
+    /// Counts the next despawns as applied, and returns their targets.
+    pub(super) fn take_despawns(&mut self, count: usize) -> &mut [Entity] {
+        let start = self.values.taken();
+        self.values.skip(count);
+        window(self.targets.get_mut(), start, count)
+    }
+
+    /// The ids that have been spawned since the last call.
+    pub(super) fn take_landed(&mut self) -> &[Entity] {
+        if self.kind() != Kind::Spawn {
+            return &[];
+        }
+        let start = mem::replace(&mut self.reported, self.values.taken());
+        window(self.targets.get_mut(), start, self.reported - start)
     }
 
     /// Whether one of its changes could be the first in a merged row.
     #[inline]
-    pub(super) fn may_merge(&self) -> bool {
+    pub(super) fn may_merge(&mut self) -> bool {
         // An insert can follow only a spawn whose id was asked for.
-        let names_spawns = self.operation.kind == Kind::Spawn && !self.targets.borrow().is_empty();
-        (names_spawns || self.operation.effect == Effect::Derived) && self.credit > 0
+        let names_spawns = self.kind() == Kind::Spawn && !self.targets.get_mut().is_empty();
+        (names_spawns || self.operation.effect == Effect::Derived) && self.credit.allows_merging()
     }
 
-    /// Stops merging for the rest of this flush.
-    pub(super) fn stop_merging(&mut self) {
-        self.credit = self.credit.min(0);
-    }
-
-    /// Notes what merging has saved or cost. A lane that keeps losing by it takes a break.
-    #[inline]
-    pub(super) fn earn(&mut self, credit: i32) {
-        self.credit = (self.credit + credit).min(MAX_CREDIT);
-        if self.credit <= 0 {
-            self.credit = -MAX_CREDIT;
-        }
+    pub(super) fn credit(&mut self) -> &mut Credit {
+        &mut self.credit
     }
 
     /// The entity of the next change. A spawn has none unless its id is wanted.
     #[inline]
     pub(super) fn next_target(&mut self, world: &World) -> Entity {
-        match self.targets.get_mut().get_mut(self.applied) {
+        match self.targets.get_mut().get_mut(self.values.taken()) {
             Some(id) if *id == UNNAMED && self.operation.kind == Kind::Spawn => {
                 *id = world.entity_allocator().alloc();
                 *id
@@ -181,18 +179,17 @@ impl Lane {
 
     #[inline]
     pub(super) fn merge_next(&mut self, cx: &mut Applier) {
-        self.applied += 1;
-        self.changes.merge(cx);
+        apply::apply_merged(cx, &self.operation, self.values.take());
     }
 
     /// Applies the next changes in call order, whoever watches.
     #[inline(always)]
     pub(super) fn apply_in_order(&mut self, cx: &mut Applier, count: usize) {
-        if self.operation.kind == Kind::Spawn && count >= MIN_SHARE && self.spawn_batch(cx, count) {
+        if count >= MIN_SHARE && self.kind() == Kind::Spawn && self.spawn_batch(cx, count) {
             return;
         }
         // A despawn is judged by its entity, as it is applied.
-        let (start, mut counted) = (self.applied, self.operation.kind == Kind::Despawn);
+        let (start, mut counted) = (self.values.taken(), self.kind() == Kind::Despawn);
         let mut unbatched = |lane: &mut Self, world: &World| {
             let targets = window(lane.targets.get_mut(), start, count);
             let unbatched = (!counted).then(|| lane.operation.unbatched(world, targets, count))?;
@@ -203,10 +200,9 @@ impl Lane {
             unbatched(self, cx.world).unwrap_or(0)
         });
         if self.targets.get_mut().len() >= SURVEY.start && self.is_scattered(cx.world) {
-            self.apply_looking_ahead(cx, count);
+            self.apply_singly::<true>(cx, count);
         } else {
-            let (changes, targets) = self.take(count);
-            changes.apply_singly(cx, targets, count);
+            self.apply_singly::<false>(cx, count);
         }
         // The first change of a bundle type is what registers it.
         (cx.tally).add_with(Outcome::Unbatched, || {
@@ -214,45 +210,78 @@ impl Lane {
         });
     }
 
+    #[inline(always)]
+    fn apply_singly<const LOOK_AHEAD: bool>(&mut self, cx: &mut Applier, count: usize) {
+        for _ in 0..count {
+            if LOOK_AHEAD {
+                look_ahead(cx.world, self.targets.get_mut(), self.values.taken());
+            }
+            let mut target = self.next_target(cx.world);
+            match self.kind() {
+                Kind::Spawn if target == UNNAMED => target = cx.world.entity_allocator().alloc(),
+                Kind::Despawn => (cx.tally).add_with(Outcome::Unbatched, || {
+                    apply::is_despawn_watched(cx.world, target).into()
+                }),
+                _ => {}
+            }
+            let (operation, value) = (&self.operation, self.values.take());
+            if value.shape().is_chain() {
+                let (fusion, credit) = (&mut self.fusion, &mut self.credit);
+                apply::apply_chain(cx, operation, value, target, fusion, credit);
+            } else {
+                apply::apply_single(cx, operation, value, target, 0);
+            }
+        }
+        if self.fusion == Fusion::Allowed {
+            self.fusion = Fusion::Unknown;
+        }
+    }
+
     /// Spawns need no plan to gain from a batch. Returns whether they could have one.
     #[inline(never)]
     fn spawn_batch(&mut self, cx: &mut Applier, mut count: usize) -> bool {
-        let verdict = self.operation.judge(cx);
+        let verdict = self.operation.judge(cx, true);
         if verdict.is_none_or(|verdict| verdict.audience() == Audience::Anybody) {
             return false;
         }
-        if ChangeOrder::is_exact(cx.world) {
+        if self.operation.shape.is_chain() && ChangeOrder::is_exact(cx.world) {
             // A chain that goes part by part once creates the archetypes that the others skip.
-            let (changes, targets) = self.take(1);
-            changes.apply_singly(cx, targets, 1);
+            self.apply_singly::<false>(cx, 1);
             count -= 1;
         }
-        let (changes, targets) = self.take(count);
-        changes.apply_batch(cx, targets, count);
+        self.apply_batch(cx, count);
         true
     }
 
     /// Applies the lane's share of a planned batch.
     pub(super) fn apply_share(&mut self, cx: &mut Applier, count: usize, order: &mut RowOrder) {
-        let targets = window(self.targets.get_mut(), self.applied, count);
+        let targets = window(self.targets.get_mut(), self.values.taken(), count);
         if count >= MIN_SHARE && moves(&self.operation, cx.world, targets, None) {
-            self.changes.sort(cx.world, targets, order);
+            order.sort(cx.world, targets, self.values.swapper());
             if count >= SURVEY.start && is_worth_a_look(&self.operation, cx.world, targets) {
-                return self.apply_looking_ahead(cx, count);
+                return self.apply_singly::<true>(cx, count);
             }
         }
-        let (changes, targets) = self.take(count);
-        if count < MIN_SHARE {
-            changes.apply_singly(cx, targets, count);
+        self.apply_batch(cx, count);
+    }
+
+    /// Applies changes that only trusted watchers see, in the order that they are in.
+    fn apply_batch(&mut self, cx: &mut Applier, count: usize) {
+        let targets = window(self.targets.get_mut(), self.values.taken(), count);
+        let kind = self.operation.kind;
+        if !self.values.has_batch() || (count < MIN_SHARE && kind != Kind::Spawn) {
+            self.apply_singly::<false>(cx, count);
+        } else if kind == Kind::Spawn {
+            apply::spawn_batch(cx, &self.operation, &mut self.values, targets, count);
         } else {
-            changes.apply_batch(cx, targets, count);
+            apply::insert_batch(cx, &self.operation, &mut self.values, targets);
         }
     }
 
     /// Goes by the lane's targets, so it works as well where other lanes come between them.
     #[inline]
     fn is_scattered(&mut self, world: &World) -> bool {
-        if self.applied >= self.surveyed {
+        if self.values.taken() >= self.surveyed {
             self.survey(world);
         }
         self.scattered
@@ -260,41 +289,27 @@ impl Lane {
 
     #[cold]
     fn survey(&mut self, world: &World) {
-        let targets = window(self.targets.get_mut(), self.applied, SURVEY.end);
-        self.surveyed = self.applied + SURVEY.end;
+        let targets = window(self.targets.get_mut(), self.values.taken(), SURVEY.end);
+        self.surveyed = self.values.taken() + SURVEY.end;
         self.scattered = is_worth_a_look(&self.operation, world, targets);
-    }
-
-    #[inline(never)]
-    fn apply_looking_ahead(&mut self, cx: &mut Applier, count: usize) {
-        for _ in 0..count {
-            look_ahead(cx.world, self.targets.get_mut(), self.applied);
-            let (changes, target) = self.take(1);
-            changes.apply_singly(cx, target, 1);
-        }
     }
 
     /// Empties a lane whose changes are all applied.
     #[inline]
     pub(super) fn rewind(&mut self) {
-        if self.applied > 0 {
-            self.applied = 0;
-            self.surveyed = 0;
-            if self.credit <= 0 {
-                self.credit = if self.credit == 0 {
-                    MAX_CREDIT / 8
-                } else {
-                    self.credit + 1
-                };
-            }
+        if self.values.taken() > 0 {
+            self.values.rewind();
             self.targets.get_mut().clear();
-            self.changes.rewind();
+            self.surveyed = 0;
+            self.reported = 0;
+            self.fusion = Fusion::Unknown;
+            self.credit.end_flush();
         }
     }
 
     /// The ids that this lane reserved.
     pub(super) fn reserved_ids(&mut self) -> impl Iterator<Item = Entity> {
-        let ids = match self.operation.kind {
+        let ids = match self.kind() {
             Kind::Spawn => &self.targets.get_mut()[..],
             Kind::Insert | Kind::Remove | Kind::Despawn => &[],
         };
@@ -302,7 +317,7 @@ impl Lane {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        self.changes.heap_bytes() + self.targets.borrow().capacity() * size_of::<Entity>()
+        self.values.heap_bytes() + self.targets.borrow().capacity() * size_of::<Entity>()
     }
 }
 

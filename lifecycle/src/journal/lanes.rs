@@ -9,15 +9,19 @@ use bevy_ecs::entity::Entity;
 use bevy_platform::collections::HashMap;
 
 use super::{
-    lane::{Caller, Lane, LaneKey},
+    lane::{Lane, LaneKey},
     log::Run,
 };
-use crate::apply::{Changes, Kind};
+use crate::{
+    apply::{Callers, Operation, Origin},
+    bundle::{Kind, Shape},
+};
 
 #[derive(Default)]
 pub(super) struct Lanes {
     lanes: Vec<Lane>,
-    index: HashMap<LaneKey, u32>,
+    /// The address of a system's name keeps apart the lanes that a journal holds for others.
+    index: HashMap<(LaneKey, usize), u32>,
     /// The lane used last, even if a stretch or a flush has come since.
     recent: u32,
     /// The lane that followed it the time before.
@@ -36,47 +40,53 @@ impl Lanes {
         &self[self.recent]
     }
 
-    /// Finds or adds the lane for `C` from `caller`, and returns its number and its contents.
+    /// Finds or adds the lane for a call, and returns its number.
     #[inline]
-    pub(super) fn switch<C: Changes>(
+    pub(super) fn switch(
         &mut self,
-        caller: Caller,
-        create: impl FnOnce() -> C,
-    ) -> (u32, (&mut Vec<Entity>, &mut C)) {
-        let key = LaneKey::of::<C>(caller);
-        if (self.lanes.get(self.expected as usize)).is_none_or(|lane| lane.key() != key)
-            && !self.expect(key)
-        {
-            self.add(caller, create);
+        shape: &'static Shape,
+        callers: Callers,
+        attached: bool,
+        origin: &Origin,
+    ) -> u32 {
+        let key = LaneKey::new(shape, callers, attached);
+        if (self.lanes.get(self.expected as usize)).is_none_or(|lane| lane.key() != key) {
+            self.expect(key, 0, &|| {
+                Lane::new(Operation::new(shape, callers, *origin), attached)
+            });
         }
-        let lane = &mut self.lanes[self.expected as usize];
-        self.recent = mem::replace(&mut self.expected, lane.next);
-        let open = lane.open(caller).expect("the lane was found by this key");
-        (self.recent, open)
+        self.step()
     }
 
-    /// Notes that the lane for `key` follows the recent one, if it exists.
+    /// [`switch`](Self::switch), to a lane like one of another journal.
+    #[inline]
+    pub(super) fn switch_to_twin(&mut self, other: &Lane) -> u32 {
+        let is_twin = |it: &Lane| it.key() == other.key() && owner(it) == owner(other);
+        if !self.lanes.get(self.expected as usize).is_some_and(is_twin) {
+            let create = || Lane::new(*other.operation(), other.is_attached());
+            self.expect(other.key(), owner(other), &create);
+        }
+        self.step()
+    }
+
+    #[inline]
+    fn step(&mut self) -> u32 {
+        let next = self[self.expected].next;
+        self.recent = mem::replace(&mut self.expected, next);
+        self.recent
+    }
+
+    /// Notes that the lane for `key` follows the recent one.
     #[cold]
-    fn expect(&mut self, key: LaneKey) -> bool {
-        let Some(&lane) = self.index.get(&key) else {
-            return false;
-        };
-        self.lanes[self.recent as usize].next = lane;
-        self.expected = lane;
-        true
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn add<C: Changes>(&mut self, caller: Caller, create: impl FnOnce() -> C) {
-        self.push(Lane::new(caller, create()));
-    }
-
-    fn push(&mut self, lane: Lane) {
-        let key = lane.key();
-        self.index.insert(key, self.lanes.len() as u32);
-        self.lanes.push(lane);
-        self.expect(key);
+    fn expect(&mut self, key: LaneKey, owner: usize, create: &dyn Fn() -> Lane) {
+        self.expected = *self.index.entry((key, owner)).or_insert_with(|| {
+            if self.lanes.is_empty() {
+                self.lanes.reserve_exact(1);
+            }
+            self.lanes.push(create());
+            self.lanes.len() as u32 - 1
+        });
+        self.lanes[self.recent as usize].next = self.expected;
     }
 
     /// Whether the first run ends in a spawn, and the second begins with an insert on that entity.
@@ -84,7 +94,7 @@ impl Lanes {
     #[inline]
     pub(super) fn is_followed(&mut self, runs: &[Run], skipped: impl Fn(Run) -> usize) -> bool {
         if let &[run, next, ..] = runs
-            && self[run.lane].operation().kind == Kind::Spawn
+            && self[run.lane].kind() == Kind::Spawn
             && let &[id] = self[run.lane].upcoming(skipped(run) + run.steps() - 1, 1)
         {
             return self.inserts_on(next, skipped(next), id);
@@ -95,7 +105,7 @@ impl Lanes {
     #[inline]
     pub(super) fn inserts_on(&mut self, run: Run, skipped: usize, entity: Entity) -> bool {
         self.get_mut(run.lane).is_some_and(|lane| {
-            lane.operation().kind == Kind::Insert && lane.upcoming(skipped, 1) == [entity]
+            lane.kind() == Kind::Insert && lane.upcoming(skipped, 1) == [entity]
         })
     }
 
@@ -111,6 +121,15 @@ impl Lanes {
 
     pub(super) fn heap_bytes(&self) -> usize {
         self.lanes.iter().map(Lane::heap_bytes).sum()
+    }
+}
+
+/// Whose lane it is matters only for messages and chains, and both come with callers.
+fn owner(lane: &Lane) -> usize {
+    let operation = lane.operation();
+    match operation.callers.address() {
+        0 => 0,
+        _ => operation.origin.system.as_ptr().addr(),
     }
 }
 

@@ -10,26 +10,35 @@ mod pool;
 mod retention;
 mod stretches;
 
-use core::panic::Location;
-
 use bevy_ecs::prelude::*;
 
 pub(crate) use self::{
-    buffer::{Buffer, Setup, despawn_now},
+    buffer::{Buffer, Setup, despawn_as_one_command, despawn_now},
     log::DirtyFlag,
-    pool::{Parcel, Pool, Spares},
+    pool::{MAX_SPARES, Parcel, Pool, Spares},
     stretches::Lender,
 };
 use self::{
-    lane::{Caller, Lane},
+    lane::{Lane, LaneKey},
     lanes::Lanes,
     log::{Log, Run},
 };
-use crate::apply::{Callers, Changes, Despawns, Inserts, Origin, Parts, Removes, Spawns};
+use crate::{
+    apply::{Caller, Callers, Origin},
+    bundle::{End, Kind, Link, Owned, Shape, UNNAMED},
+};
 
 /// How many changes go straight to Bevy's commands, once that looks cheaper, before the lanes get
 /// another chance.
 const BYPASS: u32 = 32;
+
+/// The front of a log.
+#[derive(Default)]
+struct Portion {
+    steps: usize,
+    changes: usize,
+    has_stretch: bool,
+}
 
 /// The record of one producer's changes.
 pub(crate) struct Journal {
@@ -71,91 +80,91 @@ impl Journal {
         self.log.all().is_empty()
     }
 
-    /// Records a spawn, and returns its place for [`name_spawn`](Self::name_spawn).
-    #[inline(always)]
-    pub(crate) fn spawn<P: Parts, C: Callers>(&mut self, parts: P, callers: C) -> usize {
-        let caller = Caller::new(callers.last(), false);
-        self.append(
-            caller,
-            || Spawns::new(callers),
-            |_, spawns| spawns.push(parts),
-        )
+    /// Records a spawn, or else an insert on `target`. Returns the change's place in its lane.
+    #[inline]
+    #[expect(
+        unsafe_code,
+        reason = "a second check of the type would cost each change"
+    )]
+    pub(crate) fn add<B: Bundle, const SPAWN: bool>(
+        &mut self,
+        target: Option<Entity>,
+        bundle: B,
+        caller: Caller,
+        attached: bool,
+    ) -> usize {
+        let lane = self.append(Shape::of::<B, SPAWN>(), Callers::One(caller), attached);
+        // SAFETY: The lane has this shape's key, so its values are of the same type: a list of one `B`.
+        unsafe { lane.add(target).push(Link(bundle, End)) }
     }
 
-    /// Gives an id to the spawn that was recorded last.
+    /// [`add`](Self::add), for any change.
+    #[inline]
+    pub(crate) fn add_owned(
+        &mut self,
+        target: Option<Entity>,
+        value: Owned,
+        callers: Callers,
+        attached: bool,
+    ) -> usize {
+        let lane = self.append(value.shape(), callers, attached);
+        lane.add(target).push_owned(value)
+    }
+
+    #[inline]
+    pub(crate) fn despawn(&mut self, target: Entity) {
+        let nothing = Owned::nothing(Shape::DESPAWN);
+        self.add_owned(Some(target), nothing, Callers::QUIET, false);
+    }
+
+    /// Gives an id to the spawn that was recorded last, at `place`.
     #[inline]
     pub(crate) fn name_spawn(&self, place: usize, id: Entity) {
         self.lanes.recent().name(place, id);
     }
 
-    #[inline(always)]
-    pub(crate) fn insert<P: Parts, C: Callers>(
-        &mut self,
-        target: Entity,
-        parts: P,
-        callers: C,
-        attached: bool,
-    ) {
-        self.append(
-            Caller::new(callers.last(), attached),
-            || Inserts::new(callers),
-            |targets, inserts| {
-                targets.push(target);
-                inserts.push(parts);
-            },
-        );
-    }
-
-    #[inline(always)]
-    pub(crate) fn remove<B: Bundle>(
-        &mut self,
-        target: Entity,
-        location: Option<&'static Location<'static>>,
-        attached: bool,
-    ) {
-        self.append(
-            Caller::new(location, attached),
-            || Removes::<B>::new(location),
-            |targets, _| targets.push(target),
-        );
-    }
-
-    #[inline(always)]
-    pub(crate) fn despawn(&mut self, target: Entity) {
-        let caller = Caller::new(None, false);
-        self.append(caller, || Despawns, |targets, _| targets.push(target));
-    }
-
-    /// Logs one more change in the lane for `C` from `caller`, and lets `store` put it there.
-    #[inline(always)]
-    fn append<C: Changes, R>(
-        &mut self,
-        caller: Caller,
-        create: impl FnOnce() -> C,
-        store: impl FnOnce(&mut Vec<Entity>, &mut C) -> R,
-    ) -> R {
-        let (targets, changes) = if let Some(run) = self.log.last_mut()
+    /// Logs one more change, and returns the lane for it.
+    #[inline]
+    fn append(&mut self, shape: &'static Shape, callers: Callers, attached: bool) -> &mut Lane {
+        let key = LaneKey::new(shape, callers, attached);
+        let lane = if let Some(run) = self.log.last_mut()
             && run.count < u32::MAX
-            && let Some(lane) = self.lanes.get_mut(run.lane)
-            && let Some(open) = lane.open(caller)
+            && self
+                .lanes
+                .get_mut(run.lane)
+                .is_some_and(|it| it.key() == key)
         {
             run.count += 1;
-            open
+            run.lane
         } else {
-            self.start_run(caller, create)
+            self.start_run(shape, callers, attached)
         };
-        store(targets, changes)
+        &mut self.lanes[lane]
     }
 
     #[inline(never)]
-    fn start_run<C: Changes>(
-        &mut self,
-        caller: Caller,
-        create: impl FnOnce() -> C,
-    ) -> (&mut Vec<Entity>, &mut C) {
-        let (lane, open) = self.lanes.switch(caller, create);
+    fn start_run(&mut self, shape: &'static Shape, callers: Callers, attached: bool) -> u32 {
+        let lane = self.lanes.switch(shape, callers, attached, &self.origin);
         self.log.push(Run { lane, count: 1 });
-        open
+        lane
+    }
+
+    /// Moves the next `count` changes of another journal's lane to the end of this one.
+    fn copy_run(&mut self, from: &mut Lane, count: u32) {
+        let index = self.lanes.switch_to_twin(from);
+        match self.log.last_mut() {
+            Some(run) if run.lane == index && run.count < u32::MAX - count => run.count += count,
+            _ => self.log.push(Run { lane: index, count }),
+        }
+        let lane = &mut self.lanes[index];
+        let spawns = lane.kind() == Kind::Spawn;
+        for _ in 0..count {
+            let (target, value) = from.take();
+            let place = lane.add(target.filter(|_| !spawns)).push_owned(value);
+            if let Some(id) = target.filter(|&id| spawns && id != UNNAMED) {
+                lane.name(place, id);
+            }
+        }
     }
 
     /// Logs a call that goes to Bevy's commands, and returns the number of the stretch it is in.
@@ -195,6 +204,15 @@ impl Journal {
         self.sealed |= self.staged;
     }
 
+    /// Sends the first few changes to Bevy's commands. Most observers make only a few, and there can be
+    /// thousands of observers, or of their runs that wait, which lanes for each would not repay.
+    #[inline]
+    pub(crate) fn begin_with_bypass(&mut self) {
+        if !self.staged && self.is_empty() {
+            self.bypass = BYPASS;
+        }
+    }
+
     /// Whether the next change is better off in Bevy's commands than in its lane.
     #[inline]
     pub(crate) fn bypasses_lanes(&mut self) -> bool {
@@ -220,25 +238,25 @@ impl Journal {
 
     /// The number of changes left. A spawn is one with all that is attached to it.
     pub(crate) fn len(&self) -> usize {
-        self.within(usize::MAX).1
+        self.within(usize::MAX).changes
     }
 
-    /// How many steps, and how many changes, fit a budget of changes.
-    fn within(&self, budget: usize) -> (usize, usize) {
-        let (mut steps, mut changes) = (0, 0);
+    /// What fits a budget of changes.
+    fn within(&self, budget: usize) -> Portion {
+        let mut portion = Portion::default();
         for &run in self.log.pending() {
-            if self.is_attached(run) {
-                steps += run.steps();
-                continue;
+            let mut fit = run.steps();
+            if !self.is_attached(run) {
+                fit = fit.min(budget - portion.changes);
+                portion.changes += fit;
             }
-            let fit = run.steps().min(budget - changes);
-            steps += fit;
-            changes += fit;
+            portion.steps += fit;
+            portion.has_stretch |= fit > 0 && run.is_stretch();
             if fit < run.steps() {
                 break;
             }
         }
-        (steps, changes)
+        portion
     }
 
     /// Forgets the log, all of which is applied, and keeps the lanes' memory.

@@ -7,22 +7,24 @@ use std::sync::Arc;
 
 use bevy_ecs::{prelude::*, world::DeferredWorld};
 
-use super::{BYPASS, Buffer, Setup};
+use super::{Buffer, Setup};
 use crate::flagged::{Flagged, Work};
 
-/// A producer that runs more often than this between two flushes allocates the further buffers.
-const MAX_SPARES: usize = 8;
+/// How many of a producer's runs between two flushes get a buffer each.
+pub(crate) const MAX_SPARES: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Pool {
     current: Option<Box<Buffer>>,
-    spares: Spares,
+    /// Nothing until a buffer has been away.
+    spares: Option<Spares>,
 }
 
 impl Pool {
     #[inline]
     pub(crate) fn buffer(&mut self, setup: &Setup) -> &mut Buffer {
-        self.current.get_or_insert_with(|| self.spares.fetch(setup))
+        self.current
+            .get_or_insert_with(|| fetch(self.spares.as_ref(), setup))
     }
 
     #[inline]
@@ -30,8 +32,8 @@ impl Pool {
         (self.current.as_ref()).is_some_and(|buffer| !buffer.journal.is_empty())
     }
 
-    pub(crate) fn spares(&self) -> Spares {
-        self.spares.clone()
+    pub(crate) fn spares(&mut self) -> Spares {
+        self.spares.get_or_insert_default().clone()
     }
 
     /// Applies the buffer in place.
@@ -55,7 +57,7 @@ impl Pool {
     /// [`take`](Self::take), at the end of a system's turn.
     #[inline]
     pub(crate) fn end_turn(&mut self) -> Option<Parcel> {
-        self.spares.rest();
+        self.spares.iter().for_each(Spares::rest);
         let parcel = self.take();
         if let Some(empty) = &mut self.current {
             empty.rest();
@@ -74,11 +76,15 @@ impl Pool {
                 parcel.send_home();
             });
         }
-        // Most observers make only a few changes, and thousands of runs can be waiting at once,
-        // which a buffer for each would not repay.
-        self.buffer(setup).journal.bypass = BYPASS;
+        self.buffer(setup).journal.begin_with_bypass();
         unbatched.unwrap_or(0)
     }
+}
+
+#[cold]
+fn fetch(spares: Option<&Spares>, setup: &Setup) -> Box<Buffer> {
+    let spare = spares.and_then(|it| it.0.update(|Shelf(spares)| spares.pop()));
+    spare.map_or_else(|| Box::new(Buffer::new(setup.clone())), |it| it.buffer)
 }
 
 /// A buffer on its way to being applied.
@@ -107,12 +113,6 @@ impl Parcel {
 pub(crate) struct Spares(Arc<Flagged<Shelf>>);
 
 impl Spares {
-    #[cold]
-    fn fetch(&self, setup: &Setup) -> Box<Buffer> {
-        let spare = self.0.update(|Shelf(spares)| spares.pop());
-        spare.map_or_else(|| Box::new(Buffer::new(setup.clone())), |it| it.buffer)
-    }
-
     /// Notes a turn of the producer.
     #[inline]
     pub(crate) fn rest(&self) {

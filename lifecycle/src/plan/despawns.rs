@@ -2,10 +2,13 @@
 
 use bevy_ecs::{archetype::ArchetypeId, prelude::*, relationship::RelationshipTarget};
 
-use super::{Audience, Subject, Verdict, marks::Marks};
+use super::{Audience, Subject, Verdict, marks::Marks, trust::is_hierarchy};
 
 /// Below this many children, Bevy's own removal from `Children` is as fast as preparing for it.
 const LARGE_FAMILY: usize = 64;
+/// Nor does preparing pay for fewer doomed siblings than this: if nobody watches, and if somebody does.
+const MANY_UNSEEN: usize = 6;
+const MANY_SEEN: usize = 32;
 /// How many generations Bevy may be left to despawn by recursion.
 const MAX_RECURSION: u8 = 16;
 
@@ -34,8 +37,9 @@ fn children_of(world: &World, entity: Entity) -> Option<&Children> {
 
 #[derive(Default)]
 pub(super) struct TreeLists {
-    /// Entities to visit, each with the number of generations that Bevy recurses to reach it.
-    unvisited: Vec<(Entity, u8)>,
+    unvisited: Vec<Entity>,
+    /// Each with the number of generations that Bevy recurses to reach it.
+    unlisted: Vec<(Entity, u8)>,
     doomed: Vec<Entity>,
     /// Parent, place in the batch and child.
     siblings: Vec<(Entity, u32, Entity)>,
@@ -43,21 +47,35 @@ pub(super) struct TreeLists {
 
 impl TreeLists {
     pub(super) fn heap_bytes(&self) -> usize {
-        self.unvisited.capacity() * size_of::<(Entity, u8)>()
-            + self.doomed.capacity() * size_of::<Entity>()
+        self.unlisted.capacity() * size_of::<(Entity, u8)>()
+            + (self.unvisited.capacity() + self.doomed.capacity()) * size_of::<Entity>()
             + self.siblings.capacity() * size_of::<(Entity, u32, Entity)>()
     }
+}
+
+/// What a walk over a target and its descendants has found.
+#[derive(Default)]
+struct Tree {
+    audience: Audience,
+    descendants: usize,
+    /// Whether one of those is an earlier target.
+    holds_target: bool,
+    /// Whether an entity has a relationship other than `ChildOf`.
+    has_other_links: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct Despawns {
     /// For each archetype that the batch has met, one more than its place in `verdicts`.
     places: Vec<u32>,
-    verdicts: Vec<(ArchetypeId, Verdict)>,
+    /// With whether the archetype has a relationship other than `ChildOf`.
+    verdicts: Vec<(ArchetypeId, Verdict, bool)>,
     /// The last archetype whose entities need no look of their own.
     plain: Option<ArchetypeId>,
     audience: Audience,
     has_links: bool,
+    /// Whether a target comes after one of its descendants.
+    leaves_first: bool,
     descendants: usize,
     found: usize,
     watched: usize,
@@ -66,12 +84,13 @@ pub(crate) struct Despawns {
 
 impl Despawns {
     pub(super) fn clear(&mut self) {
-        for (archetype, _) in self.verdicts.drain(..) {
+        for (archetype, ..) in self.verdicts.drain(..) {
             self.places[archetype.index()] = 0;
         }
         self.plain = None;
         self.audience = Audience::Nobody;
         self.has_links = false;
+        self.leaves_first = false;
         self.descendants = 0;
         self.found = 0;
         self.watched = 0;
@@ -97,8 +116,8 @@ impl Despawns {
         self.watched
     }
 
-    /// Marks a living `target` and its descendants, unless a watcher or another change concerns one
-    /// of them. With `alone`, the batch holds only despawns, so a mark means "admitted before".
+    /// Marks the descendants of a living `target`, unless a watcher or another change concerns one of
+    /// them. With `alone`, the batch holds only despawns, so a mark means "admitted before".
     #[inline]
     pub(super) fn admit(
         &mut self,
@@ -109,74 +128,79 @@ impl Despawns {
         alone: bool,
         relaxed: bool,
     ) -> bool {
-        if !marks.insert(target) {
-            return true;
-        }
         if self.plain != Some(archetype) {
-            let (audience, descendants) = self.walk_tree(world, target, marks, alone);
-            if audience == Audience::Anybody && !(alone && relaxed) {
+            let relaxed = alone && relaxed;
+            let tree = self.walk_tree(world, target, marks, relaxed);
+            let audience = self.audience.max(tree.audience);
+            let leaves_first = self.leaves_first || tree.holds_target;
+            // Under any watcher, Bevy takes a target's dependants along by recursion, and searches
+            // the lists of its relationships. The call order may be what keeps both short.
+            let may_reorder = relaxed && !leaves_first && !tree.has_other_links;
+            if (tree.holds_target && !alone) || (audience == Audience::Anybody && !may_reorder) {
                 return false;
             }
-            self.audience = self.audience.max(audience);
-            self.descendants += descendants;
-            self.watched += usize::from(audience == Audience::Anybody);
+            self.audience = audience;
+            self.leaves_first = leaves_first;
+            self.descendants += tree.descendants;
+            self.watched += usize::from(tree.audience == Audience::Anybody);
         }
         self.found += 1;
         true
     }
 
+    /// Stops at a watcher that is not trusted, unless `relaxed`.
     #[inline(never)]
-    fn walk_tree(
-        &mut self,
-        world: &World,
-        root: Entity,
-        marks: &mut Marks,
-        alone: bool,
-    ) -> (Audience, usize) {
-        let (mut audience, mut descendants) = (Audience::Nobody, 0);
+    fn walk_tree(&mut self, world: &World, root: Entity, marks: &mut Marks, relaxed: bool) -> Tree {
+        let mut tree = Tree::default();
         self.lists.unvisited.clear();
-        self.lists.unvisited.push((root, 0));
-        while audience != Audience::Anybody
-            && let Some((entity, _)) = self.lists.unvisited.pop()
+        self.lists.unvisited.push(root);
+        while (relaxed || tree.audience != Audience::Anybody)
+            && let Some(entity) = self.lists.unvisited.pop()
         {
             let Ok(location) = world.entities().get_spawned(entity) else {
                 continue;
             };
-            let verdict = self.verdict(world, location.archetype_id);
-            audience = audience.max(verdict.audience_of(world, entity));
-            self.has_links |= verdict.links;
+            let (verdict, has_other_links) = self.verdict(world, location.archetype_id);
+            tree.audience = tree.audience.max(verdict.audience_of(world, entity));
+            tree.has_other_links |= has_other_links;
+            // A verdict of "anybody" may have stopped short of the link.
+            self.has_links |= verdict.links || verdict.audience() == Audience::Anybody;
             let Some(children) = children_of(world, entity) else {
-                if entity == root && audience != Audience::Anybody && !verdict.is_personal() {
+                if entity == root && tree.audience != Audience::Anybody && !verdict.is_personal() {
                     self.plain = Some(location.archetype_id);
                 }
                 continue;
             };
-            descendants += children.len();
-            for child in children
-                .iter()
-                .filter(|&it| world.entities().contains_spawned(it))
-            {
+            tree.descendants += children.len();
+            for child in (children.iter()).filter(|&it| world.entities().contains_spawned(it)) {
                 if marks.insert(child) {
-                    self.lists.unvisited.push((child, 0));
-                } else if !alone {
-                    return (Audience::Anybody, 0);
+                    self.lists.unvisited.push(child);
+                } else {
+                    tree.holds_target = true;
                 }
             }
         }
-        (audience, descendants)
+        tree
     }
 
     #[inline]
-    fn verdict(&mut self, world: &World, archetype: ArchetypeId) -> Verdict {
+    fn verdict(&mut self, world: &World, archetype: ArchetypeId) -> (Verdict, bool) {
         if self.places.len() <= archetype.index() {
             self.places.resize(world.archetypes().len(), 0);
         }
         let place = &mut self.places[archetype.index()];
         if *place == 0 {
-            (self.verdicts).push((archetype, Subject::Despawn(archetype).judge(world)));
+            let verdict = Subject::Despawn(archetype).judge(world);
+            // The hooks of such a relationship are never trusted.
+            let has_other_links = verdict.audience() == Audience::Anybody
+                && (world.archetypes()[archetype].iter_components())
+                    .filter_map(|id| world.components().get_info(id))
+                    .any(|it| it.relationship_accessor().is_some() && !is_hierarchy(it));
+            self.verdicts.push((archetype, verdict, has_other_links));
             *place = self.verdicts.len() as u32;
         }
-        self.verdicts[*place as usize - 1].1
+        let (_, verdict, has_other_links) = self.verdicts[*place as usize - 1];
+        (verdict, has_other_links)
     }
 
     /// Returns what to despawn for the admitted `targets`, which are alive and in row order.
@@ -186,8 +210,7 @@ impl Despawns {
         targets: &'a mut [Entity],
         marks: &mut Marks,
     ) -> &'a mut [Entity] {
-        // A walk that met a watcher has stopped short, and may have missed a link.
-        if self.has_links || self.audience == Audience::Anybody {
+        if self.has_links {
             self.line_up_siblings(world, targets, marks);
         }
         if self.descendants > 0 && self.audience != Audience::Anybody {
@@ -209,15 +232,15 @@ impl Despawns {
         listed: &mut Marks,
     ) -> &mut [Entity] {
         let TreeLists {
-            unvisited, doomed, ..
+            unlisted, doomed, ..
         } = &mut self.lists;
         listed.clear();
-        unvisited.clear();
+        unlisted.clear();
         doomed.clear();
         for &root in roots {
             let start = doomed.len();
-            unvisited.push((root, 0));
-            while let Some((entity, recursion)) = unvisited.pop() {
+            unlisted.push((root, 0));
+            while let Some((entity, recursion)) = unlisted.pop() {
                 if !world.entities().contains_spawned(entity) || !listed.insert(entity) {
                     continue;
                 }
@@ -227,8 +250,8 @@ impl Despawns {
                 if let Some((&oldest, others)) =
                     children_of(world, entity).and_then(|it| it.split_first())
                 {
-                    unvisited.extend(others.iter().rev().map(|&child| (child, 0)));
-                    unvisited.push((oldest, (recursion + 1) % MAX_RECURSION));
+                    unlisted.extend(others.iter().rev().map(|&child| (child, 0)));
+                    unlisted.push((oldest, (recursion + 1) % MAX_RECURSION));
                 }
             }
             doomed[start..].reverse();
@@ -251,9 +274,14 @@ impl Despawns {
             }
         }
         siblings.sort_unstable();
+        let many = if self.audience == Audience::Nobody {
+            MANY_UNSEEN
+        } else {
+            MANY_SEEN
+        };
         for family in siblings
             .chunk_by(|a, b| a.0 == b.0)
-            .filter(|family| family.len() > 1)
+            .filter(|family| family.len() >= many)
         {
             let Some(children) = world.get::<Children>(family[0].0) else {
                 continue;

@@ -17,4 +17,4 @@ pub(crate) use look_ahead::{is_scattered, look_ahead, sample};
 pub(crate) use planner::{Lists, Planner};
 pub(crate) use row_order::RowOrder;
 pub use trust::trust_watchers;
-pub(crate) use watchers::{Audience, Subject, Verdict};
+pub(crate) use watchers::{Audience, Subject, Verdict, may_be_watched};

@@ -24,6 +24,8 @@ pub(crate) struct Planner {
     marks: Marks,
     /// The entity edited last, and the turn of that change's lane.
     previous: Option<(Entity, usize)>,
+    /// The entity spawned last.
+    newest: Option<Entity>,
     /// Whether the batch has a lane of spawns or edits.
     has_lanes: bool,
     /// Whether a lane spawns children. It takes the last turn, when every parent is there.
@@ -44,13 +46,13 @@ impl Lists {
 }
 
 impl Planner {
-    /// Takes the world's planner. While that is in use, a nested flush gets a new one.
+    /// Takes the world's planner. While that is in use, a nested flush gets another.
     pub(crate) fn take(world: &mut World) -> Box<Self> {
-        Ledger::with(world, |ledger| ledger.planner.take()).unwrap_or_default()
+        Ledger::with(world, |ledger| ledger.planners.pop()).unwrap_or_default()
     }
 
     pub(crate) fn put_back(self: Box<Self>, world: &mut World) {
-        Ledger::with(world, |ledger| ledger.planner = Some(self));
+        Ledger::with(world, |ledger| ledger.planners.push(self));
     }
 
     /// Borrows a buffer's lists, or gives them back.
@@ -64,17 +66,32 @@ impl Planner {
         self.has_lanes = false;
         self.marks.clear();
         self.previous = None;
+        self.newest = None;
         self.has_links = false;
         self.despawns.clear();
         self.order.reset(world);
+    }
+
+    /// Whether a lane of spawns or edits could still join.
+    pub(crate) fn has_room(&self) -> bool {
+        !self.has_links && self.despawns.audience() != Audience::Anybody
+    }
+
+    /// Whether `target` is sure to be alive for the next edit.
+    #[inline]
+    pub(crate) fn is_alive(&self, world: &World, target: Entity) -> bool {
+        let is_previous = self.previous.is_some_and(|(entity, _)| entity == target);
+        match world.entities().contains_spawned(target) {
+            true => is_previous || !self.marks.contains(target),
+            false => is_previous && self.newest == Some(target),
+        }
     }
 
     /// Whether a lane of spawns or edits may join, and take the next turn.
     pub(crate) fn admit_lane(&mut self, verdict: &Verdict, spawns: bool) -> bool {
         // The hooks of an edit to the hierarchy act partly at once and partly by commands, so two
         // of them could interfere.
-        let refused = verdict.audience() == Audience::Anybody || (verdict.links && !spawns);
-        if refused || self.has_links || self.despawns.audience() == Audience::Anybody {
+        if verdict.audience() == Audience::Anybody || (verdict.links && !spawns) {
             return false;
         }
         self.has_links = verdict.links;
@@ -87,10 +104,11 @@ impl Planner {
     pub(crate) fn admit_spawn(&mut self, id: Entity, turn: usize) {
         self.marks.insert(id);
         self.previous = Some((id, turn));
+        self.newest = Some(id);
     }
 
     /// Admits edits up to the first that would overtake another change to the same entity, or that
-    /// an observer of that entity would see.
+    /// an observer of that entity would see. With `must_land`, also up to the first that would miss.
     #[inline]
     pub(crate) fn admit_edits(
         &mut self,
@@ -98,8 +116,12 @@ impl Planner {
         targets: &[Entity],
         verdict: &Verdict,
         turn: usize,
+        must_land: bool,
     ) -> usize {
         for (admitted, &target) in targets.iter().enumerate() {
+            if must_land && !self.is_alive(world, target) {
+                return admitted;
+            }
             if target.index_u32() >= world.entities().len() && !self.marks.contains(target) {
                 // No entity has had this index, so the edit misses whenever it comes.
                 continue;
@@ -130,12 +152,16 @@ impl Planner {
         let alone = !self.has_lanes;
         self.order.reserve(targets.len());
         for (admitted, &target) in targets.iter().enumerate() {
-            let location = world.entities().get_spawned(target).ok();
             let marks = &mut self.marks;
-            let refused = (!alone && marks.contains(target))
-                || location.is_some_and(|at| {
-                    !(self.despawns).admit(world, target, at.archetype_id, marks, alone, relaxed)
-                });
+            if !alone && marks.contains(target) {
+                return admitted;
+            }
+            // One that is marked goes with an earlier target, and is dead at its turn.
+            let location =
+                (world.entities().get_spawned(target).ok()).filter(|_| marks.insert(target));
+            let refused = location.is_some_and(|at| {
+                !(self.despawns).admit(world, target, at.archetype_id, marks, alone, relaxed)
+            });
             if refused {
                 return admitted;
             }
@@ -149,13 +175,13 @@ impl Planner {
     }
 
     /// Splits the admitted despawns into the entities to despawn, in the cheapest order and with
-    /// their descendants, and the targets that are not alive.
+    /// their descendants, and the targets that should be dead after those.
     pub(crate) fn order_despawns<'a>(
         &'a mut self,
         world: &mut World,
         targets: &'a mut [Entity],
     ) -> (&'a mut [Entity], &'a [Entity]) {
-        let alive = self.order.arrange::<()>(targets, &mut []);
+        let alive = self.order.arrange(targets, None::<fn(usize, usize)>);
         let (living, dead) = targets.split_at_mut(alive);
         (self.despawns.arrange(world, living, &mut self.marks), dead)
     }

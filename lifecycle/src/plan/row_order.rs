@@ -72,23 +72,28 @@ impl RowOrder {
         self.lists.keys.push(u64::from(!position) << 32 | index);
     }
 
-    /// Reorders the changes that were pushed, along with their `values`, and returns how many
-    /// have a living target.
-    pub(super) fn arrange<T>(&mut self, targets: &mut [Entity], values: &mut [T]) -> usize {
+    /// Reorders the changes that were pushed, and returns how many have a living target.
+    /// `swap_values` is for changes that have any.
+    pub(super) fn arrange(
+        &mut self,
+        targets: &mut [Entity],
+        swap_values: Option<impl FnMut(usize, usize)>,
+    ) -> usize {
         debug_assert_eq!(self.lists.keys.len(), targets.len());
-        let has_values = size_of::<T>() > 0;
         if self.lists.keys.is_sorted_by(|a, b| a > b) {
             // Query order.
             targets.reverse();
-            values.reverse();
+            if let Some(mut swap) = swap_values {
+                (0..targets.len() / 2).for_each(|place| swap(place, targets.len() - 1 - place));
+            }
         } else if !self.lists.keys.is_sorted() {
             if !self.sort_by_scattering() {
                 self.lists.keys.sort_unstable();
             }
-            if has_values {
+            if let Some(mut swap) = swap_values {
                 self.permute(|a, b| {
                     targets.swap(a, b);
-                    values.swap(a, b);
+                    swap(a, b);
                 });
             } else {
                 for key in &mut self.lists.keys {
@@ -103,18 +108,18 @@ impl RowOrder {
     }
 
     /// [`arrange`](Self::arrange), for changes that were not pushed one by one.
-    pub(crate) fn sort<T>(
+    pub(crate) fn sort(
         &mut self,
         world: &World,
         targets: &mut [Entity],
-        values: &mut [T],
+        swap_values: Option<impl FnMut(usize, usize)>,
     ) -> usize {
         self.reset(world);
         self.reserve(targets.len());
         for &target in &*targets {
             self.push(world, world.entities().get_spawned(target).ok());
         }
-        self.arrange(targets, values)
+        self.arrange(targets, swap_values)
     }
 
     /// Sorts in linear time, if the changes cover half of their tables and no entity has two.

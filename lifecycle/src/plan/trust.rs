@@ -81,7 +81,7 @@ fn is_any_of(component: &ComponentInfo, types: [TypeId; 2]) -> bool {
     component.type_id().is_some_and(|id| types.contains(&id))
 }
 
-fn is_hierarchy(component: &ComponentInfo) -> bool {
+pub(super) fn is_hierarchy(component: &ComponentInfo) -> bool {
     is_any_of(
         component,
         [TypeId::of::<ChildOf>(), TypeId::of::<Children>()],

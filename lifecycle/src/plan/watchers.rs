@@ -28,6 +28,8 @@ pub(crate) enum Subject {
     Insert(BundleId),
     Remove(BundleId),
     Despawn(ArchetypeId),
+    /// An insert whose bundle has no id yet.
+    Unregistered,
 }
 
 impl Subject {
@@ -35,7 +37,7 @@ impl Subject {
         match self {
             Self::Spawn(_) => Moments::ARRIVAL,
             // Required components count for `Discard` too, as a later part of a chain may replace one.
-            Self::Insert(_) => Moments::ARRIVAL.with(Moments::DISCARD),
+            Self::Insert(_) | Self::Unregistered => Moments::ARRIVAL.with(Moments::DISCARD),
             Self::Remove(_) => Moments::REMOVAL,
             Self::Despawn(_) => Moments::REMOVAL.with(Moments::DESPAWN),
         }
@@ -47,6 +49,7 @@ impl Subject {
             Self::Spawn(id) | Self::Insert(id) => bundle(id).contributed_components(),
             Self::Remove(id) => bundle(id).explicit_components(),
             Self::Despawn(id) => world.archetypes()[id].components(),
+            Self::Unregistered => &[],
         }
     }
 
@@ -57,12 +60,21 @@ impl Subject {
         {
             return inquiry.verdict;
         }
-        inquiry.ask(self.moments(), self.components(world));
-        if inquiry.verdict.links {
-            inquiry.ask_family();
-        }
+        inquiry.ask_all(self.components(world));
         inquiry.verdict
     }
+}
+
+/// Whether a watcher that is not trusted may see these components arrive, on a new entity or on
+/// any. It is for a bundle that is not registered.
+pub(crate) fn may_be_watched(world: &World, explicit: &[ComponentId], spawns: bool) -> bool {
+    let infos = explicit
+        .iter()
+        .filter_map(|&id| world.components().get_info(id));
+    let required = infos.flat_map(|info| info.required_components().iter_ids());
+    let mut inquiry = Inquiry::new(world, Subject::Unregistered);
+    inquiry.ask_all(&required.chain(explicit.iter().copied()).collect::<Vec<_>>());
+    inquiry.verdict.audience == Audience::Anybody || (inquiry.verdict.is_personal() && !spawns)
 }
 
 /// Who sees the changes of a [`Subject`].
@@ -167,6 +179,13 @@ impl<'w> Inquiry<'w> {
     fn hear_observers(&mut self, observers: &ObserverMap) {
         if !observers.is_empty() {
             self.hear(|trust| observers.keys().all(|&it| trust.covers_observer(it)));
+        }
+    }
+
+    fn ask_all(&mut self, components: &[ComponentId]) {
+        self.ask(self.verdict.subject.moments(), components);
+        if self.verdict.links {
+            self.ask_family();
         }
     }
 

@@ -3,7 +3,7 @@
 use core::{fmt, marker::PhantomData, sync::atomic::Ordering};
 use std::sync::Arc;
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{entity::RemoteAllocator, prelude::*};
 
 use super::{QueueHandle, Registry, SharedQueue};
 
@@ -34,6 +34,7 @@ pub struct Staged;
 #[derive(Resource)]
 pub struct EntityQueue<Q: 'static = Staged> {
     shared: Arc<SharedQueue>,
+    allocator: RemoteAllocator,
     name: PhantomData<fn() -> Q>,
 }
 
@@ -56,7 +57,7 @@ impl<Q: 'static> EntityQueue<Q> {
 
     /// A handle that records to this queue from any thread.
     pub fn handle(&self) -> QueueHandle {
-        QueueHandle::new(self.shared.clone())
+        QueueHandle::new(self.shared.clone(), self.allocator.clone())
     }
 
     /// Limits each flush to this many changes, oldest first. `Some(0)` pauses the queue.
@@ -74,6 +75,7 @@ impl<Q: 'static> FromWorld for EntityQueue<Q> {
         shared.owners.fetch_add(1, Ordering::Relaxed);
         Self {
             shared,
+            allocator: world.entity_allocator().build_remote_allocator(),
             name: PhantomData,
         }
     }

@@ -1,13 +1,9 @@
 //! The functions that flush a world's queues.
 
-use core::mem;
-
 use bevy_ecs::prelude::*;
 
-use super::{DespawnQueue, Registry, SharedQueue, SpawnQueue, Staged, owned::OwnedQueue};
+use super::{DespawnQueue, Registry, SpawnQueue, Staged, owned::OwnedQueue};
 use crate::{
-    apply::Origin,
-    journal::despawn_now,
     ledger::Ledger,
     report::{self, Outcome},
 };
@@ -63,8 +59,9 @@ pub fn flush_queue<Q: 'static>(world: &mut World) {
 /// in this sense: its changes land at its sync point.
 pub fn force_flush(world: &mut World) {
     let mut executed = flush_spawns(world);
+    Registry::recover(world);
     for queue in Registry::all(world).cloned().collect::<Vec<_>>() {
-        executed |= apply_shared(world, &queue, usize::MAX);
+        executed |= queue.apply(world, usize::MAX);
     }
     executed |= flush_despawns(world);
     finish(world, executed);
@@ -80,7 +77,7 @@ pub fn has_pending_entities(world: &World) -> bool {
         || world
             .get_resource::<DespawnQueue>()
             .is_some_and(|queue| !queue.is_empty())
-        || Registry::all(world).any(|queue| queue.has_pending())
+        || Registry::has_pending(world)
 }
 
 fn flush_spawns(world: &mut World) -> bool {
@@ -88,62 +85,24 @@ fn flush_spawns(world: &mut World) -> bool {
 }
 
 fn flush_shared<Q: 'static>(world: &mut World) -> bool {
-    let Some(queue) = Registry::find::<Q>(world)
-        .filter(|queue| queue.poll())
-        .cloned()
-    else {
-        return false;
+    let poll = |registry: &Registry| registry.find::<Q>().filter(|queue| queue.poll()).cloned();
+    let queue = match Registry::get(world) {
+        Some(registry) => poll(registry),
+        None => Registry::recover(world).and_then(poll),
     };
-    apply_shared(world, &queue, queue.budget().unwrap_or(usize::MAX))
-}
-
-/// Applies a queue, and then the despawns that were waiting for its spawns.
-fn apply_shared(world: &mut World, queue: &SharedQueue, budget: usize) -> bool {
-    if !Ledger::with(world, |ledger| mem::replace(&mut ledger.landing, true)) {
-        // An entity that has arrived some other way was never held back: its despawn came too early.
-        take_arrivals(world);
-    }
-    let executed = queue.apply(world, budget);
-    // In a nested flush, a despawn could come between a spawn and the inserts chained to it.
-    if !Registry::all(world).any(|queue| queue.is_flushing()) {
-        Ledger::with(world, |ledger| ledger.landing = false);
-        let arrivals = take_arrivals(world);
-        if !arrivals.is_empty() {
-            despawn_now(world, arrivals, Origin::default());
-        }
-    }
-    executed
-}
-
-/// Takes the waiting despawn targets that have been spawned. With no backlog, the rest never will be.
-fn take_arrivals(world: &mut World) -> Vec<Entity> {
-    let mut waiting = Ledger::with(world, |ledger| mem::take(&mut ledger.waiting));
-    if waiting.is_empty() {
-        return Vec::new();
-    }
-    let arrivals = waiting
-        .extract_if(.., |target| world.entities().get(*target) != Ok(None))
-        .collect();
-    Ledger::with(world, |ledger| {
-        if ledger.has_backlog() {
-            ledger.waiting = waiting;
-        }
-    });
-    arrivals
+    queue.is_some_and(|queue| queue.apply(world, queue.budget().unwrap_or(usize::MAX)))
 }
 
 fn flush_despawns(world: &mut World) -> bool {
     // Called from within the staged queue's flush, despawns would overtake their own spawns.
-    !Registry::find::<Staged>(world).is_some_and(|queue| queue.is_flushing())
+    let staged = Registry::get(world).and_then(Registry::find::<Staged>);
+    !staged.is_some_and(|queue| queue.is_flushing())
         && OwnedQueue::flush_resource(world, |queue: &mut DespawnQueue| &mut queue.0)
 }
 
 fn finish(world: &mut World, executed: bool) {
     report::count(world, Outcome::of_flush(executed));
-    if let Some(ledger) = world
-        .get_resource::<Ledger>()
-        .filter(|ledger| ledger.orphans.any())
-    {
+    if let Some(ledger) = Ledger::get(world).filter(|ledger| ledger.orphans.any()) {
         ledger.orphans.clone().free(world);
     }
 }

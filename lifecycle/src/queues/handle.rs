@@ -3,13 +3,18 @@
 use core::{fmt, panic::Location};
 use std::sync::Arc;
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{entity::RemoteAllocator, prelude::*};
 
 use super::SharedQueue;
+use crate::{
+    apply::Callers,
+    bundle::{Owned, Shape},
+    journal::Journal,
+};
 
 /// Records changes to an [`EntityQueue`](crate::EntityQueue) from any thread.
 ///
-/// The changes of one thread keep their order. Once the world is gone the handle
+/// The changes of one thread keep their order. Once the world is gone or cleared, the handle
 /// [is closed](Self::is_closed), and drops what it is given.
 ///
 /// ```
@@ -23,22 +28,39 @@ use super::SharedQueue;
 /// assert!(world.entity(chunk).contains::<Name>());
 /// ```
 #[derive(Clone)]
-pub struct QueueHandle(Arc<SharedQueue>);
+pub struct QueueHandle {
+    queue: Arc<SharedQueue>,
+    allocator: RemoteAllocator,
+    era: usize,
+}
 
 impl QueueHandle {
-    pub(super) fn new(queue: Arc<SharedQueue>) -> Self {
-        Self(queue)
+    pub(super) fn new(queue: Arc<SharedQueue>, allocator: RemoteAllocator) -> Self {
+        Self {
+            era: queue.era(),
+            queue,
+            allocator,
+        }
+    }
+
+    /// A value that is refused stays with `change`, and is dropped outside the queue's lock.
+    fn record(&self, change: &mut dyn FnMut(&mut Journal)) {
+        if !self.allocator.is_closed() {
+            self.queue.record(self.era, change);
+        }
     }
 
     /// Queues a spawn. The id can be used at once, and is alive after the flush.
     ///
     /// A closed handle returns [`Entity::PLACEHOLDER`].
     pub fn spawn(&self, bundle: impl Bundle) -> Entity {
-        let mut id = Entity::PLACEHOLDER;
-        self.0.record(|journal| {
-            id = self.0.allocator.alloc();
-            let place = journal.spawn((bundle,), ());
-            journal.name_spawn(place, id);
+        let (mut bundle, mut id) = (Some(bundle), Entity::PLACEHOLDER);
+        self.record(&mut |journal| {
+            if let Some(bundle) = bundle.take() {
+                id = self.allocator.alloc();
+                let place = journal.add::<_, true>(None, bundle, None, false);
+                journal.name_spawn(place, id);
+            }
         });
         id
     }
@@ -46,27 +68,32 @@ impl QueueHandle {
     /// Queues an insert. [`OnDeadTarget`](crate::OnDeadTarget) covers an entity that is gone.
     #[track_caller]
     pub fn insert(&self, entity: Entity, bundle: impl Bundle) {
-        let callers = ((), Location::caller());
-        self.0
-            .record(|journal| journal.insert(entity, (bundle,), callers, false));
+        let (mut bundle, caller) = (Some(bundle), Some(Location::caller()));
+        self.record(&mut |journal| {
+            if let Some(bundle) = bundle.take() {
+                journal.add::<_, false>(Some(entity), bundle, caller, false);
+            }
+        });
     }
 
     /// Queues a remove. [`OnDeadTarget`](crate::OnDeadTarget) covers an entity that is gone.
     #[track_caller]
     pub fn remove<B: Bundle>(&self, entity: Entity) {
-        let caller = Some(Location::caller());
-        self.0
-            .record(|journal| journal.remove::<B>(entity, caller, false));
+        let shape = const { &Shape::removing::<B>() };
+        let callers = Callers::One(Some(Location::caller()));
+        self.record(&mut |journal| {
+            journal.add_owned(Some(entity), Owned::nothing(shape), callers, false);
+        });
     }
 
     /// Queues a despawn, which is quiet if the entity is gone.
     pub fn despawn(&self, entity: Entity) {
-        self.0.record(|journal| journal.despawn(entity));
+        self.record(&mut |journal| journal.despawn(entity));
     }
 
-    /// Whether the world is gone, so that a worker can stop.
+    /// Whether the world is gone or cleared, so that a worker can stop.
     pub fn is_closed(&self) -> bool {
-        self.0.is_closed()
+        self.allocator.is_closed() || self.queue.era() != self.era
     }
 }
 

@@ -16,5 +16,5 @@ pub use entity_queue::{EntityQueue, Staged};
 pub use flush::{flush_entity_queues, flush_queue, force_flush, has_pending_entities};
 pub use handle::QueueHandle;
 pub(crate) use registry::Registry;
-pub(crate) use shared::SharedQueue;
+pub(crate) use shared::{SharedQueue, Turns};
 pub use spawn_queue::SpawnQueue;

@@ -104,8 +104,8 @@ impl<'w> Flush<'w> {
 
 impl Drop for Flush<'_> {
     fn drop(&mut self) {
-        if let Some(mut ledger) = self.0.get_resource_mut::<Ledger>() {
-            ledger.flushing.pop();
+        if Ledger::get(self.0).is_some() {
+            Ledger::with(self.0, |ledger| ledger.flushing.pop());
         }
     }
 }

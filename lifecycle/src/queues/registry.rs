@@ -1,54 +1,119 @@
 //! A world's shared queues, by name.
 
 use core::any::{TypeId, type_name};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-use bevy_ecs::{prelude::*, utils::prelude::ShortName};
+use bevy_ecs::{prelude::*, utils::prelude::ShortName, world::WorldId};
 
 use super::{SharedQueue, Staged};
+use crate::{ledger::Ledger, resident};
 
 /// Outlives the `EntityQueue` resources, so that systems and handles keep working when one is
-/// removed or replaced. It goes only with the world, and then closes them all.
-#[derive(Resource, Default)]
-pub(crate) struct Registry(Vec<(TypeId, Arc<SharedQueue>)>);
+/// removed or replaced. It goes when the world is dropped or cleared, and then closes the handles.
+#[derive(Resource)]
+pub(crate) struct Registry {
+    world: WorldId,
+    queues: Vec<(TypeId, Arc<SharedQueue>)>,
+}
+
+/// The queues whose registry is gone, while a system still records to them. A system cannot change
+/// the world, so this is where that world's next registry finds them.
+fn strays() -> MutexGuard<'static, Vec<(WorldId, TypeId, Weak<SharedQueue>)>> {
+    static STRAYS: Mutex<Vec<(WorldId, TypeId, Weak<SharedQueue>)>> = Mutex::new(Vec::new());
+    STRAYS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn strays_of(world: &World) -> Vec<(TypeId, Arc<SharedQueue>)> {
+    let strays = strays();
+    let own = strays.iter().filter(|(id, ..)| *id == world.id());
+    own.filter_map(|(_, name, queue)| Some((*name, queue.upgrade()?)))
+        .collect()
+}
+
+impl FromWorld for Registry {
+    fn from_world(world: &mut World) -> Self {
+        let queues = strays_of(world);
+        strays().retain(|(id, ..)| *id != world.id());
+        if let Some((_, queue)) = queues.first() {
+            Ledger::with(world, |ledger| queue.rejoin(ledger));
+        }
+        Self {
+            world: world.id(),
+            queues,
+        }
+    }
+}
 
 impl Registry {
     /// The queue named `Q`, created on first use.
     pub(crate) fn queue<Q: 'static>(world: &mut World) -> Arc<SharedQueue> {
-        if let Some(queue) = Self::find::<Q>(world) {
-            return queue.clone();
-        }
-        let flush_name = if TypeId::of::<Q>() == TypeId::of::<Staged>() {
-            "flush_entity_queues".to_owned()
-        } else {
-            format!("flush_queue::<{}>", ShortName(type_name::<Q>()))
-        };
-        let queue = Arc::new(SharedQueue::new(world, flush_name));
-        let mut registry = world.get_resource_or_init::<Self>();
-        registry.0.push((TypeId::of::<Q>(), queue.clone()));
-        queue
+        let known = resident::with(world, |registry: &mut Self| registry.find::<Q>().cloned());
+        known.unwrap_or_else(|| {
+            let flush_name = if TypeId::of::<Q>() == TypeId::of::<Staged>() {
+                "flush_entity_queues".to_owned()
+            } else {
+                format!("flush_queue::<{}>", ShortName(type_name::<Q>()))
+            };
+            let queue = Arc::new(SharedQueue::new(world, flush_name));
+            resident::with(world, |registry: &mut Self| {
+                registry.queues.push((TypeId::of::<Q>(), queue.clone()));
+            });
+            queue
+        })
     }
 
     #[inline]
-    pub(super) fn find<Q: 'static>(world: &World) -> Option<&Arc<SharedQueue>> {
-        let queues = &world.get_resource::<Self>()?.0;
-        let (_, queue) = queues.iter().find(|(name, _)| *name == TypeId::of::<Q>())?;
+    pub(crate) fn get(world: &World) -> Option<&Self> {
+        resident::get(world)
+    }
+
+    fn was_cleared(world: &World) -> bool {
+        world.component_id::<Self>().is_some() && Self::get(world).is_none()
+    }
+
+    /// Gives a world that was cleared its registry back.
+    #[cold]
+    pub(super) fn recover(world: &mut World) -> Option<&Self> {
+        if Self::was_cleared(world) {
+            resident::with(world, |_: &mut Self| {});
+        }
+        Self::get(world)
+    }
+
+    #[inline]
+    pub(super) fn find<Q: 'static>(&self) -> Option<&Arc<SharedQueue>> {
+        let (_, queue) = (self.queues.iter()).find(|(name, _)| *name == TypeId::of::<Q>())?;
         Some(queue)
     }
 
     /// Every queue, in the order of their creation.
     pub(crate) fn all(world: &World) -> impl Iterator<Item = &Arc<SharedQueue>> {
-        let queues = world.get_resource::<Self>().into_iter();
-        queues
-            .flat_map(|registry| &registry.0)
-            .map(|(_, queue)| queue)
+        let queues = Self::get(world).into_iter().flat_map(|it| &it.queues);
+        queues.map(|(_, queue)| queue)
+    }
+
+    pub(super) fn has_pending(world: &World) -> bool {
+        match Self::get(world) {
+            Some(registry) => registry.queues.iter().any(|(_, it)| it.has_pending()),
+            None => {
+                Self::was_cleared(world) && strays_of(world).iter().any(|(_, it)| it.has_pending())
+            }
+        }
     }
 }
 
 impl Drop for Registry {
     fn drop(&mut self) {
-        for (_, queue) in &self.0 {
-            queue.close();
+        let mut strays = strays();
+        strays.retain(|(.., queue)| queue.strong_count() > 0);
+        let in_use = self
+            .queues
+            .iter()
+            .filter(|(_, it)| Arc::strong_count(it) > 1);
+        strays.extend(in_use.map(|(name, queue)| (self.world, *name, Arc::downgrade(queue))));
+        drop(strays);
+        for (_, queue) in &self.queues {
+            queue.close_handles();
         }
     }
 }

@@ -6,12 +6,13 @@ use core::{
 };
 use std::{collections::VecDeque, sync::Arc};
 
-use bevy_ecs::{entity::RemoteAllocator, prelude::*};
+use bevy_ecs::prelude::*;
 
 use crate::{
     flagged::{Flagged, Work},
-    journal::{Journal, Parcel, Pool, Setup, Spares},
+    journal::{Journal, MAX_SPARES, Parcel, Pool, Setup, Spares, despawn_now},
     ledger::Ledger,
+    waiting::Waiting,
 };
 
 /// A turn of a system, or a frame, weighs as much as this many changes from a handle.
@@ -27,7 +28,7 @@ const NO_BUDGET: usize = usize::MAX;
 struct Backlog {
     /// Oldest first, each with the number of changes left in it.
     parcels: VecDeque<(Parcel, usize)>,
-    /// Where handles record. It is newer than every parcel.
+    /// Where handles record, and systems that keep running. It is newer than every parcel.
     open: Pool,
     /// The changes in both, and in the parcel that a flush is applying.
     len: usize,
@@ -36,7 +37,6 @@ struct Backlog {
     /// What has come in since the last flush.
     unflushed_weight: usize,
     warned: bool,
-    closed: bool,
 }
 
 impl Work for Backlog {
@@ -54,17 +54,26 @@ impl Backlog {
     }
 }
 
+/// How many turns with work a system has had since its queue's last flush.
+#[derive(Default)]
+pub(crate) struct Turns {
+    flush: usize,
+    count: usize,
+}
+
 pub(crate) struct SharedQueue {
     backlog: Flagged<Backlog>,
     budget: AtomicUsize,
     /// The call that flushes this queue, for messages.
     flush_name: String,
     pub(crate) setup: Setup,
-    pub(super) allocator: RemoteAllocator,
-    backlogs: Arc<AtomicUsize>,
+    waiting: Arc<Waiting>,
     /// How many `EntityQueue`s stand for this queue.
     pub(super) owners: AtomicUsize,
-    closed: AtomicBool,
+    /// How often the world has been cleared. A handle works until that changes, under the lock.
+    era: AtomicUsize,
+    /// How many flushes have begun.
+    flushes: AtomicUsize,
     scheduled: AtomicBool,
     flushing: AtomicBool,
     /// Those of the handles, whose turn is a flush.
@@ -73,9 +82,8 @@ pub(crate) struct SharedQueue {
 
 impl SharedQueue {
     pub(super) fn new(world: &mut World, flush_name: String) -> Self {
-        let allocator = world.entity_allocator().build_remote_allocator();
-        let (orphans, backlogs) = Ledger::with(world, |ledger| {
-            (ledger.orphans.clone(), ledger.backlogs.clone())
+        let (orphans, waiting) = Ledger::with(world, |ledger| {
+            (ledger.orphans.clone(), ledger.waiting.clone())
         });
         let backlog = Flagged::<Backlog>::default();
         Self {
@@ -87,10 +95,10 @@ impl SharedQueue {
                 flag: None,
                 orphans: Some(orphans),
             },
-            allocator,
-            backlogs,
+            waiting,
             owners: AtomicUsize::new(0),
-            closed: AtomicBool::new(false),
+            era: AtomicUsize::new(0),
+            flushes: AtomicUsize::new(0),
             scheduled: AtomicBool::new(false),
             flushing: AtomicBool::new(false),
         }
@@ -106,8 +114,16 @@ impl SharedQueue {
     }
 
     #[inline]
-    pub(super) fn is_closed(&self) -> bool {
-        self.closed.load(Ordering::Acquire)
+    pub(super) fn era(&self) -> usize {
+        self.era.load(Ordering::Acquire)
+    }
+
+    /// Makes the ledger of a world that was cleared share what the one before shared with this queue.
+    pub(super) fn rejoin(&self, ledger: &mut Ledger) {
+        ledger.waiting = self.waiting.clone();
+        if let Some(orphans) = self.setup.orphans.as_ref().filter(|it| !it.is_outdated()) {
+            ledger.orphans = orphans.clone();
+        }
     }
 
     #[inline]
@@ -140,24 +156,18 @@ impl SharedQueue {
             let result = change(backlog);
             // What a budget has held back stays so when the budget is lifted.
             backlog.holds_back = backlog.len > 0 && (backlog.holds_back || self.budget().is_some());
-            match (counted, backlog.holds_back) {
-                (false, true) => _ = self.backlogs.fetch_add(1, Ordering::AcqRel),
-                (true, false) => _ = self.backlogs.fetch_sub(1, Ordering::AcqRel),
-                _ => {}
+            if backlog.holds_back != counted {
+                self.waiting.count_backlog(backlog.holds_back);
             }
             result
         })
     }
 
-    /// The one path that adds work. A closed queue drops `add`, and the values in it, unlocked.
+    /// The one path that adds work. `add` returns how many changes it has made.
     #[inline]
-    fn add(&self, changes: usize, weight: usize, add: impl FnOnce(&mut Backlog)) {
-        let outcome = self.update(|backlog| {
-            if backlog.closed {
-                return Err(add);
-            }
-            add(backlog);
-            backlog.len += changes;
+    fn add(&self, weight: usize, add: &mut dyn FnMut(&mut Backlog) -> usize) {
+        let warns = self.update(|backlog| {
+            backlog.len += add(backlog);
             // What comes in during a flush is held back until the next.
             backlog.holds_back |= self.is_flushing();
             backlog.unflushed_weight = backlog.unflushed_weight.saturating_add(weight);
@@ -168,9 +178,9 @@ impl SharedQueue {
                 NEVER_FLUSHED
             };
             let neglected = backlog.unflushed_weight >= limit;
-            Ok(neglected && !mem::replace(&mut backlog.warned, true))
+            neglected && !mem::replace(&mut backlog.warned, true)
         });
-        if let Ok(true) = outcome {
+        if warns {
             log::warn!(
                 "An entity queue is not being flushed, and its changes are waiting ({} so far). \
                  Add `{}` to a schedule. `LifecyclePlugin` does that for the staged queue, and \
@@ -185,28 +195,62 @@ impl SharedQueue {
     #[cfg(feature = "app")]
     pub(crate) fn end_frame(&self) {
         if !self.scheduled.load(Ordering::Relaxed) && self.has_pending() {
-            self.add(0, RUN_WEIGHT, |_| {});
+            self.add(RUN_WEIGHT, &mut |_| 0);
         }
     }
 
     /// Queues what a staged system has recorded in one turn.
     #[inline]
-    pub(crate) fn submit(&self, pool: &mut Pool) {
-        let Some(parcel) = pool.end_turn() else {
-            return;
-        };
-        let len = parcel.buffer.journal.len();
-        self.add(len, RUN_WEIGHT, |backlog| {
-            backlog.seal();
-            backlog.parcels.push_back((parcel, len));
-        });
+    pub(crate) fn submit<'a>(&self, pools: impl Iterator<Item = &'a mut Pool>, turns: &mut Turns) {
+        let mut earlier = None;
+        for pool in pools {
+            if pool.has_work() {
+                let earlier = *earlier.get_or_insert_with(|| self.count_turn(turns));
+                self.submit_work(pool, earlier);
+            } else {
+                pool.end_turn();
+            }
+        }
     }
 
-    /// Queues one change from a handle.
+    /// Returns how many have come before this one.
+    fn count_turn(&self, turns: &mut Turns) -> usize {
+        let flush = self.flushes.load(Ordering::Relaxed);
+        let earlier = if turns.flush == flush { turns.count } else { 0 };
+        *turns = Turns {
+            flush,
+            count: earlier.saturating_add(1),
+        };
+        earlier
+    }
+
+    fn submit_work(&self, pool: &mut Pool, earlier: usize) {
+        let len = pool.buffer(&self.setup).journal.len();
+        if earlier < MAX_SPARES {
+            let mut parcel = pool.end_turn();
+            self.add(RUN_WEIGHT, &mut |backlog| {
+                backlog.seal();
+                backlog.parcels.extend(parcel.take().map(|it| (it, len)));
+                len
+            });
+        } else {
+            // An observer can run thousands of times, and a buffer for each would not repay.
+            self.add(RUN_WEIGHT, &mut |backlog| {
+                (backlog.open.buffer(&self.setup)).absorb(pool.buffer(&self.setup));
+                len
+            });
+        }
+    }
+
+    /// Queues one change from a handle of `era`, unless that is over.
     #[inline]
-    pub(super) fn record(&self, change: impl FnOnce(&mut Journal)) {
-        self.add(1, 1, |backlog| {
-            change(&mut backlog.open.buffer(&self.setup).journal)
+    pub(super) fn record(&self, era: usize, change: &mut dyn FnMut(&mut Journal)) {
+        self.add(1, &mut |backlog| {
+            let is_open = self.era() == era;
+            if is_open {
+                change(&mut backlog.open.buffer(&self.setup).journal);
+            }
+            is_open.into()
         });
     }
 
@@ -229,12 +273,16 @@ impl SharedQueue {
         false
     }
 
-    /// Applies at most `budget` of the changes that are queued now, and returns whether there were
-    /// any. A call from within this queue's own flush does nothing, as it would overtake it.
+    /// Applies at most `budget` of the changes that are queued now, and then the despawns that were
+    /// waiting for them. Returns whether there were any. A call from within this queue's own flush does nothing, as it would overtake it.
     pub(super) fn apply(&self, world: &mut World, mut budget: usize) -> bool {
         if self.flushing.swap(true, Ordering::Relaxed) {
             return false;
         }
+        let flushes = self.flushes.load(Ordering::Relaxed);
+        self.flushes
+            .store(flushes.wrapping_add(1), Ordering::Relaxed);
+        self.waiting.begin_flush(world);
         let mut flush = Flush {
             queue: self,
             parcel: None,
@@ -250,14 +298,20 @@ impl SharedQueue {
             let Some(parcel) = self.update(|backlog| backlog.parcels.pop_front()) else {
                 break;
             };
-            let applied = flush
-                .parcel
-                .insert(parcel)
-                .0
-                .buffer
-                .apply_within(world, budget);
+            let applied =
+                flush
+                    .parcel
+                    .insert(parcel)
+                    .0
+                    .buffer
+                    .apply_within(world, budget, &self.waiting);
             budget -= applied;
             flush.settle(applied);
+        }
+        drop(flush);
+        let arrivals = self.waiting.take_arrivals(world);
+        if !arrivals.is_empty() {
+            despawn_now(world, arrivals);
         }
         had_work
     }
@@ -273,9 +327,9 @@ impl SharedQueue {
         drop(parcels);
     }
 
-    pub(super) fn close(&self) {
-        self.update(|backlog| backlog.closed = true);
-        self.closed.store(true, Ordering::Release);
+    /// Drops the pending changes, and refuses those of the handles that exist now.
+    pub(super) fn close_handles(&self) {
+        self.update(|_| self.era.fetch_add(1, Ordering::AcqRel));
         self.discard();
     }
 }
@@ -307,6 +361,7 @@ impl Flush<'_> {
 impl Drop for Flush<'_> {
     fn drop(&mut self) {
         // A parcel is still here only after a panic, which has emptied it.
+        self.queue.waiting.end_flush(self.parcel.is_some());
         self.settle(0);
         self.queue.flushing.store(false, Ordering::Relaxed);
     }

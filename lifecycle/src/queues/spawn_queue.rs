@@ -32,7 +32,7 @@ impl SpawnQueue {
     /// Queues one entity.
     #[inline]
     pub fn enqueue(&mut self, bundle: impl Bundle) {
-        self.0.record().spawn((bundle,), ());
+        self.0.record().add::<_, true>(None, bundle, None, false);
     }
 
     /// Queues one entity for each bundle.

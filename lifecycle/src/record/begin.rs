@@ -1,7 +1,5 @@
 //! How `#[deferred]` tells a recorder whose it is.
 
-use crate::apply::Origin;
-
 /// A recorder that `#[deferred]` puts in the place of the parameter type `T`.
 #[diagnostic::on_unimplemented(
     message = "`#[deferred]` cannot stand in for `{T}`",
@@ -9,25 +7,17 @@ use crate::apply::Origin;
 )]
 pub trait Replaces<T> {
     /// Tells the recorder whose it is, unless a calling system has done so.
-    fn introduce(&mut self, system: &'static str, relaxed: bool);
+    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool);
 }
 
 /// The first statement of a `#[deferred]` system. Naming `T` keeps the user's import in use.
 #[inline]
-pub fn begin<T, R: Replaces<T>>(mut recorder: R, system: &'static str, relaxed: bool) -> R {
-    recorder.introduce(system, relaxed);
-    recorder
-}
-
-#[inline]
-pub(super) fn introduce(
-    origin: &mut Origin,
-    introduced: &mut bool,
+pub fn begin<T, R: Replaces<T>>(
+    mut recorder: R,
     system: &'static str,
     relaxed: bool,
-) {
-    if !core::mem::replace(introduced, true) {
-        origin.system = system;
-        origin.relaxed = relaxed;
-    }
+    observes: bool,
+) -> R {
+    recorder.introduce(system, relaxed, observes);
+    recorder
 }

@@ -1,15 +1,25 @@
 //! What `#[deferred]` turns a chain of inserts into, so that it is recorded as one change.
 //!
-//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a, &mut None).insert(b).end()`.
+//! `commands.spawn(a).insert(b)` becomes `commands.__spawn_chain(a, ..).insert(b).end()`. The first
+//! call is given a temporary with room for all the bundles, and each link fills its own place. The
+//! compiler infers the temporary's type backwards, from `end`.
 
-use core::{mem, panic::Location};
+#![expect(unsafe_code, reason = "a list is filled one bundle at a time")]
+
+use core::{
+    marker::PhantomData,
+    mem::{ManuallyDrop, MaybeUninit},
+};
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredEntityCommands, route::TRACKING};
-use crate::apply::{Callers, Parts};
+use super::{DeferredEntityCommands, tracked::TRACKING};
+use crate::{
+    apply::{Caller, Callers},
+    bundle::{End, Link, List, Owned, Parts, Shape},
+};
 
-/// Any bundle. Later links of a chain know it only as `Checked`, which rustc leaves open after an
+/// Any bundle. The rest of a chain knows it only as `Checked`, which rustc leaves open after an
 /// error, so a wrong argument is reported once and not at every link. `M` makes room for [`Decoy`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `Bundle`",
@@ -44,122 +54,118 @@ impl<D: Decoy> Part<[(); 0]> for D {
     fn checked(self) {}
 }
 
-/// The bundles of a chain so far. With `SPAWN`, the first of them spawns the entity.
-pub struct Chain<'h, 'a, const SPAWN: bool, P: Parts, C: Callers> {
-    /// Nothing once the chain has moved on.
-    entity: Option<&'h mut DeferredEntityCommands<'a>>,
-    /// Nothing under `track_location`, which takes each part at once unless the system is relaxed.
-    pending: Option<(P, C)>,
+/// A chain whose bundles in `Left` are still to come.
+pub struct Chain<'h, 'a, 'p, Left> {
+    draft: Draft<'h, 'a, 'p>,
+    left: *mut Left,
 }
 
-impl<'h, 'a, B: Bundle> Chain<'h, 'a, true, (B,), ()> {
-    #[inline]
-    pub(super) fn of_spawn(entity: &'h mut DeferredEntityCommands<'a>, bundle: Option<B>) -> Self {
-        Self {
-            entity: Some(entity),
-            pending: bundle.map(|bundle| ((bundle,), ())),
-        }
-    }
-}
-
-impl<'h, 'a, B: Bundle, L: Copy> Chain<'h, 'a, false, (B,), ((), L)>
-where
-    ((), L): Callers,
+// SAFETY: The pointers stand for a `&mut` to bundles, which are `Send`.
+unsafe impl<'h, 'a: 'h, Left: Send> Send for Chain<'h, 'a, '_, Left> where
+    &'h mut DeferredEntityCommands<'a>: Send
 {
+}
+
+/// Owns the first `filled` bundles of `list`, whose type is that of `shape`.
+struct Draft<'h, 'a, 'p> {
+    /// Nothing only while the chain ends.
+    entity: Option<&'h mut DeferredEntityCommands<'a>>,
+    shape: &'static Shape,
+    callers: &'static [Caller],
+    list: *mut u8,
+    filled: usize,
+    memory: PhantomData<&'p mut ()>,
+}
+
+impl<'h, 'a, 'p, L: List> Chain<'h, 'a, 'p, L> {
+    /// With `SPAWN`, the first bundle spawns the handle's entity.
     #[inline]
-    #[track_caller]
-    pub(super) fn of_inserts(
+    pub(super) fn new<const SPAWN: bool>(
         entity: &'h mut DeferredEntityCommands<'a>,
-        bundle: B,
-        location: L,
+        list: &'p mut MaybeUninit<L>,
+        callers: &'static [Caller],
     ) -> Self {
-        let pending = if TRACKING && !entity.is_relaxed() {
-            entity.insert_parts::<true, _, _>((bundle,), ((), location));
-            None
-        } else {
-            Some(((bundle,), ((), location)))
-        };
-        Self {
+        let left = list.as_mut_ptr();
+        let draft = Draft {
             entity: Some(entity),
-            pending,
-        }
+            shape: const { &Shape::adding::<L>(SPAWN && !TRACKING) },
+            callers,
+            list: left.cast(),
+            filled: 0,
+            memory: PhantomData,
+        };
+        Self { draft, left }
     }
 }
 
-impl<'h, 'a, const SPAWN: bool, P: Parts, C: Callers> Chain<'h, 'a, SPAWN, P, C> {
+impl<'h, 'a, 'p, B: Bundle, Rest> Chain<'h, 'a, 'p, Link<B, Rest>> {
     /// Adds or replaces components, like [`EntityCommands::insert`].
     #[inline]
     #[track_caller]
-    pub fn insert<B: Part<M>, M>(
-        self,
-        bundle: B,
-    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (C, &'static Location<'static>)> {
-        self.push(bundle.checked(), Location::caller())
+    pub fn insert<T: Part<M, Checked = B>, M>(self, bundle: T) -> Chain<'h, 'a, 'p, Rest> {
+        self.push::<true>(bundle.checked())
     }
 
     /// [`insert`](Self::insert), and quiet if the entity is dead.
     #[inline]
     #[track_caller]
-    pub fn try_insert<B: Part<M>, M>(
-        self,
-        bundle: B,
-    ) -> Chain<'h, 'a, SPAWN, P::Push<B::Checked>, (C, ())> {
-        self.push(bundle.checked(), ())
+    pub fn try_insert<T: Part<M, Checked = B>, M>(self, bundle: T) -> Chain<'h, 'a, 'p, Rest> {
+        self.push::<false>(bundle.checked())
     }
 
     #[inline]
     #[track_caller]
-    fn push<B: Bundle, L>(
-        mut self,
-        bundle: B,
-        location: L,
-    ) -> Chain<'h, 'a, SPAWN, P::Push<B>, (C, L)>
-    where
-        (C, L): Callers,
-        ((), L): Callers,
-    {
-        let mut entity = self.entity.take();
-        let pending = match (self.pending.take(), &mut entity) {
-            (None, Some(entity)) if TRACKING => {
-                entity.insert_parts::<true, _, _>((bundle,), ((), location));
-                None
-            }
-            (pending, _) => {
-                pending.map(|(parts, callers)| (parts.push(bundle), (callers, location)))
-            }
-        };
-        Chain { entity, pending }
+    pub(super) fn push<const LOUD: bool>(mut self, bundle: B) -> Chain<'h, 'a, 'p, Rest> {
+        if const { TRACKING }
+            && let Some(entity) = self.draft.entity.as_mut().filter(|it| !it.is_relaxed())
+        {
+            match LOUD {
+                true => entity.insert(bundle),
+                false => entity.try_insert(bundle),
+            };
+        } else {
+            // SAFETY: `left` is the part of the list after the bundles that are filled.
+            unsafe { (&raw mut (*self.left).0).write(bundle) };
+            self.draft.filled += 1;
+        }
+        self.skip()
     }
 
-    /// Records the chain, and returns what its last `insert` would have.
-    #[inline(always)]
-    pub fn end(mut self) -> &'h mut DeferredEntityCommands<'a> {
-        let (entity, pending) = (self.entity.take(), self.pending.take());
-        // A chain that is left for unwinding to drop would keep its bundles out of registers.
-        mem::forget(self);
-        let entity = entity.expect("a chain holds its handle until it moves on");
-        Self::record::<true>(entity, pending);
-        entity
-    }
-
-    #[inline(always)]
-    fn record<const FUSE: bool>(entity: &mut DeferredEntityCommands, pending: Option<(P, C)>) {
-        if let Some((parts, callers)) = pending {
-            if SPAWN && !TRACKING {
-                entity.spawn_parts::<FUSE, P, C>(parts, callers);
-            } else {
-                entity.insert_parts::<FUSE, P, C>(parts, callers);
-            }
+    /// Moves on to the next place. This one must be filled, unless none of the chain will be, as
+    /// under `track_location` in a system that is not relaxed.
+    #[inline]
+    pub(super) fn skip(self) -> Chain<'h, 'a, 'p, Rest> {
+        Chain {
+            // SAFETY: It is a field of the list.
+            left: unsafe { &raw mut (*self.left).1 },
+            draft: self.draft,
         }
     }
 }
 
+impl<'h, 'a> Chain<'h, 'a, '_, End> {
+    /// Records the chain, and returns what its last `insert` would have.
+    #[inline]
+    pub fn end(self) -> &'h mut DeferredEntityCommands<'a> {
+        let mut draft = ManuallyDrop::new(self.draft);
+        let entity = draft.entity.take().expect("a chain has its handle");
+        if draft.filled == draft.shape.len() {
+            // SAFETY: The whole list is filled, and the draft is never dropped.
+            let value = unsafe { Owned::new(draft.list, draft.shape) };
+            entity.record(value, Callers::Chain(draft.callers));
+        }
+        entity
+    }
+}
+
 /// An argument that returns early or panics ends the chain. What came before it still counts.
-impl<const SPAWN: bool, P: Parts, C: Callers> Drop for Chain<'_, '_, SPAWN, P, C> {
+impl Drop for Draft<'_, '_, '_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(entity) = self.entity.take() {
-            Self::record::<false>(entity, self.pending.take());
+            // SAFETY: So many are filled, and the draft is used no more.
+            let parts = unsafe { Parts::new(self.list, self.shape, self.filled) };
+            entity.record_parts(parts, self.callers);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The recorder, and its batched methods.
 
 use core::{
+    mem::{self, MaybeUninit},
     ops::{Deref, DerefMut},
     panic::Location,
 };
@@ -13,13 +14,14 @@ use bevy_ecs::{
 
 use super::{
     DeferredEntityCommands,
-    begin::{self, Replaces},
+    begin::Replaces,
     chain::{Chain, Part},
     fallback::Fallback,
-    route::TRACKING,
+    tracked::TRACKING,
 };
 use crate::{
-    apply::{Origin, Site},
+    apply::{Caller, Origin, Site},
+    bundle::{Link, List},
     journal::{Buffer, Journal},
     report,
 };
@@ -74,11 +76,11 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     }
 
     /// Spawns an entity, like [`Commands::spawn`]. An id is reserved only if one is needed.
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
         let mut entity = self.handle(None, true);
-        entity.spawn_parts::<true, _, _>((bundle,), ());
+        entity.record_spawn(bundle);
         entity
     }
 
@@ -145,21 +147,23 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __spawn_chain<'h, 'a, T: Part<M>, M>(
+    pub fn __spawn_chain<'h, 'a, 'p, T: Part<M>, M, Rest: List>(
         &'a mut self,
         bundle: T,
         handle: &'h mut Option<DeferredEntityCommands<'a>>,
-    ) -> Chain<'h, 'a, true, (T::Checked,), ()> {
-        let bundle = bundle.checked();
-        let (entity, bundle) = if !TRACKING {
-            (self.handle(None, true), Some(bundle))
+        list: &'p mut MaybeUninit<Link<T::Checked, Rest>>,
+        callers: &'static [Caller],
+    ) -> Chain<'h, 'a, 'p, Rest> {
+        let entity = if const { !TRACKING } {
+            self.handle(None, true)
         } else if self.journal.origin.relaxed {
             // Bevy learns the caller from the empty spawn, and the chain still arrives as one tuple.
-            (self.spawn_empty(), Some(bundle))
+            self.spawn_empty()
         } else {
-            (self.spawn(bundle), None)
+            let entity = handle.insert(self.spawn(bundle.checked()));
+            return Chain::new::<true>(entity, list, callers).skip();
         };
-        Chain::of_spawn(handle.insert(entity), bundle)
+        Chain::new::<true>(handle.insert(entity), list, callers).push::<false>(bundle.checked())
     }
 
     /// The caller's line.
@@ -222,19 +226,19 @@ impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a>
 
 impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool) {
-        begin::introduce(
-            &mut self.journal.origin,
-            &mut self.introduced,
-            system,
-            relaxed,
-        );
+    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool) {
+        if !mem::replace(&mut self.introduced, true) {
+            self.journal.origin = Origin { system, relaxed };
+            if observes {
+                self.journal.begin_with_bypass();
+            }
+        }
     }
 }
 
 impl Replaces<DeferredCommands<'_, '_>> for DeferredCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool) {
-        Replaces::<Commands>::introduce(self, system, relaxed);
+    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool) {
+        Replaces::<Commands>::introduce(self, system, relaxed, observes);
     }
 }

@@ -9,7 +9,6 @@ use bevy_ecs::{
     error::ErrorContext,
     observer::IntoObserver,
     prelude::*,
-    query::{QueryData, QueryFilter},
     schedule::ScheduleLabel,
     system::{BoxedSystem, SystemId},
     world::CommandQueue,
@@ -42,11 +41,6 @@ impl DeferredCommands<'_, '_> {
             error_handler: impl FnOnce(BevyError, ErrorContext) + Send + 'static
         );
         fn queue_silenced(command: impl Command);
-
-        fn despawn_all[F: QueryFilter] as [F]();
-        fn despawn_all_where[D: QueryData, F: QueryFilter] as [D, F](
-            cond: impl FnMut(D::Item<'_, '_>) -> bool + Send + 'static
-        );
 
         fn init_resource[R: Resource + FromWorld] as [R]();
         fn insert_resource[R: Resource](resource: R);

@@ -4,13 +4,16 @@ mod begin;
 mod chain;
 mod commands;
 mod commands_forward;
+mod despawn_all;
 mod entity;
 mod fallback;
 mod insert_batch;
 mod parallel;
 mod param;
 mod route;
+mod span;
 mod staged;
+mod tracked;
 
 pub use begin::{Replaces, begin};
 pub use commands::DeferredCommands;

@@ -58,6 +58,7 @@ impl DeferredParallelCommands<'_, '_> {
                 recorder,
                 self.origin.system,
                 self.origin.relaxed,
+                false,
             ))
         })
     }
@@ -65,15 +66,17 @@ impl DeferredParallelCommands<'_, '_> {
 
 impl Replaces<ParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool) {
-        begin::introduce(&mut self.origin, &mut self.introduced, system, relaxed);
+    fn introduce(&mut self, system: &'static str, relaxed: bool, _: bool) {
+        if !core::mem::replace(&mut self.introduced, true) {
+            self.origin = Origin { system, relaxed };
+        }
     }
 }
 
 impl Replaces<DeferredParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool) {
-        Replaces::<ParallelCommands>::introduce(self, system, relaxed);
+    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool) {
+        Replaces::<ParallelCommands>::introduce(self, system, relaxed, observes);
     }
 }
 

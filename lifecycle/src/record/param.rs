@@ -14,7 +14,7 @@ use bevy_ecs::{
 };
 use bevy_platform::cell::SyncCell;
 
-use super::{DeferredCommands, DeferredParallelCommands};
+use super::{DeferredCommands, DeferredParallelCommands, span::in_commands_span};
 use crate::{
     apply::Origin,
     journal::{DirtyFlag, Pool, Setup},
@@ -25,10 +25,16 @@ use crate::{
 
 /// One pool, or one for each thread.
 pub(super) trait Pools: Default + Send {
+    /// Whether there is a buffer before anything is recorded. As with Bevy's `Commands`, applying it
+    /// runs the commands that wait in the world's own queue.
+    const HAS_BUFFER: bool;
+
     fn each(&mut self) -> impl Iterator<Item = &mut Pool>;
 }
 
 impl Pools for Pool {
+    const HAS_BUFFER: bool = true;
+
     #[inline]
     fn each(&mut self) -> impl Iterator<Item = &mut Pool> {
         core::iter::once(self)
@@ -36,6 +42,8 @@ impl Pools for Pool {
 }
 
 impl Pools for Parallel<Pool> {
+    const HAS_BUFFER: bool = false;
+
     fn each(&mut self) -> impl Iterator<Item = &mut Pool> {
         self.iter_mut()
     }
@@ -52,15 +60,22 @@ struct Recording<P: Pools> {
 impl<P: Pools> Recording<P> {
     fn new(world: &mut World) -> Self {
         let flag = DirtyFlag::default();
+        let setup = Setup {
+            flag: Some(flag.clone()),
+            orphans: Some(Ledger::with(world, |ledger| ledger.orphans.clone())),
+        };
+        let mut pools = P::default();
+        pools.each().for_each(|pool| _ = pool.buffer(&setup));
         Self {
-            pools: SyncCell::new(P::default()),
-            setup: Setup {
-                flag: Some(flag.clone()),
-                orphans: Some(Ledger::with(world, |ledger| ledger.orphans.clone())),
-            },
+            pools: SyncCell::new(pools),
+            setup,
             flag,
             system: None,
         }
+    }
+
+    fn declare(&self, meta: &mut SystemMeta, world: &mut World) {
+        probe::declare(&self.flag, P::HAS_BUFFER, meta, world);
     }
 
     #[inline]
@@ -75,7 +90,7 @@ impl<P: Pools> Recording<P> {
         };
         Origin {
             system,
-            ..Origin::default()
+            relaxed: false,
         }
     }
 
@@ -162,12 +177,12 @@ macro_rules! shared_methods {
             world: &mut World,
         ) {
             access.require_shared_access::<Self>(meta);
-            probe::declare(&state.0.flag, meta, world);
+            state.0.declare(meta, world);
         }
 
         #[inline]
-        fn apply(state: &mut $state, _: &SystemMeta, world: &mut World) {
-            state.0.apply(world);
+        fn apply(state: &mut $state, meta: &SystemMeta, world: &mut World) {
+            in_commands_span(meta, world, |world| state.0.apply(world));
         }
 
         #[inline]

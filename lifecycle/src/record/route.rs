@@ -1,23 +1,18 @@
 //! Sends each change that has a lane to that lane, or to Bevy's own commands.
 
-use core::panic::Location;
-
-use bevy_ecs::{
-    bundle::InsertMode, change_detection::MaybeLocation, entity::EntityAllocator,
-    error::EntityCommandOutput, prelude::*, ptr::move_as_ptr, system::entity_command,
-};
+use bevy_ecs::{entity::EntityAllocator, error::EntityCommandOutput, prelude::*};
 
 use super::fallback::AnyFallback;
 use crate::{
-    apply::{Applier, Callers, Delivery, Parts, Site, despawn_missed, report_missed},
-    bundle::Effect,
+    apply::{
+        Applier, Callers, Credit, Fusion, Operation, Site, apply_chain, apply_single, report_missed,
+    },
+    bundle::{Owned, Packet, Shape},
     journal::Journal,
-    report::{self, Outcome},
 };
 
-/// Whether Bevy's `track_location` is on. Only Bevy's own commands can carry a caller's location
-/// into the world, so then every change goes through them.
-pub(super) const TRACKING: bool = size_of::<MaybeLocation>() > 0;
+/// A larger bundle always takes its lane.
+const LARGEST_PACKET: usize = 1024;
 
 /// The way of one change. It is passed by value, which keeps the entity handle in registers.
 pub(super) struct Route<'a> {
@@ -34,82 +29,58 @@ pub(super) enum Spawn {
 }
 
 impl<'a> Route<'a> {
-    #[inline(always)]
-    fn takes_lane(&mut self) -> bool {
-        if TRACKING && !self.attached {
-            self.journal.seal_stretch();
-        }
-        !TRACKING && !self.journal.bypasses_lanes()
+    #[inline]
+    pub(super) fn takes_lane(&mut self, shape: &Shape) -> bool {
+        !Packet::<LARGEST_PACKET>::fits(shape) || !self.journal.bypasses_lanes()
     }
 
-    /// Without `FUSE` a chain takes the slow way, which needs far less code.
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn spawn<const FUSE: bool, P: Parts, C: Callers>(
+    #[inline]
+    pub(super) fn spawn(mut self, value: Owned, callers: Callers, ids: &EntityAllocator) -> Spawn {
+        if self.takes_lane(value.shape()) {
+            Spawn::InLane(self.journal.add_owned(None, value, callers, false))
+        } else {
+            Spawn::WithBevy(self.pass_spawn(value, callers, ids))
+        }
+    }
+
+    /// An insert, a remove or a despawn.
+    #[inline]
+    pub(super) fn change(mut self, target: Entity, value: Owned, callers: Callers) {
+        if self.takes_lane(value.shape()) {
+            (self.journal).add_owned(Some(target), value, callers, self.attached);
+        } else {
+            self.pass(target, value, callers);
+        }
+    }
+
+    #[inline]
+    pub(super) fn pass_spawn(
         mut self,
-        parts: P,
-        callers: C,
-        allocator: &EntityAllocator,
-    ) -> Spawn {
+        value: Owned,
+        callers: Callers,
+        ids: &EntityAllocator,
+    ) -> Entity {
+        let id = ids.alloc();
+        self.journal.note_passed_id(id);
         self.attached = false;
-        if FUSE && self.takes_lane() {
-            Spawn::InLane(self.journal.spawn(parts, callers))
-        } else if const { P::LEN == 1 } {
-            Spawn::WithBevy(self.pass_lone_spawn(Detour::new(parts)))
-        } else {
-            let (id, parts) = (allocator.alloc(), Detour::new(parts));
-            self.journal.note_passed_id(id);
-            self.pass_chain::<P>(callers, move |to| {
-                let parts = parts.0;
-                move_as_ptr!(parts);
-                P::spawn::<FUSE>(parts, id, to)
-            });
-            Spawn::WithBevy(id)
-        }
+        self.pass(id, value, callers);
+        id
     }
 
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn insert<const FUSE: bool, P: Parts, C: Callers>(
-        mut self,
-        target: Entity,
-        parts: P,
-        callers: C,
-    ) {
-        if FUSE && self.takes_lane() {
-            self.journal.insert(target, parts, callers, self.attached);
-        } else if const { P::LEN == 1 } {
-            self.pass_insert(target, Detour::new(parts), callers.get(0));
+    /// Queues with Bevy a command that applies the change as its lane would.
+    #[inline(never)]
+    pub(super) fn pass(self, target: Entity, value: Owned, callers: Callers) {
+        let operation = Operation::new(value.shape(), callers, self.journal.origin);
+        let queue = if Packet::<16>::fits(value.shape()) {
+            queue::<16>
+        } else if Packet::<64>::fits(value.shape()) {
+            queue::<64>
+        } else if Packet::<256>::fits(value.shape()) {
+            queue::<256>
         } else {
-            self.pass_chain::<P>(callers, move |to| {
-                move_as_ptr!(parts);
-                P::insert::<FUSE>(parts, target, to)
-            });
-        }
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn remove<B: Bundle>(
-        mut self,
-        target: Entity,
-        caller: Option<&'static Location<'static>>,
-    ) {
-        if self.takes_lane() {
-            self.journal.remove::<B>(target, caller, self.attached);
-        } else {
-            self.pass_remove::<B>(target, caller);
-        }
-    }
-
-    #[inline(always)]
-    #[track_caller]
-    pub(super) fn despawn(mut self, target: Entity) {
-        if self.takes_lane() {
-            self.journal.despawn(target);
-        } else {
-            self.pass_despawn(target);
-        }
+            queue::<LARGEST_PACKET>
+        };
+        queue(self.commands(), operation, target, value);
     }
 
     /// Bevy's own `Commands`, at this point in the order.
@@ -139,89 +110,40 @@ impl<'a> Route<'a> {
         });
     }
 
-    /// Spawns through Bevy, and frees the id if that never happens.
+    /// Spawns through Bevy's own call, and frees the id if that never happens.
     #[inline]
     #[track_caller]
-    pub(super) fn pass_spawn(&mut self, bundle: impl Bundle) -> (Entity, Commands<'_, '_>) {
+    pub(super) fn spawn_with_bevy(&mut self, bundle: impl Bundle) -> (Entity, Commands<'_, '_>) {
         let stretch = self.journal.stretch(self.attached, true);
         let mut commands = self.fallback.commands(stretch);
         let id = commands.spawn(bundle).id();
         self.journal.note_passed_id(id);
         (id, commands)
     }
-
-    #[inline(never)]
-    #[track_caller]
-    fn pass_lone_spawn(mut self, parts: Detour<impl Parts>) -> Entity {
-        let (id, mut commands) = self.pass_spawn(parts.0);
-        report::count_later(&mut commands, Outcome::Spawned);
-        id
-    }
-
-    #[inline(never)]
-    #[track_caller]
-    fn pass_insert(
-        self,
-        target: Entity,
-        parts: Detour<impl Parts>,
-        caller: Option<&'static Location<'static>>,
-    ) {
-        let site = caller.map(|at| self.journal.origin.site("insert", at));
-        let insert = entity_command::insert(parts.0, InsertMode::Replace);
-        self.guard(target, site, insert, |it| {
-            report::count(it, Outcome::Inserted)
-        });
-    }
-
-    #[inline(never)]
-    #[track_caller]
-    fn pass_remove<B: Bundle>(self, target: Entity, caller: Option<&'static Location<'static>>) {
-        let site = caller.map(|at| self.journal.origin.site("remove", at));
-        let remove = entity_command::remove::<B>();
-        self.guard(target, site, remove, |it| {
-            report::count(it, Outcome::Removed)
-        });
-    }
-
-    #[inline(never)]
-    #[track_caller]
-    fn pass_despawn(self, target: Entity) {
-        let despawn = entity_command::despawn();
-        self.commands().queue(
-            move |world: &mut World| match world.get_entity_mut(target) {
-                Ok(entity) => {
-                    despawn.apply(entity);
-                    report::count(world, Outcome::Despawned);
-                }
-                Err(_) => despawn_missed(world, target),
-            },
-        );
-    }
-
-    /// Queues with Bevy a command that applies a chain as its lane would.
-    #[inline(never)]
-    fn pass_chain<P: Parts>(
-        self,
-        callers: impl Callers,
-        apply: impl FnOnce(&mut Delivery) + Send + 'static,
-    ) {
-        let origin = self.journal.origin;
-        self.commands().queue(move |world: &mut World| {
-            let cx = &mut Applier::new(world, origin);
-            apply(&mut Delivery::new(cx, &callers, Effect::of::<P>()));
-        });
-    }
 }
 
-/// A bundle on its way to Bevy's commands, through a function that is not inlined.
-///
-/// Passed bare, it would need an address, so the way to the lane too would build it on the stack and
-/// copy it from there, which stalls the processor. The extra byte forces a copy on this path alone.
-struct Detour<T>(T, #[expect(dead_code)] u8);
+fn queue<const N: usize>(
+    mut commands: Commands,
+    operation: Operation,
+    target: Entity,
+    value: Owned,
+) {
+    let mut packet = Packet::<N>::new(value);
+    commands.queue(move |world: &mut World| {
+        if let Some(value) = packet.take() {
+            apply_passed(world, &operation, target, value);
+        }
+    });
+}
 
-impl<T> Detour<T> {
-    #[inline(always)]
-    fn new(value: T) -> Self {
-        Self(value, 0)
+#[inline(never)]
+fn apply_passed(world: &mut World, operation: &Operation, target: Entity, value: Owned) {
+    let cx = &mut Applier::new(world);
+    if value.shape().is_chain() {
+        // There is no lane to learn whether merging would pay.
+        let (mut fusion, mut credit) = (Fusion::Unknown, Credit::NONE);
+        apply_chain(cx, operation, value, target, &mut fusion, &mut credit);
+    } else {
+        apply_single(cx, operation, value, target, 0);
     }
 }

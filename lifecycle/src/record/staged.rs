@@ -16,21 +16,26 @@ use super::{DeferredCommands, DeferredParallelCommands, param::Pools};
 use crate::{
     apply::Origin,
     journal::Pool,
-    queues::{EntityQueue, Registry, SharedQueue},
+    queues::{EntityQueue, Registry, SharedQueue, Turns},
+    resident::can_hold,
 };
 
 struct Producer<Q, P> {
     queue: Arc<SharedQueue>,
     pools: P,
+    turns: Turns,
     name: PhantomData<fn() -> Q>,
 }
 
 impl<Q: 'static, P: Pools> FromWorld for Producer<Q, P> {
     fn from_world(world: &mut World) -> Self {
-        world.init_resource::<EntityQueue<Q>>();
+        if can_hold::<EntityQueue<Q>>(world) {
+            world.init_resource::<EntityQueue<Q>>();
+        }
         Self {
             queue: Registry::queue::<Q>(world),
             pools: P::default(),
+            turns: Turns::default(),
             name: PhantomData,
         }
     }
@@ -39,7 +44,7 @@ impl<Q: 'static, P: Pools> FromWorld for Producer<Q, P> {
 impl<Q, P: Pools> Producer<Q, P> {
     #[inline]
     fn submit(&mut self) {
-        self.pools.each().for_each(|pool| self.queue.submit(pool));
+        self.queue.submit(self.pools.each(), &mut self.turns);
     }
 }
 

@@ -62,8 +62,7 @@ impl FlushCounters {
 /// assert_eq!((counters.executed, counters.skipped, counters.spawned), (1, 1, 1));
 /// ```
 pub fn flush_counters(world: &World) -> FlushCounters {
-    world
-        .get_resource::<Ledger>()
+    Ledger::get(world)
         .map(|ledger| ledger.counters)
         .unwrap_or_default()
 }

@@ -38,7 +38,10 @@ pub(crate) fn add(app: &mut App) {
     for (path, _) in &MEASURES {
         app.register_diagnostic(Diagnostic::new(path.clone()));
     }
-    app.add_systems(Main, measure_frame.after(Main::run_main));
+    app.add_systems(
+        Main,
+        measure_frame.after(Main::run_main).ambiguous_with_all(),
+    );
 }
 
 fn measure_frame(

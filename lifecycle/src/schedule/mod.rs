@@ -1,5 +1,6 @@
 //! Decides when flushes run: sync points that skip themselves, and the plugin.
 
+mod gate;
 #[cfg(feature = "app")]
 mod plugin;
 pub(crate) mod probe;

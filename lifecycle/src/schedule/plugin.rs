@@ -5,7 +5,10 @@ use core::fmt;
 use bevy_app::{App, FixedMainScheduleOrder, Main, MainScheduleOrder, Plugin};
 use bevy_ecs::{
     prelude::*,
-    schedule::{InternedScheduleLabel, ScheduleConfigs, ScheduleLabel, SingleThreadedExecutor},
+    schedule::{
+        InternedScheduleLabel, InternedSystemSet, ScheduleConfigs, ScheduleLabel,
+        SingleThreadedExecutor,
+    },
     system::ScheduleSystem,
 };
 
@@ -48,6 +51,7 @@ type Systems = ScheduleConfigs<ScheduleSystem>;
 #[derive(Clone)]
 pub struct LifecyclePlugin {
     skip_idle_sync_points: bool,
+    flush_between_stages: bool,
     trust_earlier_plugins: bool,
     /// The schedule of each named queue, and a function that adds the queue and returns its flush.
     queues: Vec<(InternedScheduleLabel, fn(&mut App) -> Systems)>,
@@ -57,6 +61,7 @@ impl Default for LifecyclePlugin {
     fn default() -> Self {
         Self {
             skip_idle_sync_points: true,
+            flush_between_stages: true,
             trust_earlier_plugins: false,
             queues: Vec::new(),
         }
@@ -90,12 +95,23 @@ impl LifecyclePlugin {
         self.skip_idle_sync_points = skip;
         self
     }
+
+    /// Whether to run [`LifecycleFlush`] after each stage. It is on by default.
+    ///
+    /// Running a schedule costs some thousand instructions even when it has nothing to do. A game
+    /// that uses no shared queue can turn this off. What is queued then lands at the end of the frame.
+    #[must_use]
+    pub fn flush_between_stages(mut self, flush: bool) -> Self {
+        self.flush_between_stages = flush;
+        self
+    }
 }
 
 impl fmt::Debug for LifecyclePlugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LifecyclePlugin")
             .field("skip_idle_sync_points", &self.skip_idle_sync_points)
+            .field("flush_between_stages", &self.flush_between_stages)
             .field("trust_earlier_plugins", &self.trust_earlier_plugins)
             .finish_non_exhaustive()
     }
@@ -138,12 +154,29 @@ impl Plugin for LifecyclePlugin {
             schedule.set_executor(SingleThreadedExecutor::new());
         });
         // Stages and schedules can be added at any time, so each frame begins with a look at them.
-        let mut begin_frame = flush_after_each_stage().into_configs();
-        if self.skip_idle_sync_points {
-            begin_frame = (begin_frame, gate_new_schedules()).chain();
-        }
-        app.add_systems(Main, begin_frame.before(Main::run_main));
-        app.add_systems(Main, end_frame.after(Main::run_main));
+        let (between_stages, skip) = (self.flush_between_stages, self.skip_idle_sync_points);
+        // Interning takes a global lock, so it is done once.
+        let (flush, marker) = (LifecycleFlush.intern(), SkipsIdleSyncPoints.intern());
+        let begin_frame = move |world: &mut World| {
+            if between_stages {
+                flush_after_each_stage(world, flush);
+            }
+            if skip {
+                gate_new_schedules(world, marker);
+            }
+        };
+        let end_frame = move |world: &mut World| {
+            if !between_stages {
+                flush_once(world, flush);
+            }
+            Registry::all(world).for_each(|queue| queue.end_frame());
+        };
+        // Bevy's stepping has a system here too, and so may the game.
+        let frame = (
+            begin_frame.before(Main::run_main),
+            end_frame.after(Main::run_main),
+        );
+        app.add_systems(Main, frame.ambiguous_with_all());
 
         #[cfg(feature = "perf-counters")]
         crate::report::diagnostics::add(app);
@@ -155,38 +188,39 @@ fn add_queue<Q: 'static>(app: &mut App) {
     Registry::queue::<Q>(app.world_mut()).mark_scheduled();
 }
 
-fn end_frame(world: &World) {
-    Registry::all(world).for_each(|queue| queue.end_frame());
-}
-
-fn flush_after_each_stage() -> impl FnMut(&mut World) {
-    let flush = LifecycleFlush.intern();
-    let weave = move |labels: &mut Vec<InternedScheduleLabel>| {
+fn flush_after_each_stage(world: &mut World, flush: InternedScheduleLabel) {
+    let weave = |labels: &mut Vec<InternedScheduleLabel>| {
         let woven = |pair: &[_]| matches!(*pair, [stage, next] if stage != flush && next == flush);
         if !labels.chunks(2).all(woven) {
             let stages = labels.iter().filter(|&&label| label != flush);
             *labels = stages.flat_map(|&stage| [stage, flush]).collect();
         }
     };
-    move |world| {
-        if let Some(mut order) = world.get_resource_mut::<MainScheduleOrder>() {
-            weave(&mut order.startup_labels);
-            weave(&mut order.labels);
-        }
-        if let Some(mut order) = world.get_resource_mut::<FixedMainScheduleOrder>() {
-            weave(&mut order.labels);
-        }
+    if let Some(mut order) = world.get_resource_mut::<MainScheduleOrder>() {
+        weave(&mut order.startup_labels);
+        weave(&mut order.labels);
+    }
+    if let Some(mut order) = world.get_resource_mut::<FixedMainScheduleOrder>() {
+        weave(&mut order.labels);
     }
 }
 
-fn gate_new_schedules() -> impl FnMut(&mut World) {
-    // Interning takes a global lock, so it is done once.
-    let marker = SkipsIdleSyncPoints.intern();
-    move |world| {
-        for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
-            if schedule.graph().system_sets.get_key(marker).is_none() {
-                schedule.skip_idle_sync_points();
-            }
+/// Runs the flush schedule, or its one system alone.
+fn flush_once(world: &mut World, flush: InternedScheduleLabel) {
+    let schedule = world
+        .get_resource::<Schedules>()
+        .and_then(|it| it.get(flush));
+    if schedule.is_some_and(|it| it.systems_len() > 1) {
+        world.run_schedule(flush);
+    } else {
+        flush_entity_queues(world);
+    }
+}
+
+fn gate_new_schedules(world: &mut World, marker: InternedSystemSet) {
+    for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
+        if schedule.graph().system_sets.get_key(marker).is_none() {
+            schedule.skip_idle_sync_points();
         }
     }
 }

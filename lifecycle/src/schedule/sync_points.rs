@@ -5,17 +5,19 @@ use core::{any::TypeId, iter};
 use bevy_ecs::{
     prelude::*,
     schedule::{
-        ConditionWithAccess, FixedBitSet, FlattenedDependencies, NodeId, ScheduleBuildError,
-        ScheduleBuildPass, ScheduleGraph, SystemKey, SystemSetKey,
+        FixedBitSet, FlattenedDependencies, NodeId, ScheduleBuildError, ScheduleBuildPass,
+        ScheduleGraph, SystemKey, SystemSetKey, SystemWithAccess,
         graph::{DiGraph, Direction},
     },
-    system::{Adapt, AdapterSystem, RunSystemError, SystemAccess},
-    utils::DebugName,
+    system::{ScheduleSystem, SystemAccess},
 };
 use bevy_platform::{collections::HashMap, hash::FixedHasher};
 use indexmap::IndexSet;
 
-use super::probe;
+use super::{
+    gate::{self, FinalApply},
+    probe::{self, Recorders},
+};
 use crate::journal::DirtyFlag;
 
 /// Adds [`skip_idle_sync_points`](Self::skip_idle_sync_points) to [`Schedule`].
@@ -70,30 +72,137 @@ impl ScheduleExt for Schedule {
     }
 }
 
+/// What a system can leave for a sync point to do.
+#[derive(Debug)]
+enum Feed {
+    /// Only what our flags tell of.
+    Flagged(Recorders),
+    /// The work of other buffers. Applying it may leave commands in the world's own queue.
+    Buffers,
+    /// Commands in the world's own queue. A sync point runs them only by way of some system's buffer.
+    WorldQueue,
+    /// An exclusive system runs its own commands.
+    Exclusive,
+}
+
+impl Feed {
+    fn of(system: &mut SystemWithAccess, world: &mut World) -> Self {
+        match system.access() {
+            SystemAccess::Exclusive if probe::is_combined(system) => Self::WorldQueue,
+            SystemAccess::Exclusive => Self::Exclusive,
+            SystemAccess::Shared(set) if set.combined_access().has_write_all() => Self::WorldQueue,
+            _ if system.has_deferred() => {
+                probe::recorders_of(system, world).map_or(Self::Buffers, Self::Flagged)
+            }
+            _ => Self::Flagged(Recorders::default()),
+        }
+    }
+}
+
+/// Sets of systems, by their place in the order, as of one node.
+#[derive(Clone, Default)]
+struct History {
+    /// Those that are ordered before the node, and the node itself.
+    before: FixedBitSet,
+    /// Those whose work a gated or certain sync point has dealt with.
+    synced: FixedBitSet,
+    /// Those after which a buffer of ours is sure to be applied.
+    flushed: FixedBitSet,
+}
+
+/// What to add to a schedule.
+#[derive(Default)]
+struct Gates {
+    sync_points: Vec<SystemKey>,
+    gates: Vec<(SystemKey, Vec<DirtyFlag>)>,
+    /// Each sync point before a gate that other buffers feed, and their systems.
+    flushes: Vec<(SystemKey, Vec<SystemKey>)>,
+}
+
 #[derive(Debug, Default)]
 struct GatePass {
-    /// For each system seen so far, its flags, or nothing if no flag speaks for its work.
-    flags: HashMap<SystemKey, Option<Vec<DirtyFlag>>>,
+    feeds: HashMap<SystemKey, Feed>,
+    /// Our own systems. Like Bevy's sync points, they stay in the graph from one build to the next.
+    flushers: Vec<SystemKey>,
+    witness: Option<(SystemKey, FinalApply)>,
 }
 
 impl GatePass {
-    fn probe(&mut self, key: SystemKey, graph: &mut ScheduleGraph, world: &mut World) {
-        self.flags.entry(key).or_insert_with(|| {
-            let system = &mut graph.systems[key];
-            // Whoever has the whole world asks for no sync point, but the next one runs its commands.
-            let has_world = match system.access() {
-                SystemAccess::None => false,
-                SystemAccess::Shared(set) => set.combined_access().has_write_all(),
-                SystemAccess::Exclusive => true,
-            };
-            if has_world {
-                None
-            } else if system.has_deferred() {
-                probe::flags_of(system, world)
-            } else {
-                Some(Vec::new())
+    fn plan(
+        &mut self,
+        world: &mut World,
+        graph: &mut ScheduleGraph,
+        order: &[SystemKey],
+        edges: &DiGraph<SystemKey>,
+    ) -> Gates {
+        let mut plan = Gates::default();
+        let mut flushes = Vec::new();
+        let mut before_gates = FixedBitSet::new();
+        let mut histories: HashMap<SystemKey, History> = HashMap::default();
+        for (place, &key) in order.iter().enumerate() {
+            let mut history = History::default();
+            for earlier in edges.neighbors_directed(key, Direction::Incoming) {
+                history.before.union_with(&histories[&earlier].before);
+                history.synced.union_with(&histories[&earlier].synced);
+                history.flushed.union_with(&histories[&earlier].flushed);
             }
-        });
+            let (node, system) = (NodeId::System(key), &mut graph.systems[key]);
+            let is_automatic = |graph: &ScheduleGraph| !graph.hierarchy().contains_node(node);
+
+            if system.system_type() != TypeId::of::<ApplyDeferred>() {
+                let feed = (self.feeds.entry(key)).or_insert_with(|| Feed::of(system, world));
+                history.before.grow_and_insert(place);
+                if matches!(feed, Feed::Flagged(it) if it.flush_world)
+                    && !is_conditional(graph, node)
+                {
+                    history.flushed.union_with(&history.before);
+                }
+                histories.insert(key, history);
+                continue;
+            }
+
+            plan.sync_points.push(key);
+            if is_automatic(graph) || !is_conditional(graph, node) {
+                let (mut flags, mut buffers) = (Some(Vec::new()), Vec::new());
+                let mut unflushed = Vec::new();
+                for earlier in history.before.difference(&history.synced) {
+                    match &self.feeds[&order[earlier]] {
+                        Feed::Flagged(it) => {
+                            flags
+                                .iter_mut()
+                                .for_each(|all| all.extend_from_slice(&it.flags));
+                            continue;
+                        }
+                        Feed::Buffers => buffers.push(earlier),
+                        Feed::WorldQueue if !history.flushed.contains(earlier) => {
+                            unflushed.push(earlier)
+                        }
+                        Feed::WorldQueue | Feed::Exclusive => {}
+                    }
+                    flags = None;
+                }
+                if let Some(flags) = flags.filter(|_| is_automatic(graph)) {
+                    plan.gates.push((key, flags));
+                    before_gates.union_with(&history.before);
+                }
+                // While the world's queue may hold commands, the next sync point runs in any case.
+                if unflushed.is_empty() {
+                    flushes.push((key, buffers));
+                }
+                history.synced.clone_from(&history.before);
+                unflushed
+                    .into_iter()
+                    .for_each(|it| history.synced.remove(it));
+            }
+            histories.insert(key, history);
+        }
+        for (sync_point, buffers) in flushes {
+            if buffers.iter().any(|&it| before_gates.contains(it)) {
+                let systems = buffers.into_iter().map(|it| order[it]).collect();
+                plan.flushes.push((sync_point, systems));
+            }
+        }
+        plan
     }
 }
 
@@ -121,44 +230,47 @@ impl ScheduleBuildPass for GatePass {
         let keys: Vec<_> = graph.systems.iter().map(|(key, ..)| key).collect();
         for key in keys {
             if let Some(conditions) = graph.systems.get_conditions_mut(key) {
-                conditions.retain(|it| it.condition.system_type() != gate_type());
+                conditions.retain(|it| !gate::is_gate(it));
             }
         }
 
         let (order, edges) = dependencies
             .toposort_and_graph()
             .map_err(ScheduleBuildError::FlatDependencySort)?;
-        // For each node: the systems ordered before it or the node itself, and those of them whose
-        // work a gated or certain sync point has dealt with by then.
-        let mut histories: HashMap<SystemKey, (FixedBitSet, FixedBitSet)> = HashMap::default();
-        for (place, &key) in order.iter().enumerate() {
-            let mut before = FixedBitSet::with_capacity(order.len());
-            let mut synced = before.clone();
-            for earlier in edges.neighbors_directed(key, Direction::Incoming) {
-                before.union_with(&histories[&earlier].0);
-                synced.union_with(&histories[&earlier].1);
-            }
+        let plan = self.plan(world, graph, order, edges);
+        if plan.gates.is_empty() {
+            return Ok(());
+        }
 
-            if graph.systems[key].system_type() != TypeId::of::<ApplyDeferred>() {
-                self.probe(key, graph, world);
-                before.insert(place);
-            } else if !graph.hierarchy().contains_node(NodeId::System(key)) {
-                let feeds = before
-                    .difference(&synced)
-                    .map(|place| self.flags[&order[place]].clone());
-                if let Some(flags) = feeds.collect::<Option<Vec<_>>>()
-                    && let Some(conditions) = graph.systems.get_conditions_mut(key)
-                {
-                    conditions.push(gate(flags.concat(), world));
-                }
-                synced.clone_from(&before);
-            } else if !is_conditional(graph, NodeId::System(key)) {
-                synced.clone_from(&before);
+        let (witness, final_apply) = self.witness.get_or_insert_with(|| {
+            let final_apply = FinalApply::default();
+            (add_helper(graph, final_apply.witness()), final_apply)
+        });
+        for sync_point in plan.sync_points {
+            dependencies.add_edge(sync_point, *witness);
+        }
+        for (sync_point, flags) in plan.gates {
+            if let Some(conditions) = graph.systems.get_conditions_mut(sync_point) {
+                conditions.push(gate::new(flags, final_apply.clone(), world));
             }
-            histories.insert(key, (before, synced));
+        }
+        for (place, (sync_point, systems)) in plan.flushes.into_iter().enumerate() {
+            if place == self.flushers.len() {
+                self.flushers.push(add_helper(graph, gate::flusher()));
+            }
+            for system in systems {
+                dependencies.add_edge(system, self.flushers[place]);
+            }
+            dependencies.add_edge(self.flushers[place], sync_point);
         }
         Ok(())
     }
+}
+
+fn add_helper(graph: &mut ScheduleGraph, system: ScheduleSystem) -> SystemKey {
+    let key = graph.systems.insert(system, Vec::new());
+    graph.ambiguous_with_all.insert(NodeId::System(key));
+    key
 }
 
 fn is_conditional(graph: &ScheduleGraph, node: NodeId) -> bool {
@@ -170,40 +282,4 @@ fn is_conditional(graph: &ScheduleGraph, node: NodeId) -> bool {
         .hierarchy()
         .neighbors_directed(node, Direction::Incoming))
     .any(|set| is_conditional(graph, set))
-}
-
-/// A run condition that never runs the system it wraps. A function system would cost more than an
-/// idle sync point does on one thread, and `System` has methods that depend on Bevy's features.
-struct Gate(Box<[DirtyFlag]>);
-
-impl Adapt<Noop> for Gate {
-    type In = ();
-    type Out = bool;
-
-    #[inline]
-    fn adapt(
-        &mut self,
-        (): (),
-        _: impl FnOnce(()) -> Result<(), RunSystemError>,
-    ) -> Result<bool, RunSystemError> {
-        Ok(self.0.iter().any(DirtyFlag::is_raised))
-    }
-}
-
-type Noop = bevy_ecs::system::FunctionSystem<fn(), (), (), fn()>;
-
-fn gate_type() -> TypeId {
-    TypeId::of::<AdapterSystem<Gate, Noop>>()
-}
-
-fn gate(flags: Vec<DirtyFlag>, world: &mut World) -> ConditionWithAccess {
-    let nothing: Noop = IntoSystem::into_system((|| {}) as fn());
-    let name = DebugName::borrowed("lifecycle::has_unapplied_work");
-    let mut gate = ConditionWithAccess::new(Box::new(AdapterSystem::new(
-        Gate(flags.into()),
-        nothing,
-        name,
-    )));
-    gate.access = gate.condition.initialize(world);
-    gate
 }

@@ -4,8 +4,6 @@
 //! The components of one entity are copied side by side into a *row*. The sequence of bundle types
 //! that made the row is its *recipe*, and rows of one recipe are spawned as a batch.
 
-#![expect(unsafe_code, reason = "components are moved without their types")]
-
 mod offers;
 mod recipes;
 mod row;
@@ -13,24 +11,35 @@ mod slots;
 
 use core::{mem, ptr::NonNull};
 
-use bevy_ecs::{prelude::*, ptr::MovingPtr, world::WorldId};
+use bevy_ecs::{prelude::*, world::WorldId};
 
-pub(super) use self::offers::{offer_effect, offer_optional};
 use self::{
     offers::Offers,
     recipes::{RecipeId, Recipes},
-    row::{Block, CopyOut, Row, copy_out},
+    row::{Block, Row},
 };
-use super::{
-    BundleType, Effect, UNNAMED,
-    field::{disown, own_rest},
+pub(super) use self::{
+    offers::{offer_effect, offer_optional},
+    row::{CopyOut, copy_out},
 };
+use super::{BundleType, Effect, Owned, Parts, Shape, UNNAMED, shape::Pieces};
 use crate::faults;
 
 /// Rows are written once they take this many bytes, while they are still in the cache.
 const BATCH_BYTES: usize = 32 << 10;
 /// Or once there are this many, which can be sorted without an allocation.
 const BATCH_ROWS: usize = 256;
+
+/// Which bundles may share a row.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sharing {
+    /// Those that only the trusted see, with their optional fields.
+    Unseen,
+    /// Those that only the trusted see, and that have no effect.
+    UnseenAndPlain,
+    /// All that could be one tuple.
+    Relaxed,
+}
 
 pub(crate) struct Merger {
     /// The world that the recipes' ids are from.
@@ -86,15 +95,59 @@ impl Merger {
         self.world == world.id()
     }
 
-    /// Whether nobody could tell that this bundle arrives on `target` together with others.
-    pub(crate) fn accepts(
+    /// How many of these bundles, from the first on, can share a row on `target`. The first must be
+    /// the next thing to land.
+    pub(crate) fn leading(
         &mut self,
         world: &mut World,
-        bundle: &BundleType,
+        bundles: impl Iterator<Item = &'static Shape>,
         target: Entity,
-    ) -> bool {
-        self.is_for(world)
-            && (self.recipes.extend(world, RecipeId::EMPTY, bundle, target)).is_some()
+        sharing: Sharing,
+    ) -> usize {
+        if !self.is_for(world) || (sharing == Sharing::Relaxed && !self.recipes.is_enabled(world)) {
+            return 0;
+        }
+        let mut recipe = RecipeId::EMPTY;
+        let shares = |bundle: &&Shape| {
+            let next = match sharing {
+                Sharing::Relaxed => self.recipes.step(world, recipe, &bundle.ty).map(|it| it.1),
+                _ => self.recipes.extend(world, recipe, &bundle.ty, target),
+            };
+            next.is_some_and(|next| {
+                recipe = next;
+                sharing != Sharing::UnseenAndPlain || self.recipes[next].effect == Effect::None
+            })
+        };
+        bundles.take_while(shares).count()
+    }
+
+    /// Inserts the next `count` parts on `target` as one tuple of them would be: the components,
+    /// and then the effects. [`leading`](Self::leading) must have allowed as many.
+    pub(crate) fn insert_tuple(
+        &mut self,
+        world: &mut World,
+        target: Entity,
+        parts: &mut Parts,
+        count: usize,
+    ) {
+        assert!(self.is_for(world) && self.current.recipe == RecipeId::EMPTY);
+        let rests = parts.cursor().take(count);
+        self.begin(target, false);
+        for part in parts.take(count) {
+            let shape = part.shape();
+            let step = self.recipes.step(world, self.current.recipe, &shape.ty);
+            let ((_, recipe), pieces) =
+                step.zip(shape.pieces).expect("these parts can share a row");
+            // SAFETY: The recipe and the function are for the part's type, and it has no other owner.
+            unsafe { self.take(recipe, part.into_raw(), pieces.copy_out) };
+        }
+        if let Some(mut entity) = self.close(world) {
+            for (rest, pieces) in rests.filter_map(|(rest, shape)| Some((rest, shape.pieces?))) {
+                // SAFETY: The components have been taken, and this is the only call.
+                unsafe { (pieces.finish)(rest, &mut entity) };
+            }
+        }
+        world.flush();
     }
 
     /// To be called when code may have run that is not trusted.
@@ -121,27 +174,24 @@ impl Merger {
     ///
     /// If it must arrive alone, every row is written, and it comes back with its entity.
     #[inline]
-    pub(crate) fn add<'a, B: Bundle>(
+    pub(crate) fn add<'a>(
         &mut self,
         world: &mut World,
-        bundle: MovingPtr<'a, B>,
-    ) -> Result<bool, (MovingPtr<'a, B>, Entity)> {
-        let Some(recipe) = self.extend(world, BundleType::of::<B>()) else {
+        bundle: Owned<'a>,
+    ) -> Result<bool, (Owned<'a>, Entity)> {
+        let shape = bundle.shape();
+        let Some((recipe, pieces)) = self.extend(world, &shape.ty).zip(shape.pieces) else {
             self.close(world);
             return Err((bundle, self.current.entity));
         };
-        let bundle = disown(bundle).cast();
-        // SAFETY: The recipe has just been given for `B`, and so are the functions. The bundle has
-        // no other owner.
+        let bundle = bundle.into_raw();
+        // SAFETY: The recipe and the functions are for the bundle's type, and it has no other owner.
         unsafe {
             if self.recipes[recipe].effect == Effect::None {
-                self.take(recipe, bundle, copy_out::<B>);
+                self.take(recipe, bundle, pieces.copy_out);
                 return Ok(true);
             }
-            let finish = |rest: *mut u8, entity: &mut EntityWorldMut| {
-                B::apply_effect(own_rest(rest.cast()), entity);
-            };
-            Ok(self.take_archetype(world, recipe, bundle, size_of::<B>(), copy_out::<B>, finish))
+            Ok(self.take_archetype(world, recipe, bundle, shape.layout.size(), pieces))
         }
     }
 
@@ -155,7 +205,7 @@ impl Merger {
     /// Moves the components of `bundle` to the end of the current row.
     ///
     /// # Safety
-    /// `id` must be what [`extend`](Self::extend) has just returned for the bundle's type, and
+    /// `id` must be the current recipe with the bundle's type added, and
     /// `copy` must be sound to call with `bundle`.
     #[inline]
     unsafe fn take(&mut self, id: RecipeId, bundle: *mut u8, copy: CopyOut) {
@@ -180,19 +230,18 @@ impl Merger {
     /// `finish` applies the rest of the effect. Returns whether there was no such rest.
     ///
     /// # Safety
-    /// That of `take`. `size` and `finish` must be those of the bundle's type.
+    /// That of `take`. `size` and `pieces` must be those of the bundle's type.
     unsafe fn take_archetype(
         &mut self,
         world: &mut World,
         recipe: RecipeId,
         bundle: *mut u8,
         size: usize,
-        copy: CopyOut,
-        finish: unsafe fn(*mut u8, &mut EntityWorldMut),
+        Pieces { copy_out, finish }: Pieces,
     ) -> bool {
         let mut offers = mem::take(&mut self.offers);
         // SAFETY: The caller upholds the same contract.
-        offers.gather(|| unsafe { self.take(recipe, bundle, copy) });
+        offers.gather(|| unsafe { self.take(recipe, bundle, copy_out) });
         // A hand-written bundle may have taken the components from a copy, which is gone by now.
         let in_place = bundle..bundle.wrapping_add(size);
         let whole = offers.heard
@@ -319,9 +368,10 @@ impl Merger {
         }
         let entity = named(world, place.entity);
         let slot = self.recipes.slot(world, place.recipe, 1);
+        let ids = &self.recipes[place.recipe].ids;
         // SAFETY: The row and the slot are of one recipe, whose ids are from this world.
         faults::catch(world, |world| unsafe {
-            slots::write(world, slot, entity, spawns, row)
+            slots::write(world, slot, ids, entity, spawns, row)
         });
     }
 

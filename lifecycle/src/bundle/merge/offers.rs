@@ -8,7 +8,7 @@ use core::{cell::Cell, mem::MaybeUninit, ptr::NonNull};
 use bevy_ecs::prelude::*;
 
 use super::row::{self, Block, CopyOut, copy_out};
-use crate::bundle::{BundleType, Effect};
+use crate::bundle::{BundleType, Effect, One};
 
 /// An optional field that is set. In a list of these, `None` is an effect that needs its entity.
 pub(super) struct Offer {
@@ -81,7 +81,7 @@ pub(in crate::bundle) unsafe fn offer_optional<B: Bundle>(field: *mut Option<B>)
         if unsafe { &*field }.is_some() {
             offers.push(Some(Offer {
                 field: field.cast(),
-                bundle: BundleType::of::<B>(),
+                bundle: const { &BundleType::of_list::<One<B>>() },
                 copy: copy_some::<B>,
             }));
         }
@@ -95,5 +95,5 @@ unsafe fn copy_some<B: Bundle>(field: *mut u8, row: *mut Block, cells: &[row::Ce
     let bundle = unsafe { &mut *field.cast::<Option<B>>() }.take();
     let mut bundle = MaybeUninit::new(bundle.expect("only a field that is set is offered"));
     // SAFETY: Nothing else drops the bundle. The caller upholds the rest.
-    unsafe { copy_out::<B>(bundle.as_mut_ptr().cast(), row, cells) };
+    unsafe { copy_out::<One<B>>(bundle.as_mut_ptr().cast(), row, cells) };
 }

@@ -2,7 +2,7 @@
 
 use core::{any::TypeId, ops::Index};
 
-use bevy_ecs::{bundle::BundleId, prelude::*};
+use bevy_ecs::{bundle::BundleId, component::ComponentId, prelude::*};
 
 use super::{
     row::{Block, Cell},
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Slots are few, so a recipe gets one only when it has made this many entities.
-const BUSY: usize = 4;
+const BUSY: usize = 16;
 /// However small the entity, an archetype move costs as much as moving this many components.
 const MIN_MOVE: usize = 4;
 
@@ -27,6 +27,8 @@ impl RecipeId {
 
 pub(super) struct Recipe {
     cells: Box<[Cell]>,
+    /// The component of each cell.
+    pub(super) ids: Box<[ComponentId]>,
     /// The first cell of the last bundle.
     last: usize,
     blocks: usize,
@@ -50,6 +52,7 @@ impl Recipe {
     fn new(cells: Vec<Cell>, last: usize, effect: Effect) -> Self {
         Self {
             blocks: end_of(&cells).div_ceil(size_of::<Block>()),
+            ids: cells.iter().map(|cell| cell.id).collect(),
             cells: cells.into(),
             last,
             width: 0,
@@ -130,26 +133,46 @@ impl Recipes {
         bundle: &BundleType,
         target: Entity,
     ) -> Option<RecipeId> {
-        let (bundle, id) = match self[from].next.iter().find(|(ty, _)| *ty == bundle.id) {
-            Some(&(_, next)) => next,
-            None => self.add(world, from, bundle),
-        }?;
+        let (bundle, id) = self.step(world, from, bundle)?;
         let recipe = &self[id];
         let is_plain = |verdict: &Verdict| recipe.judged == self.epoch && !verdict.is_personal();
         (recipe.verdict.as_ref().is_some_and(is_plain) || self.allows(world, id, bundle, target))
             .then_some(id)
     }
 
+    /// The bundle's id and the recipe with it added, whoever watches. It must be sure to land, since
+    /// this registers it.
+    #[inline(always)]
+    pub(super) fn step(
+        &mut self,
+        world: &mut World,
+        from: RecipeId,
+        bundle: &BundleType,
+    ) -> Option<(BundleId, RecipeId)> {
+        match self[from].next.iter().find(|(ty, _)| *ty == bundle.id) {
+            Some(&(_, next)) => next,
+            None => self.add(world, from, bundle),
+        }
+    }
+
+    /// Whether the world allows merging at all.
+    pub(super) fn is_enabled(&mut self, world: &World) -> bool {
+        // Merging skips archetypes, and a query goes through them in the order of their creation.
+        let ask = || !ChangeOrder::is_exact(world) && !slots::is_spoiled(world);
+        *self.enabled.get_or_insert_with(ask)
+    }
+
     #[inline(never)]
     fn allows(&mut self, world: &World, id: RecipeId, bundle: BundleId, target: Entity) -> bool {
-        let recipe = &mut self.all[id.0 as usize];
+        let recipe = &self[id];
         if recipe.judged != self.epoch && (recipe.verdict.is_some() || recipe.judged < self.flush) {
-            let enabled = *self.enabled.get_or_insert_with(|| can_merge(world));
+            let enabled = recipe.effect != Effect::Other && self.is_enabled(world);
+            let recipe = &mut self.all[id.0 as usize];
             let verdict = enabled.then(|| Subject::Insert(bundle).judge(world));
             recipe.verdict = verdict.filter(|it| it.audience() != Audience::Anybody);
             recipe.judged = self.epoch;
         }
-        (recipe.verdict).is_some_and(|it| it.audience_of(world, target) != Audience::Anybody)
+        (self[id].verdict).is_some_and(|it| it.audience_of(world, target) != Audience::Anybody)
     }
 
     #[cold]
@@ -160,9 +183,8 @@ impl Recipes {
         bundle: &BundleType,
     ) -> Option<(BundleId, RecipeId)> {
         let effect = (bundle.effect)();
-        let next = (effect != Effect::Other)
-            .then(|| bundle.register(world))
-            .flatten()
+        let next = (bundle.id_in(world))
+            .or_else(|| bundle.register(world, &|_, _| true))
             .and_then(|id| {
                 let cells = lay_out(world, self[from].cells(), id)?;
                 let before = &self[from];
@@ -195,7 +217,7 @@ impl Recipes {
             // A spoiled world has no other way to write a row whole.
             recipe.uses += if slots::is_spoiled(world) { BUSY } else { uses };
             if recipe.uses >= BUSY {
-                recipe.slot = slots::claim(world, &recipe.cells);
+                recipe.slot = slots::claim(world, &recipe.ids);
             }
         }
         recipe.slot
@@ -209,11 +231,6 @@ impl Index<RecipeId> for Recipes {
     fn index(&self, id: RecipeId) -> &Recipe {
         &self.all[id.0 as usize]
     }
-}
-
-fn can_merge(world: &World) -> bool {
-    // Merging skips archetypes, and a query goes through them in the order of their creation.
-    !ChangeOrder::is_exact(world) && !slots::is_spoiled(world)
 }
 
 /// The cells with those of `bundle` after them, unless a component repeats or cannot be aligned.

@@ -7,16 +7,15 @@ use core::{
 
 use bevy_ecs::{
     component::{ComponentId, StorageType},
-    prelude::*,
     ptr::OwningPtr,
 };
 
-use crate::bundle::field::own;
+use crate::bundle::{List, field::own};
 
 /// The unit of memory that rows are made of. A component that needs more alignment is not merged.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-pub(super) struct Block(MaybeUninit<[u8; 16]>);
+pub(in crate::bundle) struct Block(MaybeUninit<[u8; 16]>);
 
 impl Block {
     pub(super) const UNINIT: Self = Self(MaybeUninit::uninit());
@@ -24,7 +23,7 @@ impl Block {
 
 /// A component's place in a row.
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
+pub(in crate::bundle) struct Cell {
     pub(super) id: ComponentId,
     pub(super) offset: usize,
     pub(super) size: usize,
@@ -33,21 +32,31 @@ pub(super) struct Cell {
 }
 
 /// Moves the components of a bundle to their cells in the row that starts at the block.
-pub(super) type CopyOut = unsafe fn(*mut u8, *mut Block, &[Cell]);
+pub(in crate::bundle) type CopyOut = unsafe fn(*mut u8, *mut Block, &[Cell]);
 
 /// # Safety
-/// `bundle` must be a `B` with no other owner, `cells` those of `B`, and the row long enough.
-pub(super) unsafe fn copy_out<B: Bundle>(bundle: *mut u8, row: *mut Block, cells: &[Cell]) {
+/// `bundle` must be an `L` with no other owner, `cells` those of `L`, and the row long enough.
+pub(in crate::bundle) unsafe fn copy_out<L: List>(
+    bundle: *mut u8,
+    row: *mut Block,
+    cells: &[Cell],
+) {
+    // SAFETY: The caller vouches for the bundle, and applies what is left of its effect.
+    unsafe { L::take(own(bundle.cast()), &mut copier(row, cells)) };
+}
+
+/// # Safety
+/// It must be given the values of the bundle that `cells` were made from, and the row must be long enough.
+#[inline]
+unsafe fn copier(row: *mut Block, cells: &[Cell]) -> impl FnMut(StorageType, OwningPtr<'_>) {
     let mut cells = cells.iter();
-    let mut copy = |_, value: OwningPtr<'_>| {
+    move |_, value| {
         let cell = cells.next().expect("a bundle has an id for each value");
         // SAFETY: A bundle gives its values in the order of its ids, which the cells were made from.
         unsafe {
             (row.cast::<u8>().add(cell.offset)).copy_from_nonoverlapping(value.as_ptr(), cell.size)
         };
-    };
-    // SAFETY: The caller vouches for the bundle, and applies what is left of its effect.
-    unsafe { B::get_components(own(bundle.cast()), &mut copy) };
+    }
 }
 
 /// Owns the components, and drops those that are not taken. Bevy wants a bundle to be `'static`, so
@@ -76,7 +85,7 @@ impl Row {
     }
 
     #[inline]
-    pub(super) fn cells<'a>(&self) -> &'a [Cell] {
+    fn cells<'a>(&self) -> &'a [Cell] {
         // SAFETY: `new` demands that they stay.
         unsafe { self.cells.as_ref() }
     }

@@ -6,7 +6,7 @@
 
 use core::{
     any::TypeId,
-    cell::RefCell,
+    cell::{Cell, RefCell},
     iter,
     mem::{self, MaybeUninit},
 };
@@ -19,7 +19,7 @@ use bevy_ecs::{
     ptr::{MovingPtr, OwningPtr},
 };
 
-use super::row::{Cell, Row};
+use super::row::Row;
 use crate::faults;
 
 /// One of those types. Each function needs rows of the recipe that claimed it, in that world.
@@ -39,7 +39,8 @@ impl Slot {
             spawn: |world, id, row| world.spawn_at(id, Claimed::<N>(row)).map(drop),
             insert: |entity, row| _ = entity.insert(Claimed::<N>(row)),
             spawn_batch: |world, count, rows| {
-                faults::spawn_batch(world, count, &mut [], || rows().map(Claimed::<N>));
+                let next = || rows().map(Claimed::<N>);
+                faults::spawn_batch(world, &Cell::new(count), &mut [], next);
             },
         }
     }
@@ -61,15 +62,14 @@ thread_local! {
 }
 
 /// The slot that stands for these components in `world`, or else a free one that does from now on.
-pub(super) fn claim(world: &mut World, cells: &[Cell]) -> Option<&'static Slot> {
-    let ids: Vec<_> = cells.iter().map(|cell| cell.id).collect();
+pub(super) fn claim(world: &mut World, ids: &[ComponentId]) -> Option<&'static Slot> {
     for slot in SLOTS {
         let bundles = world.bundles();
         match bundles.get_id(slot.id).and_then(|id| bundles.get(id)) {
             Some(claimed) if claimed.explicit_components() == ids => {}
             Some(_) => continue,
             None => {
-                CLAIM.set(ids);
+                CLAIM.set(ids.to_vec());
                 (slot.register)(world);
             }
         }
@@ -110,11 +110,12 @@ impl<const N: u8> DynamicBundle for Claimed<N> {
 /// Spawns `entity` with the row's components, or inserts them.
 ///
 /// # Safety
-/// The row's ids must be from `world`, and `slot` must have been claimed for them there.
+/// `ids` must be the row's and from `world`, and `slot` must have been claimed for them there.
 #[inline]
 pub(super) unsafe fn write(
     world: &mut World,
     slot: Option<&Slot>,
+    ids: &[ComponentId],
     entity: Entity,
     spawns: bool,
     row: Row,
@@ -125,17 +126,17 @@ pub(super) unsafe fn write(
             (Some(slot), true) => (slot.spawn)(world, entity, row),
             (Some(slot), false) => return (slot.insert)(&mut world.entity_mut(entity), row),
             (None, true) => {
-                (world.spawn_empty_at(entity)).map(|mut it| insert_untyped(&mut it, row))
+                (world.spawn_empty_at(entity)).map(|mut it| insert_untyped(&mut it, ids, row))
             }
-            (None, false) => return insert_untyped(&mut world.entity_mut(entity), row),
+            (None, false) => return insert_untyped(&mut world.entity_mut(entity), ids, row),
         }
     };
     outcome.unwrap_or_else(|error| faults::spawn_failed(world, error));
 }
 
 /// # Safety
-/// The row's ids must be from the entity's world.
-unsafe fn insert_untyped(entity: &mut EntityWorldMut, mut row: Row) {
+/// `ids` must be the row's, and from the entity's world.
+unsafe fn insert_untyped(entity: &mut EntityWorldMut, ids: &[ComponentId], mut row: Row) {
     struct SpoilOnUnwind<'a, 'w>(&'a mut EntityWorldMut<'w>);
     impl Drop for SpoilOnUnwind<'_, '_> {
         fn drop(&mut self) {
@@ -153,13 +154,12 @@ unsafe fn insert_untyped(entity: &mut EntityWorldMut, mut row: Row) {
         }
         return;
     }
-    let ids: Vec<_> = row.cells().iter().map(|cell| cell.id).collect();
     let guard = SpoilOnUnwind(entity);
     // SAFETY: Each value is of its id's type, and Bevy's record of these ids is whole.
     unsafe {
         guard
             .0
-            .insert_by_ids(&ids, iter::from_fn(|| Some(row.take()?.1)))
+            .insert_by_ids(ids, iter::from_fn(|| Some(row.take()?.1)))
     };
     mem::forget(guard);
 }

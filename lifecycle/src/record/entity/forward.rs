@@ -14,7 +14,7 @@ use bevy_ecs::{
 };
 
 use super::{DeferredEntityCommands, DeferredEntryCommands};
-use crate::{apply::report_missed, record::route::TRACKING};
+use crate::{apply::report_missed, record::tracked::TRACKING};
 
 /// Defines methods that queue an entity command under `OnDeadTarget`.
 macro_rules! guarded {
@@ -214,7 +214,7 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
-        let clone = self.route().pass_spawn(()).0;
+        let clone = self.route().spawn_with_bevy(()).0;
         self.clone_with_opt_out(clone, config).sibling(clone)
     }
 
@@ -224,7 +224,7 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
-        let clone = self.route().pass_spawn(()).0;
+        let clone = self.route().spawn_with_bevy(()).0;
         self.clone_with_opt_in(clone, config).sibling(clone)
     }
 }

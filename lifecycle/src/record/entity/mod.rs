@@ -6,6 +6,7 @@ mod related;
 
 use core::{
     cell::{Cell, OnceCell},
+    mem::MaybeUninit,
     ops::{Deref, DerefMut},
     panic::Location,
 };
@@ -17,9 +18,11 @@ use super::{
     chain::{Chain, Part},
     fallback::{AnyFallback, Fallback},
     route::{Route, Spawn},
+    tracked::TRACKING,
 };
 use crate::{
-    apply::{Callers, Parts, Site},
+    apply::{Caller, Callers, Site},
+    bundle::{Holder, Kind, Link, List, Owned, Parts, Shape},
     journal::Journal,
 };
 
@@ -63,7 +66,7 @@ impl<'a> DeferredEntityCommands<'a> {
     }
 
     /// The entity's id, like [`EntityCommands::id`]. For a spawn, the first call reserves it.
-    #[inline(always)]
+    #[inline]
     #[must_use = "a spawn whose id is not asked for is faster"]
     pub fn id(&self) -> Entity {
         self.entity.get().unwrap_or_else(|| {
@@ -76,17 +79,17 @@ impl<'a> DeferredEntityCommands<'a> {
     }
 
     /// Adds or replaces components, like [`EntityCommands::insert`].
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
-        self.insert_parts::<true, _, _>((bundle,), ((), Location::caller()))
+        self.record_insert(bundle, Some(Location::caller()))
     }
 
     /// [`insert`](Self::insert), and quiet if the entity is dead.
     #[inline]
     #[track_caller]
     pub fn try_insert(&mut self, bundle: impl Bundle) -> &mut Self {
-        self.insert_parts::<true, _, _>((bundle,), ((), ()))
+        self.record_insert(bundle, None)
     }
 
     /// [`insert`](Self::insert), if `condition` holds now.
@@ -123,14 +126,14 @@ impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     #[track_caller]
     pub fn remove<B: Bundle>(&mut self) -> &mut Self {
-        self.remove_at::<B>(Some(Location::caller()))
+        self.record_remove::<B>(Some(Location::caller()))
     }
 
     /// [`remove`](Self::remove), and quiet if the entity is dead.
     #[inline]
     #[track_caller]
     pub fn try_remove<B: Bundle>(&mut self) -> &mut Self {
-        self.remove_at::<B>(None)
+        self.record_remove::<B>(None)
     }
 
     /// [`remove`](Self::remove), if `condition` holds now.
@@ -157,11 +160,18 @@ impl<'a> DeferredEntityCommands<'a> {
 
     /// Despawns the entity and its descendants, like [`EntityCommands::despawn`], but is quiet if
     /// the entity is dead.
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub fn despawn(&mut self) {
         let target = self.id();
-        self.route().despawn(target);
+        let mut route = self.route();
+        if const { TRACKING } {
+            route.despawn_tracked(target);
+        } else if route.takes_lane(Shape::DESPAWN) {
+            route.journal.despawn(target);
+        } else {
+            route.pass(target, Owned::nothing(Shape::DESPAWN), Callers::QUIET);
+        }
     }
 
     /// The same as [`despawn`](Self::despawn).
@@ -192,57 +202,100 @@ impl<'a> DeferredEntityCommands<'a> {
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __insert_chain<B: Part<M>, M>(
+    pub fn __insert_chain<'p, B: Part<M>, M, Rest: List>(
         &mut self,
         bundle: B,
-    ) -> Chain<'_, 'a, false, (B::Checked,), ((), &'static Location<'static>)> {
-        Chain::of_inserts(self, bundle.checked(), Location::caller())
+        list: &'p mut MaybeUninit<Link<B::Checked, Rest>>,
+        callers: &'static [Caller],
+    ) -> Chain<'_, 'a, 'p, Rest> {
+        Chain::new::<false>(self, list, callers).push::<true>(bundle.checked())
     }
 
     /// What `#[deferred]` writes for the first `try_insert` of several.
     #[doc(hidden)]
     #[inline]
     #[track_caller]
-    pub fn __try_insert_chain<B: Part<M>, M>(
+    pub fn __try_insert_chain<'p, B: Part<M>, M, Rest: List>(
         &mut self,
         bundle: B,
-    ) -> Chain<'_, 'a, false, (B::Checked,), ((), ())> {
-        Chain::of_inserts(self, bundle.checked(), ())
+        list: &'p mut MaybeUninit<Link<B::Checked, Rest>>,
+        callers: &'static [Caller],
+    ) -> Chain<'_, 'a, 'p, Rest> {
+        Chain::new::<false>(self, list, callers).push::<false>(bundle.checked())
     }
 
     /// Records the spawn that this handle was made for.
-    #[inline(always)]
+    #[inline]
     #[track_caller]
-    pub(super) fn spawn_parts<const FUSE: bool, P: Parts, C: Callers>(
-        &mut self,
-        parts: P,
-        callers: C,
-    ) {
-        let allocator = self.allocator;
-        match self.route().spawn::<FUSE, P, C>(parts, callers, allocator) {
-            Spawn::InLane(place) => self.place = place,
-            Spawn::WithBevy(id) => self.entity.set(Some(id)),
-        }
+    pub(super) fn record_spawn<B: Bundle>(&mut self, bundle: B) {
+        let (ids, mut route) = (self.allocator, self.route());
+        let id = if const { TRACKING } {
+            route.spawn_tracked(bundle)
+        } else if route.takes_lane(Shape::of::<B, true>()) {
+            self.place = route.journal.add::<B, true>(None, bundle, None, false);
+            return;
+        } else {
+            route.pass_spawn(Holder::new(bundle).take::<true>(), Callers::QUIET, ids)
+        };
+        self.entity.set(Some(id));
     }
 
-    #[inline(always)]
+    #[inline]
     #[track_caller]
-    pub(super) fn insert_parts<const FUSE: bool, P: Parts, C: Callers>(
-        &mut self,
-        parts: P,
-        callers: C,
-    ) -> &mut Self {
-        let target = self.id();
-        self.route().insert::<FUSE, P, C>(target, parts, callers);
+    fn record_insert<B: Bundle>(&mut self, bundle: B, caller: Caller) -> &mut Self {
+        let (target, mut route) = (self.id(), self.route());
+        if const { TRACKING } {
+            route.insert_tracked(target, bundle, caller);
+        } else if route.takes_lane(Shape::of::<B, false>()) {
+            (route.journal).add::<B, false>(Some(target), bundle, caller, route.attached);
+        } else {
+            route.pass(
+                target,
+                Holder::new(bundle).take::<false>(),
+                Callers::One(caller),
+            );
+        }
         self
     }
 
     #[inline]
     #[track_caller]
-    fn remove_at<B: Bundle>(&mut self, location: Option<&'static Location<'static>>) -> &mut Self {
+    fn record_remove<B: Bundle>(&mut self, caller: Caller) -> &mut Self {
         let target = self.id();
-        self.route().remove::<B>(target, location);
+        if const { TRACKING } {
+            self.route().remove_tracked::<B>(target, caller);
+        } else {
+            let nothing = Owned::nothing(const { &Shape::removing::<B>() });
+            self.route().change(target, nothing, Callers::One(caller));
+        }
         self
+    }
+
+    /// Records a chain, or a part of one.
+    #[inline]
+    pub(super) fn record(&mut self, value: Owned, callers: Callers) {
+        if value.shape().kind() == Kind::Spawn {
+            let ids = self.allocator;
+            match self.route().spawn(value, callers, ids) {
+                Spawn::InLane(place) => self.place = place,
+                Spawn::WithBevy(id) => self.entity.set(Some(id)),
+            }
+        } else {
+            let target = self.id();
+            self.route().change(target, value, callers);
+        }
+    }
+
+    /// Records the parts of a chain that has ended early.
+    #[cold]
+    pub(super) fn record_parts(&mut self, parts: Parts, callers: &'static [Caller]) {
+        let attached = self.attached;
+        for (part, callers) in parts.zip(callers.chunks(1)) {
+            self.record(part, Callers::Chain(callers));
+            // For a budget, they are one change.
+            self.attached = true;
+        }
+        self.attached = attached;
     }
 
     /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
@@ -273,7 +326,7 @@ impl<'a> DeferredEntityCommands<'a> {
         DeferredEntityCommands::new(journal, allocator, fallback, Some(entity), attached)
     }
 
-    #[inline(always)]
+    #[inline]
     fn route(&mut self) -> Route<'_> {
         Route {
             journal: self.journal,

@@ -7,9 +7,9 @@ use bevy_ecs::{
 
 use super::{DeferredEntityCommands, forward::guarded};
 use crate::{
-    apply::{Origin, Site, report_missed},
-    journal::despawn_now,
-    record::route::TRACKING,
+    apply::{Site, report_missed},
+    journal::despawn_as_one_command,
+    record::tracked::TRACKING,
 };
 
 /// From this many, related entities are despawned as a batch; one by one, Bevy is quadratic.
@@ -263,11 +263,7 @@ fn despawn_related<S: RelationshipTarget>(mut entity: EntityWorldMut) {
     match entity.get::<S>() {
         Some(related) if related.len() >= MANY && !TRACKING => {
             let related = related.iter().collect();
-            let origin = Origin {
-                uncounted: true,
-                ..Origin::default()
-            };
-            despawn_now(entity.into_world_mut(), related, origin);
+            despawn_as_one_command(entity.into_world_mut(), related);
         }
         _ => _ = entity.despawn_related::<S>(),
     }

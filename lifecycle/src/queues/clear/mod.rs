@@ -1,17 +1,18 @@
 //! Clearing a world, as for "back to menu".
 
+mod links;
+
 use bevy_ecs::{
     archetype::Archetype,
     component::{ComponentId, Mutable},
     entity::EntityHashSet,
     prelude::*,
-    relationship::RelationshipAccessor,
     resource::IsResource,
     system::SystemIdMarker,
 };
 
 use super::{DespawnQueue, Registry, SpawnQueue, force_flush, has_pending_entities};
-use crate::{apply::Origin, journal::despawn_now, ledger::Ledger};
+use crate::{journal::despawn_now, ledger::Ledger, resident::Lodger};
 
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
 const MAX_ROUNDS: usize = 8;
@@ -70,19 +71,20 @@ fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut 
 
 fn clear_once(world: &mut World) -> usize {
     let (spared, doomed) = sort_out(world);
-    cut_links(world, &spared, &doomed);
+    links::release_spared(world, &spared, &doomed);
+    despawn_now(world, links::forerunners(world, &spared));
 
     // Parents take their children along, which spares each child the search in `Children`.
     let roots = doomed
         .iter()
         .copied()
         .filter(|&entity| world.get::<ChildOf>(entity).is_none());
-    despawn_now(world, roots.collect(), Origin::default());
+    despawn_now(world, roots.collect::<Vec<_>>());
     let rest = doomed
         .iter()
         .copied()
         .filter(|&entity| world.entities().contains_spawned(entity));
-    despawn_now(world, rest.collect(), Origin::default());
+    despawn_now(world, rest.collect::<Vec<_>>());
     doomed.len()
 }
 
@@ -103,6 +105,7 @@ fn sort_out(world: &World) -> (EntityHashSet, Vec<Entity>) {
         }
     }
     spared.extend(holding(world.component_id::<IsResource>()));
+    spared.extend(holding(world.component_id::<Lodger>()));
     spared.extend(holding(world.component_id::<Observer>()));
     spared.extend(holding(world.component_id::<SystemIdMarker>()));
 
@@ -113,52 +116,4 @@ fn sort_out(world: &World) -> (EntityHashSet, Vec<Entity>) {
 
 fn entities_of(archetype: &Archetype) -> impl Iterator<Item = Entity> {
     archetype.entities().iter().map(|entity| entity.id())
-}
-
-/// Ends every relationship through which a doomed entity could take a spared one along.
-fn cut_links(world: &mut World, spared: &EntityHashSet, doomed: &[Entity]) {
-    let child_of = world.component_id::<ChildOf>();
-    let mut detached = Vec::new();
-    let mut other_links = Vec::new();
-    for entity in spared
-        .iter()
-        .filter_map(|&entity| world.get_entity(entity).ok())
-    {
-        if (entity.get::<ChildOf>()).is_some_and(|child| !spared.contains(&child.parent())) {
-            detached.push(entity.id());
-        }
-        for id in entity
-            .archetype()
-            .iter_components()
-            .filter(|&id| Some(id) != child_of)
-        {
-            let info = world.components().get_info(id);
-            if let Some(
-                accessor @ RelationshipAccessor::Relationship {
-                    linked_spawn: true, ..
-                },
-            ) = info.and_then(|info| info.relationship_accessor())
-                && !other_links.contains(&accessor.counterpart_id())
-            {
-                other_links.push(accessor.counterpart_id());
-            }
-        }
-    }
-
-    // Sorted, so that observers see the same order on every run.
-    detached.sort_unstable();
-    other_links.sort_unstable();
-    for entity in detached {
-        if let Ok(mut entity) = world.get_entity_mut(entity) {
-            entity.remove::<ChildOf>();
-        }
-    }
-    // Removing the target side of a relationship releases its sources without despawning them.
-    for link in other_links {
-        for &entity in doomed {
-            if let Ok(mut entity) = world.get_entity_mut(entity) {
-                entity.remove_by_id(link);
-            }
-        }
-    }
 }

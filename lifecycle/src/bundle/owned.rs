@@ -1,0 +1,241 @@
+//! The value of one change, without its type.
+
+use core::{
+    marker::PhantomData,
+    mem::{self, ManuallyDrop, MaybeUninit},
+    ptr,
+};
+
+use bevy_ecs::{entity::SpawnError, prelude::*};
+
+use super::shape::{Node, Shape, Write};
+
+/// Owns a value that lies elsewhere.
+pub(crate) struct Owned<'a> {
+    value: *mut u8,
+    shape: &'static Shape,
+    memory: PhantomData<&'a mut ()>,
+}
+
+/// Why a change did not land.
+pub(crate) enum Miss {
+    NotAlive,
+    CannotSpawn(SpawnError),
+}
+
+impl<'a> Owned<'a> {
+    /// # Safety
+    /// `value` must point to an aligned value of the shape's type, which nothing else owns or uses
+    /// during `'a`.
+    #[inline]
+    pub(crate) unsafe fn new(value: *mut u8, shape: &'static Shape) -> Self {
+        Self {
+            value,
+            shape,
+            memory: PhantomData,
+        }
+    }
+
+    /// The value of a remove or a despawn.
+    #[inline]
+    pub(crate) fn nothing(shape: &'static Shape) -> Self {
+        assert!(matches!(shape.write, Write::Remove(_) | Write::Despawn));
+        // SAFETY: Those take no memory.
+        unsafe { Self::new(ptr::dangling_mut(), shape) }
+    }
+
+    #[inline]
+    pub(crate) fn shape(&self) -> &'static Shape {
+        self.shape
+    }
+
+    #[inline]
+    pub(super) fn into_raw(self) -> *mut u8 {
+        ManuallyDrop::new(self).value
+    }
+
+    /// # Safety
+    /// `place` must be other memory, with room for the value.
+    #[inline]
+    pub(super) unsafe fn move_to(self, place: *mut u8) {
+        let size = self.shape.layout.size();
+        // SAFETY: The caller vouches for the place.
+        unsafe { place.copy_from_nonoverlapping(self.into_raw(), size) }
+    }
+
+    /// Makes the change, with one call of Bevy's. A value that misses is dropped.
+    #[inline(always)]
+    pub(crate) fn write(self, world: &mut World, target: Entity) -> Result<(), Miss> {
+        let write = self.shape.write;
+        if let Write::Spawn(spawn) = write {
+            // SAFETY: The function is for the value's type, and takes it over.
+            return unsafe { spawn(world, target, self.into_raw()) }.map_err(Miss::CannotSpawn);
+        }
+        let mut entity = world.get_entity_mut(target).map_err(|_| Miss::NotAlive)?;
+        let value = self.into_raw();
+        match write {
+            // SAFETY: As above.
+            Write::Insert(insert) => unsafe { insert(&mut entity, value) },
+            Write::Remove(remove) => remove(&mut entity),
+            Write::Spawn(_) | Write::Despawn => entity.despawn(),
+        }
+        Ok(())
+    }
+
+    /// The bundles of a chain one by one, or else the value itself.
+    #[inline]
+    pub(crate) fn into_parts(self) -> Parts<'a> {
+        let shape = self.shape;
+        // SAFETY: The whole value has just been given up.
+        unsafe { Parts::new(self.into_raw(), shape, shape.len()) }
+    }
+}
+
+impl Drop for Owned<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(drop) = self.shape.drop {
+            // SAFETY: The function is for the value's type.
+            unsafe { drop(self.value) }
+        }
+    }
+}
+
+/// A bundle on its way to a function that does not know its type.
+///
+/// Passed bare, it would need an address, so a caller's other paths too would build it on the stack
+/// and copy it from there, which stalls the processor. This makes a copy on the one path alone.
+pub(crate) struct Holder<B>(MaybeUninit<B>, bool);
+
+impl<B: Bundle> Holder<B> {
+    #[inline]
+    pub(crate) fn new(bundle: B) -> Self {
+        Self(MaybeUninit::new(bundle), true)
+    }
+
+    /// Gives up the bundle, once. It is leaked otherwise.
+    #[inline]
+    pub(crate) fn take<const SPAWN: bool>(&mut self) -> Owned<'_> {
+        assert!(mem::replace(&mut self.1, false));
+        // SAFETY: A list of one bundle has that bundle's layout, and this is its only owner.
+        unsafe { Owned::new(self.0.as_mut_ptr().cast(), Shape::of::<B, SPAWN>()) }
+    }
+}
+
+/// Owns the bundles that are left of a value.
+pub(crate) struct Parts<'a> {
+    cursor: Cursor,
+    memory: PhantomData<&'a mut ()>,
+}
+
+/// Walks over some bundles of a value, and owns none.
+#[derive(Clone)]
+pub(super) struct Cursor {
+    value: *mut u8,
+    /// The shape of the whole, which is its only part if there is no `node`.
+    whole: &'static Shape,
+    node: Option<&'static Node>,
+    left: usize,
+}
+
+impl Iterator for Cursor {
+    type Item = (*mut u8, &'static Shape);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.left = self.left.checked_sub(1)?;
+        let Some(node) = self.node else {
+            return Some((self.value, self.whole));
+        };
+        self.node = node.rest;
+        let rest = self.value.wrapping_add(node.rest_offset);
+        Some((mem::replace(&mut self.value, rest), node.shape))
+    }
+}
+
+impl Parts<'_> {
+    /// # Safety
+    /// That of [`Owned::new`], but only for the first `count` bundles. The shape must have as many.
+    #[inline]
+    pub(crate) unsafe fn new(value: *mut u8, shape: &'static Shape, count: usize) -> Self {
+        Self {
+            cursor: Cursor {
+                value,
+                whole: shape,
+                node: shape.chain,
+                left: count,
+            },
+            memory: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.cursor.left
+    }
+
+    pub(crate) fn shapes(&self) -> impl Iterator<Item = &'static Shape> + use<> {
+        self.cursor().map(|(_, shape)| shape)
+    }
+
+    pub(super) fn cursor(&self) -> Cursor {
+        self.cursor.clone()
+    }
+}
+
+impl<'a> Iterator for Parts<'a> {
+    type Item = Owned<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Owned<'a>> {
+        let (value, shape) = self.cursor.next()?;
+        // SAFETY: The cursor has left that bundle behind.
+        Some(unsafe { Owned::new(value, shape) })
+    }
+}
+
+impl Drop for Parts<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.for_each(drop);
+    }
+}
+
+/// Holds a value of any shape that fits `N` bytes. One of Bevy's commands can carry this without
+/// being compiled anew for each bundle type.
+#[repr(C, align(16))]
+pub(crate) struct Packet<const N: usize> {
+    bytes: MaybeUninit<[u8; N]>,
+    /// Nothing once the value is taken.
+    shape: Option<&'static Shape>,
+}
+
+impl<const N: usize> Packet<N> {
+    #[inline]
+    pub(crate) fn fits(shape: &Shape) -> bool {
+        shape.layout.size() <= N && shape.layout.align() <= align_of::<Self>()
+    }
+
+    #[inline]
+    pub(crate) fn new(value: Owned) -> Self {
+        assert!(Self::fits(value.shape));
+        let (mut bytes, shape) = (MaybeUninit::<[u8; N]>::uninit(), Some(value.shape));
+        // SAFETY: It fits.
+        unsafe { value.move_to(bytes.as_mut_ptr().cast()) };
+        Self { bytes, shape }
+    }
+
+    #[inline]
+    pub(crate) fn take(&mut self) -> Option<Owned<'_>> {
+        let shape = self.shape.take()?;
+        // SAFETY: The bytes are aligned, and hold a value of that shape, which is given up here.
+        Some(unsafe { Owned::new(self.bytes.as_mut_ptr().cast(), shape) })
+    }
+}
+
+impl<const N: usize> Drop for Packet<N> {
+    #[inline]
+    fn drop(&mut self) {
+        self.take();
+    }
+}
