@@ -290,3 +290,116 @@ fn a_million_frames_of_churn_stay_flat() {
     );
     assert_eq!(world.entities().len(), ids);
 }
+
+#[derive(EntityEvent)]
+struct Hit(Entity);
+
+#[test]
+fn observers_that_fire_often_allocate_nothing_in_a_steady_frame() {
+    #[deferred(staged)]
+    fn staged(hit: On<Hit>, mut commands: Commands) {
+        commands.entity(hit.0).insert(B(0)).insert_if_new(Tag);
+    }
+
+    #[deferred(staged)]
+    fn also_staged(hit: On<Hit>, mut commands: Commands) {
+        commands.entity(hit.0).remove::<B>();
+    }
+
+    #[deferred]
+    fn repeats_a_type(hit: On<Hit>, mut commands: Commands) {
+        commands.entity(hit.0).insert((A(0), C(0))).insert(A(1));
+    }
+
+    let mut world = World::new();
+    world.add_observer(staged);
+    world.add_observer(also_staged);
+    world.add_observer(repeats_a_type);
+    let target = world.spawn_empty().id();
+    let mut frames = |count| {
+        for _ in 0..count {
+            (0..200).for_each(|_| world.trigger(Hit(target)));
+            flush_entity_queues(&mut world);
+            world.clear_trackers();
+        }
+    };
+    frames(10);
+    assert_eq!(allocations(|| frames(100)), 0);
+}
+
+#[test]
+fn an_observer_that_is_never_busy_takes_a_few_hundred_bytes_more_than_bevys() {
+    fn bevy(hit: On<Hit>, mut commands: Commands) {
+        commands.entity(hit.0).insert(Tag).insert(B(0));
+    }
+
+    #[deferred]
+    fn ours(hit: On<Hit>, mut commands: Commands) {
+        commands.entity(hit.0).insert(Tag).insert(B(0));
+    }
+
+    let observers: [fn(&mut EntityWorldMut); 2] =
+        [|it| _ = it.observe(bevy), |it| _ = it.observe(ours)];
+    let [bevy, ours] = observers.map(|observe| {
+        let mut world = World::new();
+        growth(|| {
+            for _ in 0..1_000 {
+                let mut entity = world.spawn_empty();
+                observe(&mut entity);
+                entity.trigger(Hit);
+            }
+        })
+    });
+    assert!(ours - bevy < 1_000 * 450, "{ours} against {bevy}");
+}
+
+#[test]
+fn a_long_stretch_that_wanders_does_not_ratchet_memory_up() {
+    #[deferred]
+    fn system(mut commands: Commands, unit: Single<Entity, With<A>>, mut frame: Local<usize>) {
+        let helper =
+            |commands: &mut Commands| (0..2_000).for_each(|_| commands.trigger(Hit(*unit)));
+        *frame += 1;
+        for turn in 0..100 {
+            commands
+                .entity(*unit)
+                .insert(Tag)
+                .remove::<B>()
+                .trigger(Hit);
+            if turn == *frame % 100 {
+                helper(&mut commands);
+            }
+        }
+    }
+
+    let mut world = World::new();
+    world.spawn(A(0));
+    let mut schedule = schedule(system);
+    (0..10).for_each(|_| frame(&mut world, &mut schedule));
+    let mut held = 0;
+    for _ in 0..100 {
+        held += growth(|| frame(&mut world, &mut schedule));
+        assert!(held < 512 << 10, "grew by {held} bytes");
+    }
+}
+
+#[test]
+fn what_systems_keep_does_not_depend_on_the_size_of_the_world() {
+    #[deferred]
+    fn churn(mut commands: Commands) {
+        for i in 0..20 {
+            let id = commands.spawn(A(i)).id();
+            commands.entity(id).remove::<A>();
+        }
+    }
+
+    let [small, large] = [0, 1_000_000].map(|size| {
+        let mut world = World::new();
+        world.spawn_batch((0..size).map(|_| ()));
+        let mut schedule = schedule(churn);
+        (1..100).for_each(|_| _ = schedule.add_systems(churn));
+        (0..3).for_each(|_| frame(&mut world, &mut schedule));
+        -growth(|| drop(schedule))
+    });
+    assert_eq!(large, small);
+}

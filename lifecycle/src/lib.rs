@@ -116,6 +116,7 @@ pub mod __private {
     };
 
     pub use crate::{
+        apply::Origin,
         bundle::{
             builder::*,
             duplicates::*,

@@ -246,3 +246,33 @@ fn a_despawn_waits_for_a_spawn_that_was_queued_during_the_flush() {
     (0..2).for_each(|_| flush_entity_queues(&mut world));
     assert_eq!(values::<A>(&mut world), [A(1)]);
 }
+
+#[test]
+fn waiting_despawns_follow_their_spawns_from_lanes_and_from_bevys_commands_alike() {
+    #[deferred(staged)]
+    fn load(In(with_children): In<bool>, mut commands: Commands, mut doomed: ResMut<DespawnQueue>) {
+        for i in 0..100 {
+            let mut entity = commands.spawn(A(i));
+            if i % 2 == 0 {
+                doomed.enqueue(entity.id());
+            } else if with_children {
+                entity.with_children(|it| doomed.enqueue(it.spawn(B(i)).id()));
+            }
+        }
+    }
+
+    for with_children in [false, true] {
+        let mut world = world_with_budget(10);
+        world.init_resource::<DespawnQueue>();
+        run_with(&mut world, load, with_children);
+        for flushes in 1..=10 {
+            flush_entity_queues(&mut world);
+            assert!(
+                values::<A>(&mut world)
+                    .into_iter()
+                    .eq((1..10 * flushes).step_by(2).map(A))
+            );
+            assert_eq!(count::<With<B>>(&mut world), 0);
+        }
+    }
+}

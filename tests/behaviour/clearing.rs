@@ -112,3 +112,37 @@ fn a_clear_within_a_resource_queues_flush_keeps_what_was_queued_meanwhile() {
     (0..2).for_each(|_| flush_entity_queues(&mut world));
     assert!(world.get_entity(kept).is_err());
 }
+
+#[test]
+fn despawn_all_gives_its_ids_out_again_and_each_only_once() {
+    #[deferred]
+    fn replace(mut commands: Commands) {
+        commands.despawn_all_where::<&A, ()>(|a| a.0 % 2 == 0);
+        commands.despawn_all::<With<A>>();
+        (0..500).for_each(|i| _ = commands.spawn(A(i)).with_child(B(i)));
+    }
+
+    let mut world = World::new();
+    let mut frame = schedule(replace);
+    (0..50).for_each(|_| frame.run(&mut world));
+    assert!(world.entities().len() < 4_000, "{}", world.entities().len());
+    assert_eq!(
+        (count::<With<A>>(&mut world), count::<With<B>>(&mut world)),
+        (500, 500)
+    );
+    let mut ids = populate(&mut world, 4_000);
+    ids.sort_by_key(|id| id.index());
+    ids.dedup_by_key(|id| id.index());
+    assert_eq!(ids.len(), 4_000);
+}
+
+#[test]
+fn many_permanent_children_of_a_parent_that_goes_are_spared() {
+    let mut world = World::new();
+    let parent = world.spawn(Tag).id();
+    world.spawn_batch((0..100).map(|i| (A(i), ChildOf(parent))));
+    world.spawn_batch((0..100).map(|i| (B(i), Permanent, ChildOf(parent))));
+    assert_eq!(despawn_all_entities(&mut world), 101);
+    assert_eq!(count::<(With<B>, Without<ChildOf>)>(&mut world), 100);
+    assert_eq!(count::<Without<B>>(&mut world), 0);
+}

@@ -3,22 +3,28 @@
 // The counters are what some of these tests keep their worlds for.
 #![cfg_attr(not(feature = "perf-counters"), allow(unused_variables))]
 
+mod after_panics;
 mod archetypes;
 #[cfg(not(feature = "track_location"))]
 mod batching;
 mod budgets;
 mod call_shapes;
+mod cleared_worlds;
 mod clearing;
 #[cfg(feature = "perf-counters")]
 mod counters;
 mod dead_targets;
+#[cfg(feature = "debugging")]
+mod debugging;
 mod faults;
 mod fusion;
 #[cfg(not(feature = "track_location"))]
 mod merging;
 mod methods;
+mod observers;
 mod order;
 mod plugin;
+mod requirements;
 mod resource_queues;
 mod staged;
 mod struct_shapes;

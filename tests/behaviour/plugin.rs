@@ -179,3 +179,35 @@ fn the_plugins_own_systems_are_never_ambiguous() {
     app.update();
     assert_eq!(values::<A>(app.world_mut()), [A(2)]);
 }
+
+#[test]
+fn without_flushes_between_stages_the_queues_land_at_the_end_of_the_frame() {
+    for with_own_system in [false, true] {
+        let mut app = app(LifecyclePlugin::default().flush_between_stages(false));
+        app.add_systems(Update, look_and_spawn)
+            .add_systems(Last, look);
+        if with_own_system {
+            app.add_systems(LifecycleFlush, look.after(LifecycleSystems::Flush));
+        }
+        (0..2).for_each(|_| app.update());
+        let expected: &[_] = if with_own_system {
+            &[0, 0, 1, 1, 1, 2]
+        } else {
+            &[0, 0, 1, 1]
+        };
+        assert_eq!(seen(&app), expected);
+    }
+}
+
+#[test]
+fn a_system_of_the_games_in_main_is_not_ambiguous_with_the_plugins() {
+    let mut app = app(LifecyclePlugin::default());
+    app.add_systems(Main, look.before(Main::run_main))
+        .add_systems(Main, (|_: &mut World| {}).after(Main::run_main))
+        .configure_schedules(ScheduleBuildSettings {
+            ambiguity_detection: LogLevel::Error,
+            ..Default::default()
+        })
+        .update();
+    assert_eq!(seen(&app), [0]);
+}

@@ -329,3 +329,72 @@ fn commands_that_an_exclusive_system_leaves_behind_are_applied() {
         ((|_: &mut World| {}).pipe(leave), idle).chain()
     });
 }
+
+fn write_to_world(mut world: DeferredWorld) {
+    plain_busy(world.commands());
+}
+
+#[test]
+fn commands_in_the_worlds_queue_get_past_a_sync_point_that_applied_no_commands() {
+    #[derive(Default)]
+    struct Leaves;
+
+    impl SystemBuffer for Leaves {
+        fn queue(&mut self, _: &SystemMeta, world: DeferredWorld) {
+            write_to_world(world);
+        }
+    }
+
+    let unused = |_: DeferredParallelCommands| {};
+    assert_visible(|| (write_to_world, idle.run_if(|| false), idle).chain());
+    assert_visible(|| (write_to_world, plain_idle.run_if(|| false), idle, idle).chain());
+    assert_visible(|| (write_to_world, unused, idle).chain());
+    assert_visible(|| (write_to_world, ApplyDeferred, idle).chain());
+    assert_visible(|| (|_: Commands, _: Deferred<Leaves>| {}, idle).chain());
+}
+
+#[test]
+fn a_system_that_has_never_validated_still_runs_the_worlds_commands() {
+    #[deferred]
+    fn never(_: Single<&A>, _: Commands) {}
+
+    let mut world = World::new();
+    world.init_resource::<Seen>();
+    schedule((write_to_world, never, look).chain()).run(&mut world);
+    assert_eq!(world.resource::<Seen>().0, [1]);
+}
+
+#[test]
+fn without_a_final_apply_the_next_run_lands_what_is_left() {
+    let mut world = World::new();
+    world.init_resource::<Seen>();
+    let mut schedule = schedule((idle, look, busy).chain());
+    schedule
+        .set_apply_final_deferred(false)
+        .skip_idle_sync_points();
+    (0..4).for_each(|_| schedule.run(&mut world));
+    assert_eq!(world.resource::<Seen>().0, [0, 1, 2, 3]);
+    schedule.apply_deferred(&mut world);
+}
+
+#[test]
+fn turning_it_on_late_loses_no_change_for_the_second_half_of_a_pipe() {
+    fn second(_: If<Res<Applied>>, added: Query<(), Added<Tag>>, mut seen: ResMut<Seen>) {
+        seen.0.push(added.iter().count());
+    }
+
+    for first in [
+        plain_idle.pipe(second).into_configs(),
+        idle.pipe(second).into_configs(),
+    ] {
+        let mut world = World::new();
+        world.init_resource::<Seen>();
+        world.spawn(Tag);
+        let mut schedule = schedule((first, idle).chain());
+        schedule.run(&mut world);
+        schedule.skip_idle_sync_points();
+        world.init_resource::<Applied>();
+        (0..2).for_each(|_| schedule.run(&mut world));
+        assert_eq!(world.resource::<Seen>().0, [1, 0]);
+    }
+}

@@ -31,8 +31,30 @@ pub struct Hooked(pub u32);
 #[component(on_insert = strike)]
 pub struct Strikes(pub Entity);
 
-/// What a trusted observer's command adds to each entity that gets a `C`.
 #[derive(Component)]
+#[relationship(relationship_target = Crew)]
+pub struct Aboard(pub Entity);
+
+/// Despawned with its ship.
+#[derive(Component)]
+#[relationship_target(relationship = Aboard, linked_spawn)]
+pub struct Crew(Vec<Entity>);
+
+#[derive(Component)]
+#[relationship(relationship_target = Pilot)]
+pub struct Flies(pub Entity);
+
+/// One at a time.
+#[derive(Component)]
+#[relationship_target(relationship = Flies)]
+pub struct Pilot(Entity);
+
+/// Requires [`Echo`] from the moment that a program says so, if Bevy still agrees.
+#[derive(Component)]
+pub struct Late;
+
+/// What a trusted observer's command adds to each entity that gets a `C`.
+#[derive(Component, Default)]
 pub struct Echo;
 
 #[derive(SpawnBundle)]

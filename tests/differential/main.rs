@@ -4,8 +4,10 @@
 //! `LIFECYCLE_SEEDS=0..1000000` chooses other programs than the usual few hundred.
 
 mod components;
+mod depth;
 mod picture;
 mod program;
+mod schedules;
 mod stage;
 mod systems;
 mod watchers;

@@ -10,9 +10,11 @@ pub enum Line {
     Entity {
         label: u32,
         /// The value, and whether it was added or changed in this frame.
-        components: [Option<(u32, bool, bool)>; 10],
+        components: [Option<(u32, bool, bool)>; 11],
         parent: Option<Option<u32>>,
         children: Option<(Vec<Option<u32>>, bool)>,
+        crew: Option<Vec<Option<u32>>>,
+        pilot: Option<Vec<Option<u32>>>,
     },
     Removed(&'static str, Option<u32>),
     ValuesAlive(usize),
@@ -48,12 +50,19 @@ pub fn describe(world: &World) -> impl Iterator<Item = Line> {
             state(entity, since, |it: &Hooked| it.0),
             state(entity, since, |_: &Counted| 0),
             state(entity, since, |_: &Echo| 0),
+            state(entity, since, |_: &Late| 0),
         ],
         parent: entity.get::<ChildOf>().map(|child| label(child.parent())),
         children: entity.get::<Children>().map(|children| {
             let changed = state(entity, since, |_: &Children| 0).is_some_and(|state| state.2);
             (children.iter().map(label).collect(), changed)
         }),
+        crew: entity
+            .get::<Crew>()
+            .map(|it| it.iter().map(label).collect()),
+        pilot: entity
+            .get::<Pilot>()
+            .map(|it| it.iter().map(label).collect()),
     })
 }
 

@@ -23,6 +23,10 @@ pub enum Op {
     Remove(u8),
     Despawn,
     Hierarchy(u8),
+    /// A relationship other than `ChildOf`.
+    Relate(u8),
+    /// A change with a component whose requirement comes late, or the registration of that.
+    Late(u8),
     /// A method that goes to Bevy's own commands.
     Fallback(u8),
     /// A command that reports the world it sees.
@@ -172,7 +176,8 @@ impl Walk {
 
 fn random_op(rng: &mut Rng, noise: u8) -> Op {
     if rng.u8(..100) < noise {
-        return match rng.u8(..12) {
+        return match rng.u8(..14) {
+            12 | 13 => Op::Relate(rng.u8(..6)),
             0 => Op::Spawn(rng.u8(PLAIN_BUNDLES..BUNDLES), rng.bool()),
             1 => Op::Insert(rng.u8(PLAIN_BUNDLES..BUNDLES)),
             2 => Op::Remove(rng.u8(PLAIN_BUNDLES..BUNDLES)),
@@ -188,7 +193,8 @@ fn random_op(rng: &mut Rng, noise: u8) -> Op {
     let chain = rng.u8(..if noise > 10 { CHAINS } else { CHAINS - 2 });
     // The last two of each have a hook or an effect.
     let quiet = if noise > 10 { 0 } else { 2 };
-    match rng.u8(..17) {
+    match rng.u8(..18) {
+        17 => Op::Late(rng.u8(..5)),
         12 => Op::SpawnStatements(rng.u8(..STATEMENTS - quiet), rng.bool()),
         13 => Op::SpawnKit(rng.u8(..KITS - quiet), rng.bool()),
         14 => Op::InsertKit(rng.u8(..KITS - quiet)),

@@ -71,12 +71,7 @@ pub fn play(program: &Program, route: Route, rules: Rules) -> Outcome {
     }
     // Bevy runs the hooks of one despawn in the order in which the components were registered.
     world.register_bundle::<(
-        Label,
-        A,
-        B,
-        C,
-        Tag,
-        Required,
+        (Label, A, B, C, Tag, Required),
         NeedsOne,
         NeedsTwo,
         Hooked,
@@ -85,6 +80,10 @@ pub fn play(program: &Program, route: Route, rules: Rules) -> Outcome {
         ChildOf,
         Children,
         Echo,
+        Aboard,
+        Crew,
+        Flies,
+        Pilot,
         ObservedBy,
     )>();
     world.insert_resource(FallbackErrorHandler(|error, _| {

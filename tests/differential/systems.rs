@@ -286,6 +286,26 @@ macro_rules! interpreter {
                         _ => entity.despawn_children(),
                     };
                 }
+                Op::Relate(0) => _ = $commands.spawn((label, Aboard(target))),
+                Op::Relate(edit) => {
+                    let mut entity = $commands.entity(target);
+                    match edit {
+                        1 | 2 => entity.insert(Aboard(other)),
+                        3 => entity.insert(Flies(other)),
+                        4 => entity.remove::<(Aboard, Flies)>(),
+                        _ => entity.despawn_related::<Crew>(),
+                    };
+                }
+                Op::Late(0) => {
+                    // These miss, so Bevy does not register their bundles.
+                    let doomed = $commands.spawn(label).id();
+                    $commands.entity(doomed).despawn();
+                    $commands.entity(doomed).try_insert(Late);
+                }
+                Op::Late(1) => $commands.queue(|world: &mut World| _ = world.try_register_required_components::<Late, Echo>()),
+                Op::Late(2) => _ = $commands.entity(target).try_insert(Late),
+                Op::Late(_) if tuples => _ = $commands.entity(target).try_insert((Tag, Late)),
+                Op::Late(_) => _ = $commands.entity(target).try_insert(Tag).try_insert(Late),
                 Op::Fallback(method) => {
                     let helper = |entity: &mut EntityCommands| _ = entity.insert(B(v));
                     let mut entity = $commands.entity(target);
@@ -293,7 +313,7 @@ macro_rules! interpreter {
                         0 => _ = entity.insert_if_new(A(v)),
                         1 => _ = entity.entry::<A>().and_modify(|mut a| a.0 ^= 1).or_insert(A(v)),
                         2 => _ = entity.insert(B(0)).reborrow().insert(B(v)),
-                        3 => _ = entity.retain::<(Label, A, ChildOf, Children)>(),
+                        3 => _ = entity.retain::<(Label, A, ChildOf, Children, Aboard, Crew, Flies, Pilot)>(),
                         4 => _ = entity.insert_if_neq(A(v % 2)).remove_with_requires::<NeedsOne>(),
                         5 => {
                             helper(&mut entity);

@@ -160,7 +160,10 @@ impl Expansion<'_> {
         };
         let (name, observes) = (&self.name, self.observes);
         let span = Span::call_site().located_at(ty.span());
-        let value = quote_spanned!(span=> #runtime::__private::begin::<#ty, _>(#value, #name, #relaxed, #observes));
+        let origin = quote! {
+            &#runtime::__private::Origin { system: #name, relaxed: #relaxed, observes: #observes }
+        };
+        let value = quote_spanned!(span=> #runtime::__private::begin::<#ty, _>(#value, #origin));
         (
             Type::Verbatim(quote!(#runtime::#replacement)),
             quote!(#part),

@@ -7,20 +7,24 @@ use bevy_ecs::{entity::Entity, utils::DebugName, world::World};
 use bevy_platform::cell::SyncCell;
 
 use super::Operation;
-use crate::{
-    bundle::{Merger, Shape, Sharing},
-    faults,
-    ledger::Ledger,
-    report::Tally,
-};
+use crate::{bundle::Merger, faults, ledger::Ledger, plan::Audience, report::Tally};
+
+/// Whether the watchers of a change that panicked have left commands in the world's queue. As in Bevy,
+/// those land after the next change.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Leftovers {
+    None,
+    /// Bevy does not tell whether one of its commands has panicked.
+    Possible,
+    /// The next change must be applied alone.
+    Likely,
+}
 
 /// A world that is being changed, with a tally that is booked when the applier is dropped.
 pub(crate) struct Applier<'w> {
     pub(crate) world: &'w mut World,
     pub(crate) tally: Tally,
-    /// Whether the last change panicked. The commands that its watchers have left land after the
-    /// next one, so that must be applied alone.
-    pub(crate) after_panic: bool,
+    pub(super) leftovers: Leftovers,
     /// Whether all changes together are one command, which a panic ends and nothing counts.
     is_one_command: bool,
     /// The world's, from its first use until the applier is dropped.
@@ -33,7 +37,8 @@ impl<'w> Applier<'w> {
         Self {
             world,
             tally: Tally::default(),
-            after_panic: false,
+
+            leftovers: Leftovers::None,
             is_one_command: false,
             merger: None,
         }
@@ -54,9 +59,21 @@ impl<'w> Applier<'w> {
             if self.is_one_command {
                 resume_unwind(payload);
             }
-            self.after_panic = true;
+            self.leftovers = Leftovers::Likely;
             faults::panicked(self.world, payload, DebugName::type_name::<F>());
         }
+    }
+
+    #[inline]
+    pub(crate) fn after_panic(&self) -> bool {
+        self.leftovers == Leftovers::Likely
+    }
+
+    /// To be called when some of Bevy's own commands have run.
+    #[inline]
+    pub(crate) fn note_bevys_commands(&mut self) {
+        self.leftovers = Leftovers::Possible;
+        self.doubt();
     }
 
     #[inline]
@@ -65,34 +82,19 @@ impl<'w> Applier<'w> {
         (merger, self.world)
     }
 
-    #[inline]
-    pub(super) fn has_merger(&self) -> bool {
-        self.merger.is_some()
-    }
-
-    /// [`Merger::leading`], with a panic handled as that of a command.
-    #[inline]
-    pub(super) fn mergeable(
-        &mut self,
-        bundles: impl Iterator<Item = &'static Shape>,
-        target: Entity,
-        sharing: Sharing,
-    ) -> usize {
-        let mut count = 0;
-        if !self.after_panic || sharing == Sharing::Relaxed {
-            self.catch(|cx| {
-                let (merger, world) = cx.merger();
-                count = merger.leading(world, bundles, target, sharing);
-            });
-        }
-        count
-    }
-
     /// Whether a spawn or an insert may share its archetype move with other changes to `target`.
     pub(crate) fn can_merge(&mut self, operation: &Operation, target: Entity) -> bool {
-        let shape = operation.shape;
-        !operation.stays_whole()
-            && self.mergeable(shape.parts(), target, Sharing::Unseen) == shape.len()
+        let mut accepted = false;
+        // The commonest refusal is found without fetching the merger.
+        let is_watched = self.merger.is_none()
+            && (operation.judge(self, false)).is_some_and(|it| it.audience() == Audience::Anybody);
+        if !is_watched && !operation.stays_whole() && !self.after_panic() {
+            self.catch(|cx| {
+                let (merger, world) = cx.merger();
+                accepted = merger.accepts(world, operation.shape, target);
+            });
+        }
+        accepted
     }
 
     /// To be called when code may have run that is not trusted.

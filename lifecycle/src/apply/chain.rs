@@ -1,25 +1,42 @@
 //! Applies the parts of a chain to one entity, in as few archetype moves as nobody can tell.
+//!
+//! Two bundle types are built for that: the whole chain, and its *tail*, which is all but the first
+//! part. That is the one which hooks and observers most often see.
 
 use bevy_ecs::prelude::*;
 
-use super::{Applier, Credit, Operation, apply_single};
+use super::{Applier, Operation, apply_single};
 use crate::{
-    bundle::{Effect, Kind, Owned, Parts, Sharing},
+    bundle::{Effect, Kind, Owned, Parts},
     plan::{Audience, ChangeOrder, Subject},
     report::Outcome,
 };
 
-/// What it costs to find out who watches some parts of a chain, in the units of [`Credit`].
-const INQUIRY: i32 = 8;
+/// What is known about applying a lane's chains as tuples.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Fusion {
+    whole: Answer,
+    tail: Answer,
+}
 
-/// What is known about applying a lane's chains as one tuple.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Fusion {
+impl Fusion {
+    /// To be called when code may have run that is not trusted.
+    #[inline]
+    pub(crate) fn doubt(&mut self) {
+        if self.whole == Answer::Yes {
+            self.whole = Answer::Unknown;
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Answer {
+    #[default]
     Unknown,
-    /// On any entity, until code runs that is not trusted.
-    Allowed,
-    /// A refusal is always safe, so this can be kept for a flush.
-    Refused,
+    /// On any entity.
+    Yes,
+    /// A refusal is always safe, so it can be kept for a flush.
+    No,
 }
 
 #[inline]
@@ -29,102 +46,93 @@ pub(crate) fn apply_chain(
     chain: Owned,
     target: Entity,
     fusion: &mut Fusion,
-    credit: &mut Credit,
 ) {
-    let fuses = match fusion {
-        Fusion::Unknown => may_fuse(cx, operation, target, fusion),
-        Fusion::Allowed => true,
-        Fusion::Refused => false,
+    let fuses = match fusion.whole {
+        Answer::Unknown => may_fuse(cx, operation, target, &mut fusion.whole),
+        known => known == Answer::Yes,
     };
     if fuses {
         apply_single(cx, operation, chain, target, 0);
     } else {
-        apply_parts(cx, operation, chain.into_parts(), target, credit);
+        apply_split(cx, operation, chain, target, &mut fusion.tail);
+    }
+}
+
+#[inline(never)]
+fn apply_split(
+    cx: &mut Applier,
+    operation: &Operation,
+    chain: Owned,
+    target: Entity,
+    answer: &mut Answer,
+) {
+    let (first, tail) = chain.split_first();
+    apply_single(cx, operation, first, target, 0);
+    // A watcher of the first part may have added another, so only a refusal is taken on trust.
+    let is_whole = !tail.shape().is_chain()
+        || (*answer != Answer::No
+            && may_fuse(cx, &operation.of_tail(tail.shape()), target, answer));
+    if is_whole {
+        apply_single(cx, operation, tail, target, 1);
+    } else {
+        apply_parts(cx, operation, tail.into_parts(), target);
     }
 }
 
 /// Required components need no check: in a tuple, as in a chain, the first to be named wins.
-fn may_fuse(cx: &mut Applier, operation: &Operation, target: Entity, fusion: &mut Fusion) -> bool {
+fn may_fuse(cx: &mut Applier, operation: &Operation, target: Entity, answer: &mut Answer) -> bool {
     let relaxed = operation.origin.relaxed;
     let lands = operation.kind == Kind::Spawn || cx.world.entities().contains_spawned(target);
-    if !lands || (cx.after_panic && !relaxed) {
+    if !lands || (cx.after_panic() && !relaxed) {
         return false;
     }
-    // Fusing skips archetypes, and a query goes through them in the order of their creation.
-    let is_tuple =
-        (relaxed || operation.effect == Effect::None) && !ChangeOrder::is_exact(cx.world);
-    let Some(bundle) = is_tuple
-        .then(|| operation.register(cx, true, relaxed))
-        .flatten()
-    else {
+    if !relaxed && operation.effect != Effect::None {
+        *answer = Answer::No;
+        return false;
+    }
+    let Some(bundle) = operation.register(cx, true, relaxed) else {
         // Once its parts have landed, a chain can be registered whoever watches.
-        let is_new = || (operation.shape.parts()).any(|it| it.ty.id_in(cx.world).is_none());
-        if !(is_tuple && is_new()) {
-            *fusion = Fusion::Refused;
+        if operation.shape.ty.is_known_to_repeat(cx.world) {
+            *answer = Answer::No;
         }
         return false;
     };
-    if relaxed {
-        *fusion = Fusion::Allowed;
-        return true;
+    let verdict = (!relaxed).then(|| Subject::Insert(bundle).judge(cx.world));
+    // Fusing skips archetypes, and a query goes through them in the order of their creation.
+    if verdict.is_some_and(|it| it.audience() == Audience::Anybody)
+        || ChangeOrder::is_exact(cx.world)
+    {
+        *answer = Answer::No;
+        return false;
     }
-    let verdict = Subject::Insert(bundle).judge(cx.world);
-    if verdict.audience() == Audience::Anybody {
-        *fusion = Fusion::Refused;
-        false
-    } else if verdict.is_personal() && operation.kind == Kind::Insert {
-        verdict.audience_of(cx.world, target) != Audience::Anybody
-    } else {
-        *fusion = Fusion::Allowed;
-        true
-    }
-}
-
-/// The first part goes alone. Later ones are merged where that is allowed.
-#[inline(never)]
-fn apply_parts(
-    cx: &mut Applier,
-    operation: &Operation,
-    mut parts: Parts,
-    target: Entity,
-    credit: &mut Credit,
-) {
-    while let Some(part) = parts.next() {
-        let place = operation.shape.len() - parts.len() - 1;
-        apply_single(cx, operation, part, target, place);
-        if parts.len() > 1 && (operation.origin.relaxed || credit.allows_merging()) {
-            merge_parts(cx, operation, &mut parts, target, credit);
+    match verdict.filter(|it| it.is_personal() && operation.kind == Kind::Insert) {
+        Some(verdict) => verdict.audience_of(cx.world, target) != Audience::Anybody,
+        None => {
+            *answer = Answer::Yes;
+            true
         }
     }
 }
 
-fn merge_parts(
-    cx: &mut Applier,
-    operation: &Operation,
-    parts: &mut Parts,
-    target: Entity,
-    credit: &mut Credit,
-) {
-    let Ok(entity) = cx.world.get_entity(target) else {
-        return;
-    };
-    let width = entity.archetype().component_count();
-    let cost = INQUIRY + if cx.has_merger() { 0 } else { Credit::START };
-    cx.doubt();
-    let count = if operation.origin.relaxed {
-        // The chain repeats a type, and is split there: its longest tail is one tuple.
-        let count = cx.mergeable(parts.shapes(), target, Sharing::Relaxed);
-        if count == parts.len() { count } else { 0 }
-    } else {
-        let count = cx.mergeable(parts.shapes(), target, Sharing::UnseenAndPlain);
-        credit.earn((count.saturating_sub(1) * width) as i32 - cost);
-        count
-    };
-    if count > 1 {
-        cx.catch(|cx| {
-            let (merger, world) = cx.merger();
-            merger.insert_tuple(world, target, parts, count);
-            cx.tally.add(Outcome::Inserted, count);
-        });
+fn apply_parts(cx: &mut Applier, operation: &Operation, mut parts: Parts, target: Entity) {
+    while let Some(part) = parts.next() {
+        let count = parts.len();
+        apply_single(
+            cx,
+            operation,
+            part,
+            target,
+            operation.shape.len() - count - 1,
+        );
+        // A relaxed chain that repeats a type is split there: the rest is one tuple.
+        if operation.origin.relaxed && count > 1 && cx.world.entities().contains_spawned(target) {
+            cx.doubt();
+            cx.catch(|cx| {
+                let (merger, world) = cx.merger();
+                if merger.insert_tuple(world, target, &mut parts) {
+                    cx.tally.add(Outcome::Inserted, count);
+                }
+            });
+        }
     }
 }

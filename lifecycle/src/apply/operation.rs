@@ -15,17 +15,25 @@ use crate::{
 };
 
 /// Who recorded a set of changes, and under which ordering rule.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Origin {
+pub struct Origin {
     /// The system's path, or nothing where it is unknown.
-    pub(crate) system: &'static str,
-    pub(crate) relaxed: bool,
+    pub system: &'static str,
+    /// Whether the attribute says `relaxed`.
+    pub relaxed: bool,
+    /// Whether the system looks like an observer.
+    pub observes: bool,
 }
 
 impl Origin {
+    pub(crate) const UNKNOWN: &'static Self = &Self {
+        system: "",
+        relaxed: false,
+        observes: false,
+    };
+
     #[inline]
     pub(crate) fn site(
-        self,
+        &self,
         operation: &'static str,
         location: &'static Location<'static>,
     ) -> Site {
@@ -70,20 +78,33 @@ impl Callers {
 pub(crate) struct Operation {
     pub(crate) shape: &'static Shape,
     pub(crate) callers: Callers,
-    pub(crate) origin: Origin,
+    pub(crate) origin: &'static Origin,
     pub(crate) kind: Kind,
     pub(crate) effect: Effect,
 }
 
 impl Operation {
     #[inline]
-    pub(crate) fn new(shape: &'static Shape, callers: Callers, origin: Origin) -> Self {
+    pub(crate) fn new(shape: &'static Shape, callers: Callers, origin: &'static Origin) -> Self {
         Self {
             shape,
             callers,
             origin,
             kind: shape.kind(),
             effect: (shape.ty.effect)(),
+        }
+    }
+
+    /// That of this chain's tail. Its callers still count from the chain's first part.
+    #[inline]
+    pub(super) fn of_tail(&self, shape: &'static Shape) -> Self {
+        match self.effect {
+            Effect::None => Self {
+                shape,
+                kind: Kind::Insert,
+                ..*self
+            },
+            _ => Self::new(shape, self.callers, self.origin),
         }
     }
 
@@ -110,7 +131,7 @@ impl Operation {
     ///
     /// `lands` tells whether the first of them is sure to, before any code that is not trusted runs.
     pub(crate) fn judge(&self, cx: &mut Applier, lands: bool) -> Option<Verdict> {
-        if self.effect != Effect::None || cx.after_panic {
+        if self.effect != Effect::None || cx.after_panic() {
             return None;
         }
         let bundle = self.register(cx, lands, false)?;

@@ -4,15 +4,18 @@ use core::ops::Range;
 
 use bevy_ecs::prelude::*;
 
-use super::{Applier, Operation, despawn_missed, report_missed};
+use super::{
+    Applier, Callers, Fusion, Operation, Origin, applier::Leftovers, apply_chain, despawn_missed,
+    report_missed,
+};
 use crate::{
     bundle::{Effect, Kind, Miss, Owned, Shape},
     faults,
-    report::Outcome,
+    report::{self, Outcome},
 };
 
 /// Makes one call of Bevy's with `value`, which stands for the parts of `operation` from `first` on.
-#[inline(always)]
+#[inline]
 pub(crate) fn apply_single(
     cx: &mut Applier,
     operation: &Operation,
@@ -20,44 +23,93 @@ pub(crate) fn apply_single(
     target: Entity,
     first: usize,
 ) {
+    cx.catch(|cx| try_single(cx, operation, value, target, first));
+}
+
+/// [`apply_single`], for a caller that catches a panic.
+#[inline(always)]
+pub(crate) fn try_single(
+    cx: &mut Applier,
+    operation: &Operation,
+    value: Owned,
+    target: Entity,
+    first: usize,
+) {
     let shape = value.shape();
-    cx.after_panic = false;
-    cx.catch(|cx| match value.write(cx.world, target) {
+    match value.write(cx.world, target) {
         Ok(()) => {
             count_landed(cx, shape, 1);
             // Bevy's calls run the commands of watchers, but not those of effects. A remove that
             // finds nothing runs none.
-            if operation.effect != Effect::None || operation.kind == Kind::Remove {
-                cx.world.flush();
+            if operation.effect == Effect::None && cx.leftovers == Leftovers::None {
+                return;
             }
         }
-        Err(miss) => missed(cx, operation, target, first..first + shape.len(), miss),
-    });
+        Err(miss) => missed(
+            cx.world,
+            operation,
+            target,
+            first..first + shape.len(),
+            miss,
+        ),
+    }
+    cx.leftovers = Leftovers::None;
+    cx.world.flush();
+}
+
+/// Applies a change as the work of one of Bevy's commands, which catches a panic and flushes the world.
+#[inline(always)]
+pub(crate) fn apply_passed(
+    world: &mut World,
+    value: Owned,
+    target: Entity,
+    callers: Callers,
+    origin: &'static Origin,
+) {
+    let shape = value.shape();
+    let operation = || Operation::new(shape, callers, origin);
+    if shape.is_chain() {
+        return apply_passed_chain(world, &operation(), value, target);
+    }
+    match value.write(world, target) {
+        Ok(()) => report::count(world, outcome(shape)),
+        Err(miss) => missed(world, &operation(), target, 0..1, miss),
+    }
+}
+
+#[inline(never)]
+fn apply_passed_chain(world: &mut World, operation: &Operation, chain: Owned, target: Entity) {
+    let cx = &mut Applier::new(world);
+    apply_chain(cx, operation, chain, target, &mut Fusion::default());
 }
 
 #[inline]
-pub(super) fn count_landed(cx: &mut Applier, shape: &Shape, changes: usize) {
-    let outcome = match shape.kind() {
+fn outcome(shape: &Shape) -> Outcome {
+    match shape.kind() {
         Kind::Spawn => Outcome::Spawned,
         Kind::Insert => Outcome::Inserted,
         Kind::Remove => Outcome::Removed,
         Kind::Despawn => Outcome::Despawned,
-    };
-    cx.tally.add(outcome, changes);
+    }
+}
+
+#[inline]
+pub(super) fn count_landed(cx: &mut Applier, shape: &Shape, changes: usize) {
+    cx.tally.add(outcome(shape), changes);
     cx.tally.add(Outcome::Inserted, changes * (shape.len() - 1));
 }
 
 #[cold]
 fn missed(
-    cx: &mut Applier,
+    world: &mut World,
     operation: &Operation,
     target: Entity,
     parts: Range<usize>,
     miss: Miss,
 ) {
     match (miss, operation.kind) {
-        (Miss::CannotSpawn(error), _) => faults::spawn_failed(cx.world, error),
-        (Miss::NotAlive, Kind::Despawn) => despawn_missed(cx.world, target),
+        (Miss::CannotSpawn(error), _) => faults::spawn_failed(world, error),
+        (Miss::NotAlive, Kind::Despawn) => despawn_missed(world, target),
         (Miss::NotAlive, kind) => {
             let name = if kind == Kind::Remove {
                 "remove"
@@ -66,22 +118,25 @@ fn missed(
             };
             for caller in parts.map(|part| operation.callers.of_part(part)) {
                 let site = caller.map(|at| operation.origin.site(name, at));
-                report_missed(cx.world, target, site);
+                report_missed(world, target, site);
             }
         }
     }
-    cx.world.flush();
 }
 
 /// Adds each part of a spawn or an insert to the merger's current row, or else applies it alone.
-#[inline]
+#[inline(always)]
 pub(crate) fn apply_merged(cx: &mut Applier, operation: &Operation, value: Owned) {
-    if value.shape().is_chain() {
-        for (place, part) in value.into_parts().enumerate() {
-            merge_part(cx, operation, part, place);
-        }
-    } else {
-        merge_part(cx, operation, value, 0);
+    match cx.merger().0.add_known(value) {
+        Ok(()) => count_landed(cx, operation.shape, 1),
+        Err(value) => merge_parts(cx, operation, value),
+    }
+}
+
+#[inline(never)]
+fn merge_parts(cx: &mut Applier, operation: &Operation, value: Owned) {
+    for (place, part) in value.into_parts().enumerate() {
+        merge_part(cx, operation, part, place);
     }
 }
 

@@ -70,7 +70,7 @@ impl BundleType {
         may_register(world, &components).then(|| (self.register)(world))
     }
 
-    fn is_known_to_repeat(&self, world: &World) -> bool {
+    pub(crate) fn is_known_to_repeat(&self, world: &World) -> bool {
         Ledger::get(world).is_some_and(|ledger| ledger.repeating.contains(&self.id))
     }
 }

@@ -42,6 +42,8 @@ pub trait List: Sized + Send + Sync + 'static {
     const INSERTS: Option<&'static Node> = None;
     /// The same, but with the first as a spawn.
     const SPAWN_AND_INSERTS: Option<&'static Node> = None;
+    /// All but the first, as one insert.
+    const TAIL: Option<&'static Shape> = None;
 
     /// The greatest effect of a bundle.
     fn effect() -> Effect {
@@ -80,6 +82,7 @@ impl<B: Bundle, Rest: List> List for Link<B, Rest> {
         rest_offset: offset_of!(Self, 1),
         rest: Rest::INSERTS,
     });
+    const TAIL: Option<&'static Shape> = Some(&Shape::tail::<Rest>());
 
     #[inline]
     fn effect() -> Effect {

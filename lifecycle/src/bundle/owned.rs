@@ -1,6 +1,7 @@
 //! The value of one change, without its type.
 
 use core::{
+    alloc::Layout,
     marker::PhantomData,
     mem::{self, ManuallyDrop, MaybeUninit},
     ptr,
@@ -56,7 +57,7 @@ impl<'a> Owned<'a> {
 
     /// # Safety
     /// `place` must be other memory, with room for the value.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) unsafe fn move_to(self, place: *mut u8) {
         let size = self.shape.layout.size();
         // SAFETY: The caller vouches for the place.
@@ -82,6 +83,24 @@ impl<'a> Owned<'a> {
         Ok(())
     }
 
+    /// The first bundle of a whole chain, and its tail.
+    #[inline]
+    pub(crate) fn split_first(self) -> (Self, Self) {
+        let (node, tail) = self
+            .shape
+            .chain
+            .zip(self.shape.tail)
+            .expect("it is a whole chain");
+        let value = self.into_raw();
+        // SAFETY: Those are the two fields of the list, which has just been given up.
+        unsafe {
+            (
+                Self::new(value, node.shape),
+                Self::new(value.add(node.rest_offset), tail),
+            )
+        }
+    }
+
     /// The bundles of a chain one by one, or else the value itself.
     #[inline]
     pub(crate) fn into_parts(self) -> Parts<'a> {
@@ -98,27 +117,6 @@ impl Drop for Owned<'_> {
             // SAFETY: The function is for the value's type.
             unsafe { drop(self.value) }
         }
-    }
-}
-
-/// A bundle on its way to a function that does not know its type.
-///
-/// Passed bare, it would need an address, so a caller's other paths too would build it on the stack
-/// and copy it from there, which stalls the processor. This makes a copy on the one path alone.
-pub(crate) struct Holder<B>(MaybeUninit<B>, bool);
-
-impl<B: Bundle> Holder<B> {
-    #[inline]
-    pub(crate) fn new(bundle: B) -> Self {
-        Self(MaybeUninit::new(bundle), true)
-    }
-
-    /// Gives up the bundle, once. It is leaked otherwise.
-    #[inline]
-    pub(crate) fn take<const SPAWN: bool>(&mut self) -> Owned<'_> {
-        assert!(mem::replace(&mut self.1, false));
-        // SAFETY: A list of one bundle has that bundle's layout, and this is its only owner.
-        unsafe { Owned::new(self.0.as_mut_ptr().cast(), Shape::of::<B, SPAWN>()) }
     }
 }
 
@@ -174,10 +172,6 @@ impl Parts<'_> {
         self.cursor.left
     }
 
-    pub(crate) fn shapes(&self) -> impl Iterator<Item = &'static Shape> + use<> {
-        self.cursor().map(|(_, shape)| shape)
-    }
-
     pub(super) fn cursor(&self) -> Cursor {
         self.cursor.clone()
     }
@@ -212,13 +206,25 @@ pub(crate) struct Packet<const N: usize> {
 
 impl<const N: usize> Packet<N> {
     #[inline]
-    pub(crate) fn fits(shape: &Shape) -> bool {
-        shape.layout.size() <= N && shape.layout.align() <= align_of::<Self>()
+    pub(crate) const fn fits(layout: Layout) -> bool {
+        layout.size() <= N && layout.align() <= align_of::<Self>()
+    }
+
+    #[inline]
+    pub(crate) fn of<B: Bundle, const SPAWN: bool>(bundle: B) -> Self {
+        assert!(const { Self::fits(Layout::new::<B>()) });
+        let mut packet = Self {
+            bytes: MaybeUninit::uninit(),
+            shape: Some(Shape::of::<B, SPAWN>()),
+        };
+        // SAFETY: It fits, and a list of one bundle has that bundle's layout.
+        unsafe { packet.bytes.as_mut_ptr().cast::<B>().write(bundle) };
+        packet
     }
 
     #[inline]
     pub(crate) fn new(value: Owned) -> Self {
-        assert!(Self::fits(value.shape));
+        assert!(Self::fits(value.shape.layout));
         let (mut bytes, shape) = (MaybeUninit::<[u8; N]>::uninit(), Some(value.shape));
         // SAFETY: It fits.
         unsafe { value.move_to(bytes.as_mut_ptr().cast()) };

@@ -39,7 +39,7 @@ pub(super) struct Pieces {
 /// Each function in here is for that type.
 pub struct Shape {
     pub(crate) ty: BundleType,
-    pub(super) layout: Layout,
+    pub(crate) layout: Layout,
     pub(super) drop: Option<unsafe fn(*mut u8)>,
     pub(super) write: Write,
     pub(super) batch: Option<unsafe fn(&mut World, &mut Values, &mut [Entity], usize)>,
@@ -47,6 +47,8 @@ pub struct Shape {
     pub(super) pieces: Option<Pieces>,
     /// For a list of several.
     pub(super) chain: Option<&'static Node>,
+    /// For a whole chain: an insert of all but its first bundle.
+    pub(super) tail: Option<&'static Shape>,
     len: usize,
 }
 
@@ -77,17 +79,34 @@ impl Shape {
             list::insert_batch::<L>
         });
         if L::LEN > 1 {
-            shape.pieces = None;
-            shape.chain = if spawns {
+            shape = shape.chained(if spawns {
                 L::SPAWN_AND_INSERTS
             } else {
                 L::INSERTS
-            };
+            });
+            shape.tail = L::TAIL;
         }
         shape
     }
 
-    /// One bundle of a chain, which is never batched by itself.
+    pub(super) const fn tail<L: List>() -> Self {
+        let shape = Self::part::<L>(false);
+        if L::LEN > 1 {
+            shape.chained(L::INSERTS)
+        } else {
+            shape
+        }
+    }
+
+    const fn chained(self, chain: Option<&'static Node>) -> Self {
+        Self {
+            pieces: None,
+            chain,
+            ..self
+        }
+    }
+
+    /// Part of a chain, which is never batched by itself.
     pub(super) const fn part<L: List>(spawns: bool) -> Self {
         Self {
             ty: BundleType::of_list::<L>(),
@@ -108,6 +127,7 @@ impl Shape {
                 finish: list::finish::<L>,
             }),
             chain: None,
+            tail: None,
             len: L::LEN,
         }
     }
@@ -125,6 +145,7 @@ impl Shape {
             batch: None,
             pieces: None,
             chain: None,
+            tail: None,
             len: 1,
         }
     }

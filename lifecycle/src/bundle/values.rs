@@ -38,7 +38,7 @@ impl Values {
     ///
     /// # Safety
     /// `T` must be the shape's type.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) unsafe fn push<T>(&mut self, value: T) -> usize {
         let place = self.make_room();
         // SAFETY: There is room for one more.
@@ -48,10 +48,12 @@ impl Values {
     }
 
     /// [`push`](Self::push), for a value whose type is not known.
-    #[inline]
-    pub(crate) fn push_owned(&mut self, value: Owned) -> usize {
+    ///
+    /// # Safety
+    /// Its shape must have the type and the kind of this queue's.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(crate) unsafe fn push_owned(&mut self, value: Owned) -> usize {
         let shape = value.shape();
-        assert!(shape.ty.id == self.shape.ty.id && shape.kind() == self.shape.kind());
         let place = self.make_room();
         // SAFETY: There is room for one more, of that type.
         unsafe { value.move_to(self.start.add(place * shape.layout.size())) };

@@ -10,11 +10,11 @@ use super::{
 use crate::{
     apply::{Applier, OnDeadTarget, despawn_batch},
     bundle::{Kind, UNNAMED},
-    plan::{ChangeOrder, Lists, Planner, Verdict, descendants},
+    plan::{ChangeOrder, Lists, Planner, Verdict},
 };
 
 /// Fewer changes than this do not repay the planning.
-const MIN_BATCH: usize = 16;
+pub(super) const MIN_BATCH: usize = 16;
 /// A run of spawns or edits this long is a batch by itself, which needs no search for conflicts.
 const LONG_RUN: usize = 256;
 
@@ -142,14 +142,14 @@ impl Batch {
 impl Journal {
     /// Applies a batch of at most `limit` changes from the front of the log, and returns its size.
     /// If there is none worth the trouble, the error is a number of steps to take in order.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn apply_batch(
         &mut self,
         cx: &mut Applier,
         scratch: &mut Option<Box<Scratch>>,
         limit: usize,
     ) -> Result<usize, usize> {
-        if cx.after_panic {
+        if cx.after_panic() {
             return Err(1);
         }
         // A lane with a change or two has nothing to gain, and would only have to be judged.
@@ -176,7 +176,7 @@ impl Journal {
         let is_long = in_lanes >= MIN_BATCH && in_busy_lanes >= MIN_BATCH / 2;
         let worth_a_plan = match despawns.1 {
             0 => is_long && !self.begins_with_merge(),
-            _ => is_long || self.fells_tree(cx.world, despawns),
+            _ => is_long || self.lanes[despawns.0].fells_tree(cx.world, despawns.1),
         };
         if worth_a_plan {
             self.plan_and_apply(cx, scratch.get_or_insert_default(), limit)
@@ -191,16 +191,7 @@ impl Journal {
 
     fn begins_with_merge(&mut self) -> bool {
         let run = self.log.pending()[0];
-        run.count == 1 && self.lanes[run.lane].may_merge() && self.is_followed()
-    }
-
-    /// Whether one of the next despawns is a batch by itself.
-    #[inline]
-    fn fells_tree(&mut self, world: &World, (lane, count): (u32, usize)) -> bool {
-        let targets = self.lanes[lane].upcoming(0, count);
-        targets
-            .iter()
-            .any(|&target| descendants(world, target, MIN_BATCH) >= MIN_BATCH)
+        run.count == 1 && self.lanes[run.lane].may_merge() && self.has_bundles_to_merge(run)
     }
 
     #[inline(never)]

@@ -9,13 +9,16 @@ use super::{
     batch::Scratch,
     log::Run,
     retention::{Retention, SMALL},
-    stretches::Stretches,
+    stretches::{Stretches, flush_world},
 };
-use crate::{apply::Applier, bundle::UNNAMED, ledger::Orphans, plan::Planner, waiting::Waiting};
-
-/// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
-/// this many. Work that never batches thus pays next to nothing for the attempts.
-const MAX_BACK_OFF: usize = 1024;
+use crate::{
+    apply::Applier,
+    bundle::UNNAMED,
+    ledger::Orphans,
+    plan::Planner,
+    report::{Outcome, Tally},
+    waiting::Waiting,
+};
 
 /// What ties a producer's buffers to it, and to its world.
 #[derive(Clone, Default)]
@@ -65,12 +68,26 @@ impl Buffer {
     #[inline(always)]
     pub(crate) fn apply(&mut self, world: &mut World) {
         if self.journal.is_empty() {
-            // Even an empty `CommandQueue` runs the commands that wait in the world's own.
-            self.stretches.get(1).apply(world);
+            flush_world(world);
             self.rest();
+        } else if let Some(unbatched) = self.journal.lone_stretch() {
+            self.apply_lone_stretch(world, unbatched);
         } else {
             self.apply_all(world);
         }
+    }
+
+    #[inline(never)]
+    fn apply_lone_stretch(&mut self, world: &mut World, unbatched: u32) {
+        let guard = DiscardOnUnwind(self);
+        guard.0.stretches.get(1).apply(world);
+        mem::forget(guard);
+        let mut tally = Tally::default();
+        tally.add(Outcome::Unbatched, unbatched as usize);
+        tally.book(world);
+        self.journal.clear_log();
+        self.applied_steps += 1;
+        self.rest();
     }
 
     #[inline(never)]
@@ -153,45 +170,19 @@ impl Buffer {
     /// many calls it counts as unbatched.
     #[inline]
     pub(super) fn move_lone_stretch(&mut self, commands: &mut Commands) -> Option<u32> {
-        let &[run] = self.journal.log.all() else {
-            return None;
-        };
-        run.is_stretch().then(|| {
-            commands.append(self.stretches.get(1));
-            self.journal.rewind();
-            run.count
-        })
+        let unbatched = self.journal.lone_stretch()?;
+        commands.append(self.stretches.get(1));
+        self.journal.clear_log();
+        Some(unbatched)
     }
 
     #[inline(always)]
-    fn apply_steps(&mut self, cx: &mut Applier, mut limit: usize) {
-        /// A panic that the error handler lets through costs the remaining changes, as in Bevy.
-        struct DiscardOnUnwind<'a>(&'a mut Buffer);
-        impl Drop for DiscardOnUnwind<'_> {
-            fn drop(&mut self) {
-                self.0.discard();
-            }
-        }
-
+    fn apply_steps(&mut self, cx: &mut Applier, limit: usize) {
         let guard = DiscardOnUnwind(self);
         let this = &mut *guard.0;
-        cx.world.flush();
-        let mut back_off = 1;
-        while limit > 0 && !this.journal.log.pending().is_empty() {
-            let steps = match this.journal.apply_batch(cx, &mut this.scratch, limit) {
-                Ok(steps) => {
-                    back_off = 1;
-                    steps
-                }
-                Err(steps) => {
-                    let steps = steps.max(back_off).min(limit);
-                    back_off = (back_off * 2).min(MAX_BACK_OFF);
-                    (this.journal).apply_in_order(cx, &mut this.stretches, steps, limit)
-                }
-            };
-            limit -= steps;
-            this.applied_steps += steps;
-        }
+        flush_world(cx.world);
+        this.applied_steps +=
+            (this.journal).apply(cx, &mut this.stretches, &mut this.scratch, limit);
         mem::forget(guard);
     }
 
@@ -233,6 +224,15 @@ impl Buffer {
         empty.retention = mem::take(&mut self.retention);
         // The buffer is whole again before any value's `drop` can panic.
         drop(mem::replace(self, empty));
+    }
+}
+
+/// A panic that the error handler lets through costs the remaining changes, as in Bevy.
+struct DiscardOnUnwind<'a>(&'a mut Buffer);
+
+impl Drop for DiscardOnUnwind<'_> {
+    fn drop(&mut self) {
+        self.0.discard();
     }
 }
 

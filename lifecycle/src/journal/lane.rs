@@ -4,10 +4,11 @@ use core::{any::TypeId, cell::RefCell, mem, ops::Range};
 
 use bevy_ecs::{component::StorageType, entity::Entity, world::World};
 
+use super::{batch::MIN_BATCH, credit::Credit};
 use crate::{
-    apply::{self, Applier, Callers, Credit, Fusion, Operation},
+    apply::{self, Applier, Callers, Fusion, Operation},
     bundle::{Effect, Kind, Owned, Shape, UNNAMED, Values},
-    plan::{Audience, ChangeOrder, RowOrder, is_scattered, look_ahead, sample},
+    plan::{Audience, ChangeOrder, RowOrder, descendants, is_scattered, look_ahead, sample},
     report::Outcome,
 };
 
@@ -26,7 +27,7 @@ pub(super) struct LaneKey {
 
 impl LaneKey {
     /// `attached` changes are made through the handle of a spawn, and count as part of it.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(shape: &Shape, callers: Callers, attached: bool) -> Self {
         Self {
             ty: shape.ty.id,
@@ -34,6 +35,25 @@ impl LaneKey {
                 | (shape.kind() as u64) << 1
                 | u64::from(attached),
         }
+    }
+
+    /// The half that cannot be read from the shape.
+    #[inline]
+    pub(super) fn call(self) -> u64 {
+        self.call
+    }
+
+    #[inline]
+    pub(super) fn with_call(shape: &Shape, call: u64) -> Self {
+        Self {
+            ty: shape.ty.id,
+            call,
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_attached(self) -> bool {
+        self.call & 1 == 1
     }
 }
 
@@ -62,7 +82,7 @@ impl Lane {
             values: Values::new(operation.shape),
             targets: RefCell::default(),
             operation,
-            fusion: Fusion::Unknown,
+            fusion: Fusion::default(),
             credit: Credit::FULL,
             scattered: false,
             surveyed: 0,
@@ -74,10 +94,6 @@ impl Lane {
     #[inline]
     pub(super) fn key(&self) -> LaneKey {
         self.key
-    }
-
-    pub(super) fn is_attached(&self) -> bool {
-        self.key.call & 1 == 1
     }
 
     #[inline]
@@ -96,7 +112,7 @@ impl Lane {
     }
 
     /// Notes the target of one more change, and returns where its value goes. A spawn has no target.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(&mut self, target: Option<Entity>) -> &mut Values {
         if let Some(target) = target {
             self.targets.get_mut().push(target);
@@ -128,6 +144,20 @@ impl Lane {
     #[inline]
     pub(super) fn upcoming(&mut self, skipped: usize, count: usize) -> &[Entity] {
         window(self.targets.get_mut(), self.values.taken() + skipped, count)
+    }
+
+    /// Whether the pending change after the first `skipped` is an insert on `entity`.
+    #[inline]
+    pub(super) fn inserts_on(&mut self, skipped: usize, entity: Entity) -> bool {
+        let place = self.values.taken() + skipped;
+        self.kind() == Kind::Insert && self.targets.get_mut().get(place) == Some(&entity)
+    }
+
+    /// Whether one of the next despawns is a batch by itself.
+    #[inline]
+    pub(super) fn fells_tree(&mut self, world: &World, count: usize) -> bool {
+        let is_large = |&target: &Entity| descendants(world, target, MIN_BATCH) >= MIN_BATCH;
+        self.upcoming(0, count).iter().any(is_large)
     }
 
     /// Gives up the next change, with its target if it has one.
@@ -177,7 +207,7 @@ impl Lane {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn merge_next(&mut self, cx: &mut Applier) {
         apply::apply_merged(cx, &self.operation, self.values.take());
     }
@@ -200,9 +230,9 @@ impl Lane {
             unbatched(self, cx.world).unwrap_or(0)
         });
         if self.targets.get_mut().len() >= SURVEY.start && self.is_scattered(cx.world) {
-            self.apply_singly::<true>(cx, count);
+            self.apply_carefully(cx, count, true);
         } else {
-            self.apply_singly::<false>(cx, count);
+            self.apply_singly(cx, count);
         }
         // The first change of a bundle type is what registers it.
         (cx.tally).add_with(Outcome::Unbatched, || {
@@ -211,30 +241,51 @@ impl Lane {
     }
 
     #[inline(always)]
-    fn apply_singly<const LOOK_AHEAD: bool>(&mut self, cx: &mut Applier, count: usize) {
+    fn apply_singly(&mut self, cx: &mut Applier, count: usize) {
+        if self.operation.shape.is_chain() {
+            return self.apply_carefully(cx, count, false);
+        }
+        let end = self.values.taken() + count;
+        while self.values.taken() < end {
+            cx.catch(|cx| {
+                while self.values.taken() < end {
+                    let target = self.prepare_next(cx);
+                    apply::try_single(cx, &self.operation, self.values.take(), target, 0);
+                }
+            });
+        }
+    }
+
+    /// [`apply_singly`](Self::apply_singly), for chains and for looking ahead.
+    #[inline(never)]
+    fn apply_carefully(&mut self, cx: &mut Applier, count: usize, looks_ahead: bool) {
         for _ in 0..count {
-            if LOOK_AHEAD {
+            if looks_ahead {
                 look_ahead(cx.world, self.targets.get_mut(), self.values.taken());
             }
-            let mut target = self.next_target(cx.world);
-            match self.kind() {
-                Kind::Spawn if target == UNNAMED => target = cx.world.entity_allocator().alloc(),
-                Kind::Despawn => (cx.tally).add_with(Outcome::Unbatched, || {
-                    apply::is_despawn_watched(cx.world, target).into()
-                }),
-                _ => {}
-            }
+            let target = self.prepare_next(cx);
             let (operation, value) = (&self.operation, self.values.take());
             if value.shape().is_chain() {
-                let (fusion, credit) = (&mut self.fusion, &mut self.credit);
-                apply::apply_chain(cx, operation, value, target, fusion, credit);
+                apply::apply_chain(cx, operation, value, target, &mut self.fusion);
             } else {
                 apply::apply_single(cx, operation, value, target, 0);
             }
         }
-        if self.fusion == Fusion::Allowed {
-            self.fusion = Fusion::Unknown;
+        self.fusion.doubt();
+    }
+
+    /// The entity of the next change, which a spawn gets now at the latest.
+    #[inline(always)]
+    fn prepare_next(&mut self, cx: &mut Applier) -> Entity {
+        let target = self.next_target(cx.world);
+        if self.kind() == Kind::Despawn {
+            let is_watched = || apply::is_despawn_watched(cx.world, target).into();
+            cx.tally.add_with(Outcome::Unbatched, is_watched);
         }
+        if target == UNNAMED && self.kind() == Kind::Spawn {
+            return cx.world.entity_allocator().alloc();
+        }
+        target
     }
 
     /// Spawns need no plan to gain from a batch. Returns whether they could have one.
@@ -246,7 +297,7 @@ impl Lane {
         }
         if self.operation.shape.is_chain() && ChangeOrder::is_exact(cx.world) {
             // A chain that goes part by part once creates the archetypes that the others skip.
-            self.apply_singly::<false>(cx, 1);
+            self.apply_singly(cx, 1);
             count -= 1;
         }
         self.apply_batch(cx, count);
@@ -259,7 +310,7 @@ impl Lane {
         if count >= MIN_SHARE && moves(&self.operation, cx.world, targets, None) {
             order.sort(cx.world, targets, self.values.swapper());
             if count >= SURVEY.start && is_worth_a_look(&self.operation, cx.world, targets) {
-                return self.apply_singly::<true>(cx, count);
+                return self.apply_carefully(cx, count, true);
             }
         }
         self.apply_batch(cx, count);
@@ -270,7 +321,7 @@ impl Lane {
         let targets = window(self.targets.get_mut(), self.values.taken(), count);
         let kind = self.operation.kind;
         if !self.values.has_batch() || (count < MIN_SHARE && kind != Kind::Spawn) {
-            self.apply_singly::<false>(cx, count);
+            self.apply_singly(cx, count);
         } else if kind == Kind::Spawn {
             apply::spawn_batch(cx, &self.operation, &mut self.values, targets, count);
         } else {
@@ -302,7 +353,7 @@ impl Lane {
             self.targets.get_mut().clear();
             self.surveyed = 0;
             self.reported = 0;
-            self.fusion = Fusion::Unknown;
+            self.fusion = Fusion::default();
             self.credit.end_flush();
         }
     }

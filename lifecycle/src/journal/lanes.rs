@@ -3,24 +3,21 @@
 use core::{
     mem,
     ops::{Index, IndexMut},
+    ptr,
 };
 
-use bevy_ecs::entity::Entity;
 use bevy_platform::collections::HashMap;
 
 use super::{
     lane::{Lane, LaneKey},
     log::Run,
 };
-use crate::{
-    apply::{Callers, Operation, Origin},
-    bundle::{Kind, Shape},
-};
+use crate::{apply::Operation, bundle::Kind};
 
 #[derive(Default)]
 pub(super) struct Lanes {
     lanes: Vec<Lane>,
-    /// The address of a system's name keeps apart the lanes that a journal holds for others.
+    /// The address of an origin keeps apart the lanes that a journal holds for others.
     index: HashMap<(LaneKey, usize), u32>,
     /// The lane used last, even if a stretch or a flush has come since.
     recent: u32,
@@ -40,53 +37,43 @@ impl Lanes {
         &self[self.recent]
     }
 
-    /// Finds or adds the lane for a call, and returns its number.
+    /// Finds the lane for `key`, or else adds one for `operation`, and returns its number.
     #[inline]
-    pub(super) fn switch(
-        &mut self,
-        shape: &'static Shape,
-        callers: Callers,
-        attached: bool,
-        origin: &Origin,
-    ) -> u32 {
-        let key = LaneKey::new(shape, callers, attached);
-        if (self.lanes.get(self.expected as usize)).is_none_or(|lane| lane.key() != key) {
-            self.expect(key, 0, &|| {
-                Lane::new(Operation::new(shape, callers, *origin), attached)
-            });
+    pub(super) fn switch(&mut self, key: LaneKey, operation: impl Fn() -> Operation) -> u32 {
+        match self.lanes.get(self.expected as usize) {
+            Some(lane) if lane.key() == key => {
+                self.recent = mem::replace(&mut self.expected, lane.next)
+            }
+            _ => self.look_up(key, 0, &operation()),
         }
-        self.step()
+        self.recent
     }
 
     /// [`switch`](Self::switch), to a lane like one of another journal.
     #[inline]
     pub(super) fn switch_to_twin(&mut self, other: &Lane) -> u32 {
         let is_twin = |it: &Lane| it.key() == other.key() && owner(it) == owner(other);
-        if !self.lanes.get(self.expected as usize).is_some_and(is_twin) {
-            let create = || Lane::new(*other.operation(), other.is_attached());
-            self.expect(other.key(), owner(other), &create);
+        match self.lanes.get(self.expected as usize) {
+            Some(lane) if is_twin(lane) => {
+                self.recent = mem::replace(&mut self.expected, lane.next)
+            }
+            _ => self.look_up(other.key(), owner(other), other.operation()),
         }
-        self.step()
-    }
-
-    #[inline]
-    fn step(&mut self) -> u32 {
-        let next = self[self.expected].next;
-        self.recent = mem::replace(&mut self.expected, next);
         self.recent
     }
 
-    /// Notes that the lane for `key` follows the recent one.
+    /// Makes the lane for `key` the recent one, and notes that it follows the one before.
     #[cold]
-    fn expect(&mut self, key: LaneKey, owner: usize, create: &dyn Fn() -> Lane) {
-        self.expected = *self.index.entry((key, owner)).or_insert_with(|| {
+    fn look_up(&mut self, key: LaneKey, owner: usize, operation: &Operation) {
+        let lane = *self.index.entry((key, owner)).or_insert_with(|| {
             if self.lanes.is_empty() {
                 self.lanes.reserve_exact(1);
             }
-            self.lanes.push(create());
+            self.lanes.push(Lane::new(*operation, key.is_attached()));
             self.lanes.len() as u32 - 1
         });
-        self.lanes[self.recent as usize].next = self.expected;
+        self.lanes[self.recent as usize].next = lane;
+        (self.recent, self.expected) = (lane, self[lane].next);
     }
 
     /// Whether the first run ends in a spawn, and the second begins with an insert on that entity.
@@ -97,16 +84,9 @@ impl Lanes {
             && self[run.lane].kind() == Kind::Spawn
             && let &[id] = self[run.lane].upcoming(skipped(run) + run.steps() - 1, 1)
         {
-            return self.inserts_on(next, skipped(next), id);
+            return (self.get_mut(next.lane)).is_some_and(|it| it.inserts_on(skipped(next), id));
         }
         false
-    }
-
-    #[inline]
-    pub(super) fn inserts_on(&mut self, run: Run, skipped: usize, entity: Entity) -> bool {
-        self.get_mut(run.lane).is_some_and(|lane| {
-            lane.kind() == Kind::Insert && lane.upcoming(skipped, 1) == [entity]
-        })
     }
 
     #[inline]
@@ -129,7 +109,7 @@ fn owner(lane: &Lane) -> usize {
     let operation = lane.operation();
     match operation.callers.address() {
         0 => 0,
-        _ => operation.origin.system.as_ptr().addr(),
+        _ => ptr::from_ref(operation.origin).addr(),
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod batch;
 mod buffer;
+mod credit;
 mod in_order;
 mod lane;
 mod lanes;
 mod log;
+mod merging;
 mod pool;
 mod retention;
 mod stretches;
@@ -24,7 +26,7 @@ use self::{
     log::{Log, Run},
 };
 use crate::{
-    apply::{Caller, Callers, Origin},
+    apply::{Caller, Callers, Operation, Origin},
     bundle::{End, Kind, Link, Owned, Shape, UNNAMED},
 };
 
@@ -56,9 +58,13 @@ pub(crate) struct Journal {
     bypass: u32,
     /// Whether the queue has a budget right now.
     pub(crate) budgeted: bool,
-    pub(crate) origin: Origin,
+    pub(crate) origin: &'static Origin,
 }
 
+#[expect(
+    unsafe_code,
+    reason = "a second check of a value's type would cost each change"
+)]
 impl Journal {
     /// Only a producer that submits to a queue has no flag.
     fn new(flag: Option<DirtyFlag>) -> Self {
@@ -71,7 +77,7 @@ impl Journal {
             passed_ids: Vec::new(),
             bypass: 0,
             budgeted: false,
-            origin: Origin::default(),
+            origin: Origin::UNKNOWN,
         }
     }
 
@@ -81,11 +87,7 @@ impl Journal {
     }
 
     /// Records a spawn, or else an insert on `target`. Returns the change's place in its lane.
-    #[inline]
-    #[expect(
-        unsafe_code,
-        reason = "a second check of the type would cost each change"
-    )]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn add<B: Bundle, const SPAWN: bool>(
         &mut self,
         target: Option<Entity>,
@@ -99,7 +101,7 @@ impl Journal {
     }
 
     /// [`add`](Self::add), for any change.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn add_owned(
         &mut self,
         target: Option<Entity>,
@@ -108,7 +110,8 @@ impl Journal {
         attached: bool,
     ) -> usize {
         let lane = self.append(value.shape(), callers, attached);
-        lane.add(target).push_owned(value)
+        // SAFETY: The lane has the key of the value's shape.
+        unsafe { lane.add(target).push_owned(value) }
     }
 
     #[inline]
@@ -124,10 +127,10 @@ impl Journal {
     }
 
     /// Logs one more change, and returns the lane for it.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn append(&mut self, shape: &'static Shape, callers: Callers, attached: bool) -> &mut Lane {
         let key = LaneKey::new(shape, callers, attached);
-        let lane = if let Some(run) = self.log.last_mut()
+        if let Some(run) = self.log.last_mut()
             && run.count < u32::MAX
             && self
                 .lanes
@@ -135,18 +138,18 @@ impl Journal {
                 .is_some_and(|it| it.key() == key)
         {
             run.count += 1;
-            run.lane
-        } else {
-            self.start_run(shape, callers, attached)
-        };
-        &mut self.lanes[lane]
+            return &mut self.lanes[run.lane];
+        }
+        self.start_run(shape, callers, key.call())
     }
 
+    /// `call` is that of the lane's key.
     #[inline(never)]
-    fn start_run(&mut self, shape: &'static Shape, callers: Callers, attached: bool) -> u32 {
-        let lane = self.lanes.switch(shape, callers, attached, &self.origin);
+    fn start_run(&mut self, shape: &'static Shape, callers: Callers, call: u64) -> &mut Lane {
+        let key = LaneKey::with_call(shape, call);
+        let lane = (self.lanes).switch(key, || Operation::new(shape, callers, self.origin));
         self.log.push(Run { lane, count: 1 });
-        lane
+        &mut self.lanes[lane]
     }
 
     /// Moves the next `count` changes of another journal's lane to the end of this one.
@@ -160,7 +163,8 @@ impl Journal {
         let spawns = lane.kind() == Kind::Spawn;
         for _ in 0..count {
             let (target, value) = from.take();
-            let place = lane.add(target.filter(|_| !spawns)).push_owned(value);
+            // SAFETY: The two lanes have one key.
+            let place = unsafe { lane.add(target.filter(|_| !spawns)).push_owned(value) };
             if let Some(id) = target.filter(|&id| spawns && id != UNNAMED) {
                 lane.name(place, id);
             }
@@ -232,7 +236,7 @@ impl Journal {
         match run.lane {
             Run::STRETCH => false,
             Run::ATTACHED_STRETCH => true,
-            lane => self.lanes[lane].is_attached(),
+            lane => self.lanes[lane].key().is_attached(),
         }
     }
 
@@ -269,6 +273,20 @@ impl Journal {
         } else {
             self.lanes.iter_mut().for_each(Lane::rewind);
         }
+        self.clear_log();
+    }
+
+    /// The number of unbatched calls, if there is nothing but one stretch.
+    #[inline]
+    fn lone_stretch(&self) -> Option<u32> {
+        match *self.log.all() {
+            [run] if run.is_stretch() => Some(run.count),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn clear_log(&mut self) {
         self.log.clear();
         self.passed_ids.clear();
         self.stretches = 0;

@@ -69,15 +69,27 @@ impl Pool {
     /// get no `&mut World`. Returns how many calls that counts as unbatched.
     #[inline]
     pub(crate) fn hand_over(&mut self, world: &mut DeferredWorld, setup: &Setup) -> u32 {
-        let unbatched = self.buffer(setup).move_lone_stretch(&mut world.commands());
-        if let Some(mut parcel) = self.end_turn() {
+        let buffer = self.buffer(setup);
+        let unbatched = buffer.move_lone_stretch(&mut world.commands());
+        if buffer.journal.is_empty() {
+            buffer.rest();
+            buffer.journal.begin_with_bypass();
+        } else {
+            self.send_as_command(world, setup);
+        }
+        self.spares.iter().for_each(Spares::rest);
+        unbatched.unwrap_or(0)
+    }
+
+    #[inline(never)]
+    fn send_as_command(&mut self, world: &mut DeferredWorld, setup: &Setup) {
+        if let Some(mut parcel) = self.take() {
             world.commands().queue(move |world: &mut World| {
                 parcel.buffer.apply(world);
                 parcel.send_home();
             });
         }
         self.buffer(setup).journal.begin_with_bypass();
-        unbatched.unwrap_or(0)
     }
 }
 

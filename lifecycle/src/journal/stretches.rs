@@ -6,7 +6,8 @@
 
 use core::{
     fmt::{self, Write},
-    iter, mem,
+    iter,
+    mem::{self, ManuallyDrop},
 };
 
 use bevy_ecs::world::{CommandQueue, World};
@@ -121,6 +122,13 @@ impl Stretches {
     }
 }
 
+/// Runs the commands that wait in the world's own queue, as even an empty `CommandQueue` does. That
+/// takes a third of the time of `World::flush`.
+#[inline]
+pub(super) fn flush_world(world: &mut World) {
+    ManuallyDrop::new(CommandQueue::silent()).apply(world);
+}
+
 /// Bevy tells this only in the `Debug` output of a queue, where it is the first number.
 fn len_in_bytes(queue: &CommandQueue) -> usize {
     struct FirstNumber(Option<usize>);
@@ -169,6 +177,7 @@ impl<'a> Lender<'a> {
         (stretch != self.lent).then(|| &mut self.split_off(stretch).queue)
     }
 
+    #[inline(never)]
     fn split_off(&mut self, stretch: u32) -> &'a mut Slot {
         loop {
             let slots = mem::take(&mut self.rest_of_shelf);

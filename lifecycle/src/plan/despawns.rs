@@ -15,7 +15,9 @@ const MAX_RECURSION: u8 = 16;
 /// Counts the descendants of `root`, but not far beyond `enough`.
 #[inline]
 pub(crate) fn descendants(world: &World, root: Entity, enough: usize) -> usize {
-    fn below(world: &World, children: &[Entity], enough: usize) -> usize {
+    #[inline(never)]
+    fn below(world: &World, parent: Entity, enough: usize) -> usize {
+        let children = children_of(world, parent).map_or(&[][..], |it| it);
         let mut count = children.len();
         for &child in children {
             if count >= enough {
@@ -25,14 +27,23 @@ pub(crate) fn descendants(world: &World, root: Entity, enough: usize) -> usize {
         }
         count
     }
-    children_of(world, root).map_or(0, |children| below(world, children, enough))
+    if may_have_children(world, root) {
+        below(world, root, enough)
+    } else {
+        0
+    }
+}
+
+/// A flag is cheaper to read than a component.
+#[inline]
+fn may_have_children(world: &World, entity: Entity) -> bool {
+    let location = world.entities().get_spawned(entity);
+    location.is_ok_and(|it| world.archetypes()[it.archetype_id].has_despawn_hook())
 }
 
 #[inline]
 fn children_of(world: &World, entity: Entity) -> Option<&Children> {
-    let archetype = world.entities().get_spawned(entity).ok()?.archetype_id;
-    // A flag is cheaper to read than a component.
-    (world.archetypes()[archetype].has_despawn_hook()).then(|| world.get(entity))?
+    may_have_children(world, entity).then(|| world.get(entity))?
 }
 
 #[derive(Default)]

@@ -1,5 +1,12 @@
 //! How `#[deferred]` tells a recorder whose it is.
 
+use std::{
+    collections::BTreeMap,
+    sync::{Mutex, PoisonError},
+};
+
+use crate::apply::Origin;
+
 /// A recorder that `#[deferred]` puts in the place of the parameter type `T`.
 #[diagnostic::on_unimplemented(
     message = "`#[deferred]` cannot stand in for `{T}`",
@@ -7,17 +14,26 @@
 )]
 pub trait Replaces<T> {
     /// Tells the recorder whose it is, unless a calling system has done so.
-    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool);
+    fn introduce(&mut self, origin: &'static Origin);
 }
 
 /// The first statement of a `#[deferred]` system. Naming `T` keeps the user's import in use.
 #[inline]
-pub fn begin<T, R: Replaces<T>>(
-    mut recorder: R,
-    system: &'static str,
-    relaxed: bool,
-    observes: bool,
-) -> R {
-    recorder.introduce(system, relaxed, observes);
+pub fn begin<T, R: Replaces<T>>(mut recorder: R, origin: &'static Origin) -> R {
+    recorder.introduce(origin);
     recorder
+}
+
+/// The origin of a system without the attribute. There is one for each name, for good.
+pub(super) fn named(system: &str) -> &'static Origin {
+    static ORIGINS: Mutex<BTreeMap<&str, &Origin>> = Mutex::new(BTreeMap::new());
+    let mut origins = ORIGINS.lock().unwrap_or_else(PoisonError::into_inner);
+    origins.get(system).copied().unwrap_or_else(|| {
+        let origin = Box::leak(Box::new(Origin {
+            system: system.to_owned().leak(),
+            ..*Origin::UNKNOWN
+        }));
+        origins.insert(origin.system, origin);
+        origin
+    })
 }

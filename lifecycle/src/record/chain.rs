@@ -145,7 +145,7 @@ impl<'h, 'a, 'p, B: Bundle, Rest> Chain<'h, 'a, 'p, Link<B, Rest>> {
 
 impl<'h, 'a> Chain<'h, 'a, '_, End> {
     /// Records the chain, and returns what its last `insert` would have.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn end(self) -> &'h mut DeferredEntityCommands<'a> {
         let mut draft = ManuallyDrop::new(self.draft);
         let entity = draft.entity.take().expect("a chain has its handle");

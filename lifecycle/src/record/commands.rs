@@ -57,7 +57,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[inline]
     pub(super) fn new(
         buffer: &'s mut Buffer,
-        origin: Origin,
+        origin: &'static Origin,
         allocator: &'w EntityAllocator,
         entities: &'w Entities,
     ) -> Self {
@@ -76,7 +76,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     }
 
     /// Spawns an entity, like [`Commands::spawn`]. An id is reserved only if one is needed.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
         let mut entity = self.handle(None, true);
@@ -226,10 +226,10 @@ impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a>
 
 impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool) {
+    fn introduce(&mut self, origin: &'static Origin) {
         if !mem::replace(&mut self.introduced, true) {
-            self.journal.origin = Origin { system, relaxed };
-            if observes {
+            self.journal.origin = origin;
+            if origin.observes {
                 self.journal.begin_with_bypass();
             }
         }
@@ -238,7 +238,7 @@ impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
 
 impl Replaces<DeferredCommands<'_, '_>> for DeferredCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool) {
-        Replaces::<Commands>::introduce(self, system, relaxed, observes);
+    fn introduce(&mut self, origin: &'static Origin) {
+        Replaces::<Commands>::introduce(self, origin);
     }
 }

@@ -38,7 +38,7 @@ use crate::{
 pub struct DeferredParallelCommands<'w, 's> {
     pub(super) pools: &'s Parallel<Pool>,
     pub(super) setup: &'s Setup,
-    pub(super) origin: Origin,
+    pub(super) origin: &'static Origin,
     pub(super) introduced: bool,
     pub(super) budgeted: bool,
     pub(super) allocator: &'w EntityAllocator,
@@ -54,29 +54,24 @@ impl DeferredParallelCommands<'_, '_> {
             buffer.journal.budgeted = self.budgeted;
             let recorder =
                 DeferredCommands::new(buffer, self.origin, self.allocator, self.entities);
-            f(begin::begin::<Commands, _>(
-                recorder,
-                self.origin.system,
-                self.origin.relaxed,
-                false,
-            ))
+            f(begin::begin::<Commands, _>(recorder, self.origin))
         })
     }
 }
 
 impl Replaces<ParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool, _: bool) {
+    fn introduce(&mut self, origin: &'static Origin) {
         if !core::mem::replace(&mut self.introduced, true) {
-            self.origin = Origin { system, relaxed };
+            self.origin = origin;
         }
     }
 }
 
 impl Replaces<DeferredParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
     #[inline]
-    fn introduce(&mut self, system: &'static str, relaxed: bool, observes: bool) {
-        Replaces::<ParallelCommands>::introduce(self, system, relaxed, observes);
+    fn introduce(&mut self, origin: &'static Origin) {
+        Replaces::<ParallelCommands>::introduce(self, origin);
     }
 }
 

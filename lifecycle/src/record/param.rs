@@ -4,7 +4,6 @@
 
 use bevy_ecs::{
     change_detection::Tick,
-    intern::Interner,
     prelude::*,
     system::{
         ReadOnlySystemParam, SystemAccess, SystemMeta, SystemParam, SystemParamValidationError,
@@ -14,7 +13,7 @@ use bevy_ecs::{
 };
 use bevy_platform::cell::SyncCell;
 
-use super::{DeferredCommands, DeferredParallelCommands, span::in_commands_span};
+use super::{DeferredCommands, DeferredParallelCommands, begin, span::in_commands_span};
 use crate::{
     apply::Origin,
     journal::{DirtyFlag, Pool, Setup},
@@ -25,16 +24,10 @@ use crate::{
 
 /// One pool, or one for each thread.
 pub(super) trait Pools: Default + Send {
-    /// Whether there is a buffer before anything is recorded. As with Bevy's `Commands`, applying it
-    /// runs the commands that wait in the world's own queue.
-    const HAS_BUFFER: bool;
-
     fn each(&mut self) -> impl Iterator<Item = &mut Pool>;
 }
 
 impl Pools for Pool {
-    const HAS_BUFFER: bool = true;
-
     #[inline]
     fn each(&mut self) -> impl Iterator<Item = &mut Pool> {
         core::iter::once(self)
@@ -42,8 +35,6 @@ impl Pools for Pool {
 }
 
 impl Pools for Parallel<Pool> {
-    const HAS_BUFFER: bool = false;
-
     fn each(&mut self) -> impl Iterator<Item = &mut Pool> {
         self.iter_mut()
     }
@@ -54,7 +45,7 @@ struct Recording<P: Pools> {
     flag: DirtyFlag,
     setup: Setup,
     /// Bevy's name for the system, in case the attribute does not supply one.
-    system: Option<&'static str>,
+    origin: Option<&'static Origin>,
 }
 
 impl<P: Pools> Recording<P> {
@@ -64,34 +55,24 @@ impl<P: Pools> Recording<P> {
             flag: Some(flag.clone()),
             orphans: Some(Ledger::with(world, |ledger| ledger.orphans.clone())),
         };
+        // Applying even an empty buffer runs the commands that wait in the world's own queue.
         let mut pools = P::default();
         pools.each().for_each(|pool| _ = pool.buffer(&setup));
         Self {
             pools: SyncCell::new(pools),
             setup,
             flag,
-            system: None,
+            origin: None,
         }
-    }
-
-    fn declare(&self, meta: &mut SystemMeta, world: &mut World) {
-        probe::declare(&self.flag, P::HAS_BUFFER, meta, world);
     }
 
     #[inline]
-    fn origin(&mut self, meta: &SystemMeta) -> Origin {
-        static NAMES: Interner<str> = Interner::new();
+    fn origin(&mut self, meta: &SystemMeta) -> &'static Origin {
         // Without Bevy's `debug` feature a name is empty, and reads as a placeholder.
-        let system = if size_of::<DebugName>() == 0 {
-            ""
-        } else {
-            self.system
-                .get_or_insert_with(|| NAMES.intern(meta.name()).0)
-        };
-        Origin {
-            system,
-            relaxed: false,
+        if size_of::<DebugName>() == 0 {
+            return Origin::UNKNOWN;
         }
+        self.origin.get_or_insert_with(|| begin::named(meta.name()))
     }
 
     /// Lowers the flag, and returns whether it was up. `&mut self` rules out a racing push.
@@ -177,7 +158,7 @@ macro_rules! shared_methods {
             world: &mut World,
         ) {
             access.require_shared_access::<Self>(meta);
-            state.0.declare(meta, world);
+            probe::declare(&state.0.flag, meta, world);
         }
 
         #[inline]

@@ -1,18 +1,23 @@
 //! Sends each change that has a lane to that lane, or to Bevy's own commands.
 
-use bevy_ecs::{entity::EntityAllocator, error::EntityCommandOutput, prelude::*};
+use core::alloc::Layout;
+
+use bevy_ecs::{error::EntityCommandOutput, prelude::*};
 
 use super::fallback::AnyFallback;
 use crate::{
-    apply::{
-        Applier, Callers, Credit, Fusion, Operation, Site, apply_chain, apply_single, report_missed,
-    },
-    bundle::{Owned, Packet, Shape},
+    apply::{Callers, Site, apply_passed, report_missed},
+    bundle::{Owned, Packet},
     journal::Journal,
 };
 
 /// A larger bundle always takes its lane.
 const LARGEST_PACKET: usize = 1024;
+
+#[inline]
+pub(super) fn takes_lane(journal: &mut Journal, layout: Layout) -> bool {
+    !Packet::<LARGEST_PACKET>::fits(layout) || !journal.bypasses_lanes()
+}
 
 /// The way of one change. It is passed by value, which keeps the entity handle in registers.
 pub(super) struct Route<'a> {
@@ -22,65 +27,54 @@ pub(super) struct Route<'a> {
     pub(super) attached: bool,
 }
 
-/// Where a spawn went.
-pub(super) enum Spawn {
-    InLane(usize),
-    WithBevy(Entity),
-}
-
 impl<'a> Route<'a> {
-    #[inline]
-    pub(super) fn takes_lane(&mut self, shape: &Shape) -> bool {
-        !Packet::<LARGEST_PACKET>::fits(shape) || !self.journal.bypasses_lanes()
-    }
-
-    #[inline]
-    pub(super) fn spawn(mut self, value: Owned, callers: Callers, ids: &EntityAllocator) -> Spawn {
-        if self.takes_lane(value.shape()) {
-            Spawn::InLane(self.journal.add_owned(None, value, callers, false))
-        } else {
-            Spawn::WithBevy(self.pass_spawn(value, callers, ids))
-        }
-    }
-
-    /// An insert, a remove or a despawn.
-    #[inline]
-    pub(super) fn change(mut self, target: Entity, value: Owned, callers: Callers) {
-        if self.takes_lane(value.shape()) {
-            (self.journal).add_owned(Some(target), value, callers, self.attached);
-        } else {
-            self.pass(target, value, callers);
-        }
-    }
-
-    #[inline]
-    pub(super) fn pass_spawn(
-        mut self,
-        value: Owned,
-        callers: Callers,
-        ids: &EntityAllocator,
-    ) -> Entity {
-        let id = ids.alloc();
-        self.journal.note_passed_id(id);
-        self.attached = false;
-        self.pass(id, value, callers);
-        id
-    }
-
     /// Queues with Bevy a command that applies the change as its lane would.
     #[inline(never)]
     pub(super) fn pass(self, target: Entity, value: Owned, callers: Callers) {
-        let operation = Operation::new(value.shape(), callers, self.journal.origin);
-        let queue = if Packet::<16>::fits(value.shape()) {
-            queue::<16>
-        } else if Packet::<64>::fits(value.shape()) {
-            queue::<64>
-        } else if Packet::<256>::fits(value.shape()) {
-            queue::<256>
+        match value.shape().layout {
+            it if Packet::<0>::fits(it) => self.queue(target, Packet::<0>::new(value), callers),
+            it if Packet::<32>::fits(it) => self.queue(target, Packet::<32>::new(value), callers),
+            it if Packet::<96>::fits(it) => self.queue(target, Packet::<96>::new(value), callers),
+            it if Packet::<256>::fits(it) => self.queue(target, Packet::<256>::new(value), callers),
+            _ => self.queue(target, Packet::<LARGEST_PACKET>::new(value), callers),
+        }
+    }
+
+    /// [`pass`](Self::pass), for a bundle whose size is known.
+    #[inline]
+    pub(super) fn pass_bundle<B: Bundle, const SPAWN: bool>(
+        self,
+        target: Entity,
+        bundle: B,
+        callers: Callers,
+    ) {
+        if const { size_of::<B>() == 0 } {
+            self.queue(target, Packet::<0>::of::<B, SPAWN>(bundle), callers);
+        } else if const { size_of::<B>() <= 32 } {
+            self.queue(target, Packet::<32>::of::<B, SPAWN>(bundle), callers);
+        } else if const { size_of::<B>() <= 96 } {
+            self.queue(target, Packet::<96>::of::<B, SPAWN>(bundle), callers);
+        } else if const { size_of::<B>() <= 256 } {
+            self.queue(target, Packet::<256>::of::<B, SPAWN>(bundle), callers);
+        } else if const { size_of::<B>() <= LARGEST_PACKET } {
+            self.queue(
+                target,
+                Packet::<LARGEST_PACKET>::of::<B, SPAWN>(bundle),
+                callers,
+            );
         } else {
-            queue::<LARGEST_PACKET>
-        };
-        queue(self.commands(), operation, target, value);
+            unreachable!("it takes its lane");
+        }
+    }
+
+    #[inline(never)]
+    fn queue<const N: usize>(self, target: Entity, mut packet: Packet<N>, callers: Callers) {
+        let origin = self.journal.origin;
+        self.commands().queue(move |world: &mut World| {
+            if let Some(value) = packet.take() {
+                apply_passed(world, value, target, callers, origin);
+            }
+        });
     }
 
     /// Bevy's own `Commands`, at this point in the order.
@@ -119,31 +113,5 @@ impl<'a> Route<'a> {
         let id = commands.spawn(bundle).id();
         self.journal.note_passed_id(id);
         (id, commands)
-    }
-}
-
-fn queue<const N: usize>(
-    mut commands: Commands,
-    operation: Operation,
-    target: Entity,
-    value: Owned,
-) {
-    let mut packet = Packet::<N>::new(value);
-    commands.queue(move |world: &mut World| {
-        if let Some(value) = packet.take() {
-            apply_passed(world, &operation, target, value);
-        }
-    });
-}
-
-#[inline(never)]
-fn apply_passed(world: &mut World, operation: &Operation, target: Entity, value: Owned) {
-    let cx = &mut Applier::new(world);
-    if value.shape().is_chain() {
-        // There is no lane to learn whether merging would pay.
-        let (mut fusion, mut credit) = (Fusion::Unknown, Credit::NONE);
-        apply_chain(cx, operation, value, target, &mut fusion, &mut credit);
-    } else {
-        apply_single(cx, operation, value, target, 0);
     }
 }

@@ -63,7 +63,7 @@ impl<'w, Q: 'static> StagedCommands<'w, '_, Q> {
         let Producer { queue, pools, .. } = &mut *self.producer;
         let buffer = pools.buffer(&queue.setup);
         buffer.journal.budgeted = queue.budget().is_some();
-        DeferredCommands::new(buffer, Origin::default(), self.allocator, self.entities)
+        DeferredCommands::new(buffer, Origin::UNKNOWN, self.allocator, self.entities)
     }
 }
 
@@ -88,7 +88,7 @@ impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
         DeferredParallelCommands {
             pools: &self.producer.pools,
             setup: &self.producer.queue.setup,
-            origin: Origin::default(),
+            origin: Origin::UNKNOWN,
             introduced: false,
             budgeted: self.producer.queue.budget().is_some(),
             allocator: self.allocator,

@@ -22,7 +22,8 @@ use crate::journal::DirtyFlag;
 /// A run condition that seldom runs the system it wraps. A function system would cost more than an
 /// idle sync point does on one thread, and `System` has methods that depend on Bevy's features.
 struct Gate {
-    flags: Box<[DirtyFlag]>,
+    /// Nothing for a sync point that always runs. It still has to notice a missing final apply.
+    flags: Option<Vec<DirtyFlag>>,
     final_apply: FinalApply,
     runs: u8,
 }
@@ -44,17 +45,18 @@ impl Adapt<Noop> for Gate {
             noop(())?;
         }
         self.runs = self.runs.wrapping_add(1);
-        Ok(self.final_apply.is_missing() || self.flags.iter().any(DirtyFlag::is_raised))
+        Ok(self.final_apply.is_missing()
+            || (self.flags.as_ref()).is_none_or(|all| all.iter().any(DirtyFlag::is_raised)))
     }
 }
 
 pub(super) fn new(
-    flags: Vec<DirtyFlag>,
+    flags: Option<Vec<DirtyFlag>>,
     final_apply: FinalApply,
     world: &mut World,
 ) -> ConditionWithAccess {
     let gate = Gate {
-        flags: flags.into(),
+        flags,
         final_apply,
         runs: 0,
     };
@@ -85,11 +87,15 @@ impl FinalApply {
         struct Witness(Option<FinalApply>);
 
         impl SystemBuffer for Witness {
-            fn queue(&mut self, _: &SystemMeta, _: DeferredWorld) {
+            fn apply(&mut self, _: &SystemMeta, world: &mut World) {
                 if let Some(state) = &self.0 {
                     state.advance(FinalApply::DUE, FinalApply::DONE);
                 }
+                // Without gates, the first sync point of the next run would.
+                world.flush();
             }
+
+            fn queue(&mut self, _: &SystemMeta, _: DeferredWorld) {}
         }
 
         let state = self.clone();
@@ -114,8 +120,8 @@ impl FinalApply {
     }
 }
 
-/// A system whose buffer runs the commands that wait in the world's own queue. A buffer of the game's
-/// can leave some there, and without gates the next sync point would run them.
+/// A system whose buffer runs the commands that wait in the world's own queue. Without gates, the next
+/// sync point that has any `Commands` to apply would.
 pub(super) fn flusher() -> ScheduleSystem {
     #[derive(Default)]
     struct Flush;

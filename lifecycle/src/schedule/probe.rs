@@ -14,17 +14,9 @@ use bevy_ecs::{
 
 use crate::journal::DirtyFlag;
 
-/// Our parameters in one system.
-#[derive(Debug, Default)]
-pub(super) struct Recorders {
-    pub(super) flags: Vec<DirtyFlag>,
-    /// Whether applying them always runs the commands in the world's own queue.
-    pub(super) flush_world: bool,
-}
-
 struct Probe {
     clear_bit: bool,
-    found: Recorders,
+    flags: Vec<DirtyFlag>,
 }
 
 thread_local! {
@@ -32,16 +24,10 @@ thread_local! {
 }
 
 /// What a parameter of ours calls in place of [`SystemMeta::set_has_deferred`].
-pub(crate) fn declare(
-    flag: &DirtyFlag,
-    flushes_world: bool,
-    meta: &mut SystemMeta,
-    world: &mut World,
-) {
+pub(crate) fn declare(flag: &DirtyFlag, meta: &mut SystemMeta, world: &mut World) {
     let clear_bit = PROBE.with_borrow_mut(|probe| {
         let probe = probe.as_mut()?;
-        probe.found.flags.push(flag.clone());
-        probe.found.flush_world |= flushes_world;
+        probe.flags.push(flag.clone());
         Some(probe.clear_bit)
     });
     match clear_bit {
@@ -64,26 +50,30 @@ pub(super) fn is_combined(system: &impl System) -> bool {
     system.default_system_sets().len() > 1
 }
 
-/// What tells whether `system` has unapplied work, or nothing if it can have other work.
-pub(super) fn recorders_of(system: &mut impl System, world: &mut World) -> Option<Recorders> {
+/// The flags that tell whether `system` has unapplied work, or nothing if it can have other work.
+pub(super) fn flags_of(system: &mut impl System, world: &mut World) -> Option<Vec<DirtyFlag>> {
     let last_run = system.get_last_run();
     // Initialising makes each half of a pipe forget when it ran, and Bevy tells that only of the first.
     let has_run = world.change_tick().get().wrapping_sub(last_run.get()) < Tick::MAX.get();
     if has_run && is_combined(system) {
         return None;
     }
-    let found = initialize_probing(system, world, true);
+    let flags = initialize_probing(system, world, true);
     let mut ours_alone = false;
-    if !found.flags.is_empty() {
+    if !flags.is_empty() {
         initialize_probing(system, world, false);
         ours_alone = !system.has_deferred();
         system.initialize(world);
     }
     system.set_last_run(last_run);
-    ours_alone.then_some(found)
+    ours_alone.then_some(flags)
 }
 
-fn initialize_probing(system: &mut impl System, world: &mut World, clear_bit: bool) -> Recorders {
+fn initialize_probing(
+    system: &mut impl System,
+    world: &mut World,
+    clear_bit: bool,
+) -> Vec<DirtyFlag> {
     struct EndProbe;
     impl Drop for EndProbe {
         fn drop(&mut self) {
@@ -94,8 +84,8 @@ fn initialize_probing(system: &mut impl System, world: &mut World, clear_bit: bo
     let _end = EndProbe;
     PROBE.set(Some(Probe {
         clear_bit,
-        found: Recorders::default(),
+        flags: Vec::new(),
     }));
     system.initialize(world);
-    PROBE.take().map(|probe| probe.found).unwrap_or_default()
+    PROBE.take().map_or_else(Vec::new, |probe| probe.flags)
 }

@@ -16,7 +16,7 @@ use indexmap::IndexSet;
 
 use super::{
     gate::{self, FinalApply},
-    probe::{self, Recorders},
+    probe,
 };
 use crate::journal::DirtyFlag;
 
@@ -75,47 +75,51 @@ impl ScheduleExt for Schedule {
 /// What a system can leave for a sync point to do.
 #[derive(Debug)]
 enum Feed {
-    /// Only what our flags tell of.
-    Flagged(Recorders),
-    /// The work of other buffers. Applying it may leave commands in the world's own queue.
-    Buffers,
-    /// Commands in the world's own queue. A sync point runs them only by way of some system's buffer.
-    WorldQueue,
-    /// An exclusive system runs its own commands.
+    /// Only what these flags tell of.
+    Flagged(Vec<DirtyFlag>),
+    /// It has other buffers, or a `DeferredWorld`. Either can leave commands in the world's own
+    /// queue, which a sync point runs only by way of some system's `Commands`.
+    Unknown,
+    /// An exclusive system, which runs its own commands.
     Exclusive,
 }
 
 impl Feed {
     fn of(system: &mut SystemWithAccess, world: &mut World) -> Self {
         match system.access() {
-            SystemAccess::Exclusive if probe::is_combined(system) => Self::WorldQueue,
+            SystemAccess::Exclusive if probe::is_combined(system) => Self::Unknown,
             SystemAccess::Exclusive => Self::Exclusive,
-            SystemAccess::Shared(set) if set.combined_access().has_write_all() => Self::WorldQueue,
+            SystemAccess::Shared(set) if set.combined_access().has_write_all() => Self::Unknown,
             _ if system.has_deferred() => {
-                probe::recorders_of(system, world).map_or(Self::Buffers, Self::Flagged)
+                probe::flags_of(system, world).map_or(Self::Unknown, Self::Flagged)
             }
-            _ => Self::Flagged(Recorders::default()),
+            _ => Self::Flagged(Vec::new()),
+        }
+    }
+
+    fn flags(&self) -> Option<&[DirtyFlag]> {
+        match self {
+            Self::Flagged(flags) => Some(flags),
+            Self::Unknown | Self::Exclusive => None,
         }
     }
 }
 
 /// Sets of systems, by their place in the order, as of one node.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct History {
     /// Those that are ordered before the node, and the node itself.
     before: FixedBitSet,
     /// Those whose work a gated or certain sync point has dealt with.
     synced: FixedBitSet,
-    /// Those after which a buffer of ours is sure to be applied.
-    flushed: FixedBitSet,
 }
 
 /// What to add to a schedule.
 #[derive(Default)]
 struct Gates {
-    sync_points: Vec<SystemKey>,
-    gates: Vec<(SystemKey, Vec<DirtyFlag>)>,
-    /// Each sync point before a gate that other buffers feed, and their systems.
+    /// Every sync point, with the flags of one that may be skipped.
+    sync_points: Vec<(SystemKey, Option<Vec<DirtyFlag>>)>,
+    /// Each sync point before a gate that has an unknown feed, and the systems of those.
     flushes: Vec<(SystemKey, Vec<SystemKey>)>,
 }
 
@@ -136,7 +140,7 @@ impl GatePass {
         edges: &DiGraph<SystemKey>,
     ) -> Gates {
         let mut plan = Gates::default();
-        let mut flushes = Vec::new();
+        let mut unknown_feeds = Vec::new();
         let mut before_gates = FixedBitSet::new();
         let mut histories: HashMap<SystemKey, History> = HashMap::default();
         for (place, &key) in order.iter().enumerate() {
@@ -144,61 +148,35 @@ impl GatePass {
             for earlier in edges.neighbors_directed(key, Direction::Incoming) {
                 history.before.union_with(&histories[&earlier].before);
                 history.synced.union_with(&histories[&earlier].synced);
-                history.flushed.union_with(&histories[&earlier].flushed);
             }
+
             let (node, system) = (NodeId::System(key), &mut graph.systems[key]);
-            let is_automatic = |graph: &ScheduleGraph| !graph.hierarchy().contains_node(node);
-
             if system.system_type() != TypeId::of::<ApplyDeferred>() {
-                let feed = (self.feeds.entry(key)).or_insert_with(|| Feed::of(system, world));
+                (self.feeds.entry(key)).or_insert_with(|| Feed::of(system, world));
                 history.before.grow_and_insert(place);
-                if matches!(feed, Feed::Flagged(it) if it.flush_world)
-                    && !is_conditional(graph, node)
-                {
-                    history.flushed.union_with(&history.before);
-                }
-                histories.insert(key, history);
-                continue;
-            }
-
-            plan.sync_points.push(key);
-            if is_automatic(graph) || !is_conditional(graph, node) {
-                let (mut flags, mut buffers) = (Some(Vec::new()), Vec::new());
-                let mut unflushed = Vec::new();
-                for earlier in history.before.difference(&history.synced) {
-                    match &self.feeds[&order[earlier]] {
-                        Feed::Flagged(it) => {
-                            flags
-                                .iter_mut()
-                                .for_each(|all| all.extend_from_slice(&it.flags));
-                            continue;
-                        }
-                        Feed::Buffers => buffers.push(earlier),
-                        Feed::WorldQueue if !history.flushed.contains(earlier) => {
-                            unflushed.push(earlier)
-                        }
-                        Feed::WorldQueue | Feed::Exclusive => {}
-                    }
-                    flags = None;
-                }
-                if let Some(flags) = flags.filter(|_| is_automatic(graph)) {
-                    plan.gates.push((key, flags));
+            } else {
+                let places = || history.before.difference(&history.synced);
+                let feed = |place: usize| &self.feeds[&order[place]];
+                let is_automatic = !graph.hierarchy().contains_node(node);
+                let flags = places()
+                    .map(|it| feed(it).flags())
+                    .collect::<Option<Vec<_>>>();
+                let flags = flags.filter(|_| is_automatic).map(|it| it.concat());
+                if flags.is_some() {
                     before_gates.union_with(&history.before);
                 }
-                // While the world's queue may hold commands, the next sync point runs in any case.
-                if unflushed.is_empty() {
-                    flushes.push((key, buffers));
+                plan.sync_points.push((key, flags));
+                if is_automatic || !is_conditional(graph, node) {
+                    let unknown = places().filter(|&it| matches!(feed(it), Feed::Unknown));
+                    unknown_feeds.push((key, unknown.collect::<Vec<_>>()));
+                    history.synced.clone_from(&history.before);
                 }
-                history.synced.clone_from(&history.before);
-                unflushed
-                    .into_iter()
-                    .for_each(|it| history.synced.remove(it));
             }
             histories.insert(key, history);
         }
-        for (sync_point, buffers) in flushes {
-            if buffers.iter().any(|&it| before_gates.contains(it)) {
-                let systems = buffers.into_iter().map(|it| order[it]).collect();
+        for (sync_point, places) in unknown_feeds {
+            if places.iter().any(|&it| before_gates.contains(it)) {
+                let systems = places.into_iter().map(|it| order[it]).collect();
                 plan.flushes.push((sync_point, systems));
             }
         }
@@ -238,7 +216,7 @@ impl ScheduleBuildPass for GatePass {
             .toposort_and_graph()
             .map_err(ScheduleBuildError::FlatDependencySort)?;
         let plan = self.plan(world, graph, order, edges);
-        if plan.gates.is_empty() {
+        if plan.sync_points.iter().all(|(_, flags)| flags.is_none()) {
             return Ok(());
         }
 
@@ -246,10 +224,8 @@ impl ScheduleBuildPass for GatePass {
             let final_apply = FinalApply::default();
             (add_helper(graph, final_apply.witness()), final_apply)
         });
-        for sync_point in plan.sync_points {
+        for (sync_point, flags) in plan.sync_points {
             dependencies.add_edge(sync_point, *witness);
-        }
-        for (sync_point, flags) in plan.gates {
             if let Some(conditions) = graph.systems.get_conditions_mut(sync_point) {
                 conditions.push(gate::new(flags, final_apply.clone(), world));
             }

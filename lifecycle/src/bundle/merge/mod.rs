@@ -30,17 +30,6 @@ const BATCH_BYTES: usize = 32 << 10;
 /// Or once there are this many, which can be sorted without an allocation.
 const BATCH_ROWS: usize = 256;
 
-/// Which bundles may share a row.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Sharing {
-    /// Those that only the trusted see, with their optional fields.
-    Unseen,
-    /// Those that only the trusted see, and that have no effect.
-    UnseenAndPlain,
-    /// All that could be one tuple.
-    Relaxed,
-}
-
 pub(crate) struct Merger {
     /// The world that the recipes' ids are from.
     world: WorldId,
@@ -95,49 +84,42 @@ impl Merger {
         self.world == world.id()
     }
 
-    /// How many of these bundles, from the first on, can share a row on `target`. The first must be
-    /// the next thing to land.
-    pub(crate) fn leading(
+    /// Whether nobody could tell that this change arrives on `target` together with others. It must
+    /// be the next to land.
+    pub(crate) fn accepts(
         &mut self,
         world: &mut World,
-        bundles: impl Iterator<Item = &'static Shape>,
+        shape: &'static Shape,
         target: Entity,
-        sharing: Sharing,
-    ) -> usize {
-        if !self.is_for(world) || (sharing == Sharing::Relaxed && !self.recipes.is_enabled(world)) {
-            return 0;
-        }
-        let mut recipe = RecipeId::EMPTY;
-        let shares = |bundle: &&Shape| {
-            let next = match sharing {
-                Sharing::Relaxed => self.recipes.step(world, recipe, &bundle.ty).map(|it| it.1),
-                _ => self.recipes.extend(world, recipe, &bundle.ty, target),
-            };
-            next.is_some_and(|next| {
-                recipe = next;
-                sharing != Sharing::UnseenAndPlain || self.recipes[next].effect == Effect::None
-            })
-        };
-        bundles.take_while(shares).count()
+    ) -> bool {
+        let is_ours = self.is_for(world);
+        let extend = |recipe, part: &Shape| self.recipes.extend(world, recipe, &part.ty, target);
+        is_ours && shape.parts().try_fold(RecipeId::EMPTY, extend).is_some()
     }
 
-    /// Inserts the next `count` parts on `target` as one tuple of them would be: the components,
-    /// and then the effects. [`leading`](Self::leading) must have allowed as many.
+    /// Inserts `parts` on the living `target` as one tuple of them would be, whoever watches: the
+    /// components, and then the effects. Returns `false`, and takes none, if they are no such tuple.
     pub(crate) fn insert_tuple(
         &mut self,
         world: &mut World,
         target: Entity,
         parts: &mut Parts,
-        count: usize,
-    ) {
-        assert!(self.is_for(world) && self.current.recipe == RecipeId::EMPTY);
-        let rests = parts.cursor().take(count);
+    ) -> bool {
+        assert!(self.current.recipe == RecipeId::EMPTY);
+        if !self.is_for(world) || !self.recipes.is_enabled(world) {
+            return false;
+        }
+        let step =
+            |recipe, (_, part): (_, &Shape)| Some(self.recipes.step(world, recipe, &part.ty)?.1);
+        if parts.cursor().try_fold(RecipeId::EMPTY, step).is_none() {
+            return false;
+        }
+        let rests = parts.cursor();
         self.begin(target, false);
-        for part in parts.take(count) {
+        for part in parts {
             let shape = part.shape();
             let step = self.recipes.step(world, self.current.recipe, &shape.ty);
-            let ((_, recipe), pieces) =
-                step.zip(shape.pieces).expect("these parts can share a row");
+            let ((_, recipe), pieces) = step.zip(shape.pieces).expect("the parts fit a row");
             // SAFETY: The recipe and the function are for the part's type, and it has no other owner.
             unsafe { self.take(recipe, part.into_raw(), pieces.copy_out) };
         }
@@ -148,6 +130,7 @@ impl Merger {
             }
         }
         world.flush();
+        true
     }
 
     /// To be called when code may have run that is not trusted.
@@ -170,10 +153,23 @@ impl Merger {
         self.open
     }
 
+    /// [`add`](Self::add), for a plain bundle that this row's recipe has just been allowed to take.
+    /// It runs no code of the game's, and gives any other bundle back.
+    #[inline(always)]
+    pub(crate) fn add_known<'a>(&mut self, bundle: Owned<'a>) -> Result<(), Owned<'a>> {
+        let shape = bundle.shape();
+        let recipe = self.recipes.extend_known(self.current.recipe, &shape.ty);
+        let Some((recipe, pieces)) = recipe.filter(|_| self.open).zip(shape.pieces.as_ref()) else {
+            return Err(bundle);
+        };
+        // SAFETY: The recipe and the function are for the bundle's type, and it has no other owner.
+        unsafe { self.take(recipe, bundle.into_raw(), pieces.copy_out) };
+        Ok(())
+    }
+
     /// Adds `bundle` to the current row, and returns whether that took all of it.
     ///
     /// If it must arrive alone, every row is written, and it comes back with its entity.
-    #[inline]
     pub(crate) fn add<'a>(
         &mut self,
         world: &mut World,
@@ -207,7 +203,7 @@ impl Merger {
     /// # Safety
     /// `id` must be the current recipe with the bundle's type added, and
     /// `copy` must be sound to call with `bundle`.
-    #[inline]
+    #[inline(always)]
     unsafe fn take(&mut self, id: RecipeId, bundle: *mut u8, copy: CopyOut) {
         let (recipe, start) = (&self.recipes[id], self.current.start as usize);
         if self.arena.len() < start + recipe.blocks() {

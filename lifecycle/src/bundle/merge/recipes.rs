@@ -42,6 +42,8 @@ pub(super) struct Recipe {
     verdict: Option<Verdict>,
     /// The epoch of that verdict.
     judged: u64,
+    /// The same, if it holds for any entity and the last bundle has no effect.
+    plain_in: u64,
     /// What each further type leads to. Nothing if it can never be added.
     next: Vec<(TypeId, Option<(BundleId, RecipeId)>)>,
     uses: usize,
@@ -60,6 +62,7 @@ impl Recipe {
             effect,
             verdict: None,
             judged: 0,
+            plain_in: 0,
             next: Vec::new(),
             uses: 0,
             slot: None,
@@ -140,6 +143,14 @@ impl Recipes {
             .then_some(id)
     }
 
+    /// [`extend`](Self::extend), where that has been allowed on any entity, and there is no effect.
+    #[inline(always)]
+    pub(super) fn extend_known(&self, from: RecipeId, bundle: &BundleType) -> Option<RecipeId> {
+        let (_, next) = self[from].next.iter().find(|(ty, _)| *ty == bundle.id)?;
+        next.map(|(_, id)| id)
+            .filter(|&id| self[id].plain_in == self.epoch)
+    }
+
     /// The bundle's id and the recipe with it added, whoever watches. It must be sure to land, since
     /// this registers it.
     #[inline(always)]
@@ -171,6 +182,9 @@ impl Recipes {
             let verdict = enabled.then(|| Subject::Insert(bundle).judge(world));
             recipe.verdict = verdict.filter(|it| it.audience() != Audience::Anybody);
             recipe.judged = self.epoch;
+            if recipe.effect == Effect::None && recipe.verdict.is_some_and(|it| !it.is_personal()) {
+                recipe.plain_in = self.epoch;
+            }
         }
         (self[id].verdict).is_some_and(|it| it.audience_of(world, target) != Audience::Anybody)
     }

@@ -5,6 +5,7 @@ mod forward;
 mod related;
 
 use core::{
+    alloc::Layout,
     cell::{Cell, OnceCell},
     mem::MaybeUninit,
     ops::{Deref, DerefMut},
@@ -17,12 +18,12 @@ pub use self::entry::DeferredEntryCommands;
 use super::{
     chain::{Chain, Part},
     fallback::{AnyFallback, Fallback},
-    route::{Route, Spawn},
+    route::{Route, takes_lane},
     tracked::TRACKING,
 };
 use crate::{
     apply::{Caller, Callers, Site},
-    bundle::{Holder, Kind, Link, List, Owned, Parts, Shape},
+    bundle::{Kind, Link, List, Owned, Parts, Shape},
     journal::Journal,
 };
 
@@ -66,7 +67,7 @@ impl<'a> DeferredEntityCommands<'a> {
     }
 
     /// The entity's id, like [`EntityCommands::id`]. For a spawn, the first call reserves it.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[must_use = "a spawn whose id is not asked for is faster"]
     pub fn id(&self) -> Entity {
         self.entity.get().unwrap_or_else(|| {
@@ -79,7 +80,7 @@ impl<'a> DeferredEntityCommands<'a> {
     }
 
     /// Adds or replaces components, like [`EntityCommands::insert`].
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
         self.record_insert(bundle, Some(Location::caller()))
@@ -160,17 +161,14 @@ impl<'a> DeferredEntityCommands<'a> {
 
     /// Despawns the entity and its descendants, like [`EntityCommands::despawn`], but is quiet if
     /// the entity is dead.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn despawn(&mut self) {
-        let target = self.id();
-        let mut route = self.route();
         if const { TRACKING } {
-            route.despawn_tracked(target);
-        } else if route.takes_lane(Shape::DESPAWN) {
-            route.journal.despawn(target);
+            let target = self.id();
+            self.route().despawn_tracked(target);
         } else {
-            route.pass(target, Owned::nothing(Shape::DESPAWN), Callers::QUIET);
+            self.record(Owned::nothing(Shape::DESPAWN), Callers::QUIET);
         }
     }
 
@@ -225,64 +223,83 @@ impl<'a> DeferredEntityCommands<'a> {
     }
 
     /// Records the spawn that this handle was made for.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub(super) fn record_spawn<B: Bundle>(&mut self, bundle: B) {
-        let (ids, mut route) = (self.allocator, self.route());
-        let id = if const { TRACKING } {
-            route.spawn_tracked(bundle)
-        } else if route.takes_lane(Shape::of::<B, true>()) {
-            self.place = route.journal.add::<B, true>(None, bundle, None, false);
-            return;
+        if const { TRACKING } {
+            let id = self.route().spawn_tracked(bundle);
+            self.entity.set(Some(id));
+        } else if takes_lane(self.journal, Layout::new::<B>()) {
+            self.place = self.journal.add::<B, true>(None, bundle, None, false);
         } else {
-            route.pass_spawn(Holder::new(bundle).take::<true>(), Callers::QUIET, ids)
-        };
-        self.entity.set(Some(id));
+            let (id, route) = self.begin_passed_spawn();
+            route.pass_bundle::<B, true>(id, bundle, Callers::QUIET);
+        }
     }
 
     #[inline]
+    fn begin_passed_spawn(&mut self) -> (Entity, Route<'_>) {
+        let id = self.allocator.alloc();
+        self.entity.set(Some(id));
+        self.journal.note_passed_id(id);
+        (
+            id,
+            Route {
+                attached: false,
+                ..self.route()
+            },
+        )
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn record_insert<B: Bundle>(&mut self, bundle: B, caller: Caller) -> &mut Self {
-        let (target, mut route) = (self.id(), self.route());
+        let target = self.id();
         if const { TRACKING } {
-            route.insert_tracked(target, bundle, caller);
-        } else if route.takes_lane(Shape::of::<B, false>()) {
-            (route.journal).add::<B, false>(Some(target), bundle, caller, route.attached);
+            self.route().insert_tracked(target, bundle, caller);
+        } else if takes_lane(self.journal, Layout::new::<B>()) {
+            (self.journal).add::<B, false>(Some(target), bundle, caller, self.attached);
         } else {
-            route.pass(
-                target,
-                Holder::new(bundle).take::<false>(),
-                Callers::One(caller),
-            );
+            (self.route()).pass_bundle::<B, false>(target, bundle, Callers::One(caller));
         }
         self
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     fn record_remove<B: Bundle>(&mut self, caller: Caller) -> &mut Self {
-        let target = self.id();
         if const { TRACKING } {
+            let target = self.id();
             self.route().remove_tracked::<B>(target, caller);
         } else {
             let nothing = Owned::nothing(const { &Shape::removing::<B>() });
-            self.route().change(target, nothing, Callers::One(caller));
+            self.record(nothing, Callers::One(caller));
         }
         self
     }
 
-    /// Records a chain, or a part of one.
-    #[inline]
+    /// Records a change whose type need not be known.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn record(&mut self, value: Owned, callers: Callers) {
-        if value.shape().kind() == Kind::Spawn {
-            let ids = self.allocator;
-            match self.route().spawn(value, callers, ids) {
-                Spawn::InLane(place) => self.place = place,
-                Spawn::WithBevy(id) => self.entity.set(Some(id)),
-            }
-        } else {
+        let (kind, in_lane) = (
+            value.shape().kind(),
+            takes_lane(self.journal, value.shape().layout),
+        );
+        if kind != Kind::Spawn {
             let target = self.id();
-            self.route().change(target, value, callers);
+            if in_lane {
+                // A journal has one lane of despawns.
+                let attached = self.attached && kind != Kind::Despawn;
+                self.journal
+                    .add_owned(Some(target), value, callers, attached);
+            } else {
+                self.route().pass(target, value, callers);
+            }
+        } else if in_lane {
+            self.place = self.journal.add_owned(None, value, callers, false);
+        } else {
+            let (id, route) = self.begin_passed_spawn();
+            route.pass(id, value, callers);
         }
     }
 
@@ -326,7 +343,7 @@ impl<'a> DeferredEntityCommands<'a> {
         DeferredEntityCommands::new(journal, allocator, fallback, Some(entity), attached)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn route(&mut self) -> Route<'_> {
         Route {
             journal: self.journal,

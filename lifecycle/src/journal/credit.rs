@@ -1,7 +1,7 @@
 //! Whether merging has been paying for a lane.
 
 /// Savings and costs are in moves of one component to another table.
-pub(crate) struct Credit {
+pub(super) struct Credit {
     /// Merging is tried while this is positive. Below that, it counts the flushes of a break.
     balance: i32,
 }
@@ -9,28 +9,27 @@ pub(crate) struct Credit {
 impl Credit {
     /// What it costs to copy an entity's bundles to a row. That is done before it shows which
     /// optional fields are set.
-    pub(crate) const ROW: i32 = 1;
+    pub(super) const ROW: i32 = 1;
     /// What it costs to fetch the merger, and to find out who watches.
-    pub(crate) const START: i32 = 12;
+    pub(super) const START: i32 = 12;
     /// How much a lane may lose, and for how many flushes it then stops.
     const MAX: i32 = 64;
 
-    pub(crate) const FULL: Self = Self { balance: Self::MAX };
-    pub(crate) const NONE: Self = Self { balance: 0 };
+    pub(super) const FULL: Self = Self { balance: Self::MAX };
 
     #[inline]
-    pub(crate) fn allows_merging(&self) -> bool {
+    pub(super) fn allows_merging(&self) -> bool {
         self.balance > 0
     }
 
     /// Stops merging for the rest of this flush.
-    pub(crate) fn suspend(&mut self) {
+    pub(super) fn suspend(&mut self) {
         self.balance = self.balance.min(0);
     }
 
     /// Notes what merging has saved or cost. A lane that keeps losing by it takes a break.
     #[inline]
-    pub(crate) fn earn(&mut self, amount: i32) {
+    pub(super) fn earn(&mut self, amount: i32) {
         self.balance = (self.balance + amount).min(Self::MAX);
         if self.balance <= 0 {
             self.balance = -Self::MAX;
@@ -38,7 +37,7 @@ impl Credit {
     }
 
     #[inline]
-    pub(crate) fn end_flush(&mut self) {
+    pub(super) fn end_flush(&mut self) {
         match self.balance {
             1.. => {}
             0 => self.balance = Self::MAX / 8,
