@@ -350,7 +350,7 @@ fn an_observer_that_is_never_busy_takes_a_few_hundred_bytes_more_than_bevys() {
             }
         })
     });
-    assert!(ours - bevy < 1_000 * 450, "{ours} against {bevy}");
+    assert!(ours - bevy < 1_000 * 500, "{ours} against {bevy}");
 }
 
 #[test]

@@ -77,6 +77,17 @@ impl Waiting {
         }
     }
 
+    /// Forgets every target, since the world may give out their ids anew.
+    pub(crate) fn clear(&self) {
+        self.targets.update(|targets| *targets = Targets::default());
+    }
+
+    /// Whether a flush that ended in a panic may have left targets that have arrived.
+    #[inline]
+    pub(crate) fn is_overdue(&self) -> bool {
+        self.any() && self.blind.load(Ordering::Relaxed)
+    }
+
     #[inline]
     pub(crate) fn begin_flush(&self, world: &World) {
         let depth = self.depth.load(Ordering::Relaxed);

@@ -123,7 +123,9 @@ fn what_a_panicking_observer_has_left_lands_after_the_next_change() {
             }),
         ),
     ];
-    for (place, (expected, body)) in bodies.into_iter().enumerate() {
+    // Under `trace`, our changes run within one of Bevy's commands, which ends with a flush.
+    let traced = usize::from(cfg!(feature = "debugging"));
+    for (place, (expected, body)) in bodies.into_iter().enumerate().skip(traced) {
         for system in body {
             let mut world = forgiving_world();
             world.add_observer(|_: On<Add<Tag>>, mut commands: Commands| {

@@ -276,3 +276,38 @@ fn waiting_despawns_follow_their_spawns_from_lanes_and_from_bevys_commands_alike
         }
     }
 }
+
+#[test]
+fn a_chain_of_inserts_is_one_change() {
+    #[deferred(staged)]
+    fn equip(mut commands: Commands, all: Query<Entity, With<A>>) {
+        for entity in &all {
+            commands.entity(entity).insert(B(0)).insert(C(0));
+        }
+    }
+
+    let mut world = world_with_budget(1);
+    populate(&mut world, 3);
+    run(&mut world, equip);
+    flush_entity_queues(&mut world);
+    assert_eq!(
+        (count::<With<B>>(&mut world), count::<With<C>>(&mut world)),
+        (1, 1)
+    );
+}
+
+#[test]
+fn a_waiting_despawn_outlasts_a_flush_that_panics() {
+    let mut world = world_with_budget(10);
+    world.add_observer(|_: On<Add<Tag>>| -> () { resume_unwind(Box::new("planned failure")) });
+    let handle = world.resource::<EntityQueue>().handle();
+    let mut despawns = DespawnQueue::default();
+    despawns.enqueue(handle.spawn(A(0)));
+    despawns.flush(&mut world);
+    handle.spawn(Tag);
+
+    catch_unwind(AssertUnwindSafe(|| flush_entity_queues(&mut world))).unwrap_err();
+    assert_eq!(count::<With<A>>(&mut world), 1);
+    flush_entity_queues(&mut world);
+    assert_eq!(count::<With<A>>(&mut world), 0);
+}

@@ -108,3 +108,24 @@ fn a_dead_target_still_warns_only_once() {
         assert_eq!(logged(|| run_with(&mut world, miss, dead)).len(), 1);
     }
 }
+
+#[test]
+fn a_despawn_that_waited_before_the_clear_spares_the_next_holder_of_its_id() {
+    #[deferred(staged)]
+    fn load(mut commands: Commands) -> Vec<Entity> {
+        (0..100).map(|i| commands.spawn(A(i)).id()).collect()
+    }
+
+    let mut world = World::new();
+    let mut load = IntoSystem::<(), Vec<Entity>, _>::into_system(load);
+    load.initialize(&mut world);
+    world.resource::<EntityQueue>().set_budget(Some(0));
+    let mut despawns = DespawnQueue::default();
+    despawns.extend(load.run((), &mut world).unwrap());
+    despawns.flush(&mut world);
+
+    world.clear_entities();
+    load.run((), &mut world).unwrap();
+    flush_entity_queues(&mut world);
+    assert_eq!(count::<With<A>>(&mut world), 100);
+}

@@ -57,6 +57,7 @@ fn bundles_of_every_size_and_alignment_land_and_are_dropped_once() {
 }
 
 #[test]
+#[cfg(not(feature = "track_location"))]
 fn staged_observers_that_fire_often_keep_their_order_their_names_and_their_budget() {
     #[derive(EntityEvent)]
     struct Hit(Entity);

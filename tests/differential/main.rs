@@ -1,7 +1,7 @@
 //! The ordering rule, checked against Bevy: random programs run through `Commands` and through the
 //! recorder must leave the same worlds, and show hooks and observers the same things.
 //!
-//! `LIFECYCLE_SEEDS=0..1000000` chooses other programs than the usual few hundred.
+//! `LIFECYCLE_SEEDS=0..250000` chooses other programs than the usual few hundred.
 
 mod components;
 mod depth;

@@ -2,11 +2,13 @@
 //!
 //! `cargo bench -p lifecycle -- [FILTER] [--size N] [--runs N] [--chart FILE]`
 
+mod awkward;
 mod builder;
 mod changes;
 #[path = "../common/mod.rs"]
 mod common;
 mod components;
+mod crowds;
 mod frames;
 mod harness;
 mod peer;
@@ -72,6 +74,16 @@ fn run(options: &Options) -> Result<(), String> {
     for row in rows {
         let timing = row.measure(1, options.runs);
         let times = timing.times.map(nanoseconds)[..3].join(" | ");
+        println!("| {} | {} | {times} |", row.name, ratio(timing.speed_up));
+    }
+
+    let rows = select(vec![awkward::rows(), crowds::rows()]);
+    if !rows.is_empty() {
+        println!("\n| Work | Speed-up | Peer, ns | Ours, ns |\n|---|--:|--:|--:|");
+    }
+    for row in rows {
+        let timing = row.measure(1, options.runs);
+        let times = timing.times.map(nanoseconds)[..2].join(" | ");
         println!("| {} | {} | {times} |", row.name, ratio(timing.speed_up));
     }
 

@@ -90,11 +90,13 @@ fn may_fuse(cx: &mut Applier, operation: &Operation, target: Entity, answer: &mu
         *answer = Answer::No;
         return false;
     }
-    let Some(bundle) = operation.register(cx, true, relaxed) else {
-        // Once its parts have landed, a chain can be registered whoever watches.
-        if operation.shape.ty.is_known_to_repeat(cx.world) {
-            *answer = Answer::No;
-        }
+    let known = operation.shape.ty.id_in(cx.world);
+    if known.is_none() && operation.shape.ty.is_known_to_repeat(cx.world) {
+        *answer = Answer::No;
+        return false;
+    }
+    // Once its parts have landed, a chain can be registered whoever watches, so this is asked again.
+    let Some(bundle) = known.or_else(|| operation.register(cx, true, relaxed)) else {
         return false;
     };
     let verdict = (!relaxed).then(|| Subject::Insert(bundle).judge(cx.world));

@@ -18,4 +18,4 @@ pub(crate) use despawn::{despawn_batch, despawn_missed, is_despawn_watched};
 pub use immediate::{despawn_entity, spawn_entity};
 pub use operation::Origin;
 pub(crate) use operation::{Caller, Callers, Operation};
-pub(crate) use single::{apply_merged, apply_passed, apply_single, try_single};
+pub(crate) use single::{apply_merged, apply_passed, apply_passed_chain, apply_single, try_single};

@@ -5,8 +5,8 @@ use core::ops::Range;
 use bevy_ecs::prelude::*;
 
 use super::{
-    Applier, Callers, Fusion, Operation, Origin, applier::Leftovers, apply_chain, despawn_missed,
-    report_missed,
+    Applier, Caller, Callers, Fusion, Operation, Origin, applier::Leftovers, apply_chain,
+    despawn_missed, report_missed,
 };
 use crate::{
     bundle::{Effect, Kind, Miss, Owned, Shape},
@@ -37,14 +37,7 @@ pub(crate) fn try_single(
 ) {
     let shape = value.shape();
     match value.write(cx.world, target) {
-        Ok(()) => {
-            count_landed(cx, shape, 1);
-            // Bevy's calls run the commands of watchers, but not those of effects. A remove that
-            // finds nothing runs none.
-            if operation.effect == Effect::None && cx.leftovers == Leftovers::None {
-                return;
-            }
-        }
+        Ok(()) => count_landed(cx, shape, 1),
         Err(miss) => missed(
             cx.world,
             operation,
@@ -53,34 +46,56 @@ pub(crate) fn try_single(
             miss,
         ),
     }
-    cx.leftovers = Leftovers::None;
-    cx.world.flush();
+    // Bevy's calls run the commands of watchers, but not those of effects. One that changes nothing
+    // runs none.
+    if operation.effect != Effect::None || cx.leftovers != Leftovers::None {
+        cx.leftovers = Leftovers::None;
+        cx.world.flush();
+    }
 }
 
 /// Applies a change as the work of one of Bevy's commands, which catches a panic and flushes the world.
-#[inline(always)]
+#[inline]
 pub(crate) fn apply_passed(
     world: &mut World,
     value: Owned,
     target: Entity,
-    callers: Callers,
+    caller: Caller,
     origin: &'static Origin,
 ) {
     let shape = value.shape();
-    let operation = || Operation::new(shape, callers, origin);
-    if shape.is_chain() {
-        return apply_passed_chain(world, &operation(), value, target);
-    }
     match value.write(world, target) {
         Ok(()) => report::count(world, outcome(shape)),
-        Err(miss) => missed(world, &operation(), target, 0..1, miss),
+        Err(miss) => passed_missed(world, shape, target, caller, origin, miss),
     }
 }
 
-#[inline(never)]
-fn apply_passed_chain(world: &mut World, operation: &Operation, chain: Owned, target: Entity) {
+#[cold]
+fn passed_missed(
+    world: &mut World,
+    shape: &'static Shape,
+    target: Entity,
+    caller: Caller,
+    origin: &'static Origin,
+    miss: Miss,
+) {
+    let operation = Operation::new(shape, Callers::One(caller), origin);
+    missed(world, &operation, target, 0..1, miss);
+}
+
+/// The same for a chain, or the part of one. Each part is a command of its own.
+pub(crate) fn apply_passed_chain(
+    world: &mut World,
+    operation: &Operation,
+    chain: Owned,
+    target: Entity,
+) {
     let cx = &mut Applier::new(world);
-    apply_chain(cx, operation, chain, target, &mut Fusion::default());
+    if chain.shape().is_chain() {
+        apply_chain(cx, operation, chain, target, &mut Fusion::default());
+    } else {
+        apply_single(cx, operation, chain, target, 0);
+    }
 }
 
 #[inline]

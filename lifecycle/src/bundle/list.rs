@@ -19,7 +19,7 @@ use bevy_ecs::{
 
 use super::{
     Effect, Values,
-    field::{disown, own, own_rest},
+    field::{own, own_rest},
     shape::{Node, Shape},
 };
 use crate::faults;
@@ -56,9 +56,9 @@ pub trait List: Sized + Send + Sync + 'static {
     /// [`DynamicBundle::get_components`], for each bundle.
     ///
     /// # Safety
-    /// That method's.
+    /// That method's. The list must have no other owner.
     #[inline]
-    unsafe fn take(_: MovingPtr<'_, Self>, _: &mut impl FnMut(StorageType, OwningPtr<'_>)) {}
+    unsafe fn take(_: *mut Self, _: &mut impl FnMut(StorageType, OwningPtr<'_>)) {}
 
     /// [`DynamicBundle::apply_effect`], for each bundle.
     ///
@@ -96,13 +96,12 @@ impl<B: Bundle, Rest: List> List for Link<B, Rest> {
     }
 
     #[inline]
-    unsafe fn take(list: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
-        let list = disown(list);
+    unsafe fn take(list: *mut Self, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
         // SAFETY: Each field gets one owner. The caller upholds the rest.
         unsafe {
-            let rest = own(&raw mut (*list).1);
+            let rest = Moved(&raw mut (*list).1);
             B::get_components(own(&raw mut (*list).0), func);
-            Rest::take(rest, func);
+            Rest::take(rest.into_raw(), func);
         }
     }
 
@@ -183,6 +182,15 @@ pub(super) unsafe fn insert_batch<L: List>(
 /// none. A single spawn or insert applies the list's effects all the same.
 pub(super) struct Moved<L>(*mut L);
 
+impl<L> Moved<L> {
+    #[inline]
+    fn into_raw(self) -> *mut L {
+        let list = self.0;
+        mem::forget(self);
+        list
+    }
+}
+
 // SAFETY: It owns the list.
 unsafe impl<L: Send> Send for Moved<L> {}
 // SAFETY: As above.
@@ -190,7 +198,7 @@ unsafe impl<L: Sync> Sync for Moved<L> {}
 
 impl<L> Drop for Moved<L> {
     fn drop(&mut self) {
-        // SAFETY: It owns the list, unless `get_components` has forgotten it.
+        // SAFETY: It owns the list.
         unsafe { ptr::drop_in_place(self.0) }
     }
 }
@@ -219,15 +227,13 @@ impl<L: List> DynamicBundle for Moved<L> {
         ptr: MovingPtr<'_, Self>,
         func: &mut impl FnMut(StorageType, OwningPtr<'_>),
     ) {
-        let list = ptr.0;
-        mem::forget(ptr);
-        // SAFETY: The owner has just been forgotten. The caller upholds the rest.
-        unsafe { L::take(own(list), func) }
+        // SAFETY: The owner gives the list up. The caller upholds the rest.
+        unsafe { L::take(ptr.read().into_raw(), func) }
     }
 
     #[inline]
     unsafe fn apply_effect(ptr: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut) {
         // SAFETY: This follows `get_components`, which has left the pointer in place.
-        unsafe { L::finish(ptr.assume_init_ref().0, entity) }
+        unsafe { L::finish(ptr.read().assume_init().into_raw(), entity) }
     }
 }

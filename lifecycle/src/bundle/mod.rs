@@ -22,7 +22,7 @@ pub(crate) use bundle_type::BundleType;
 pub(crate) use effect::Effect;
 pub(crate) use list::{End, Link, List, One};
 pub(crate) use merge::Merger;
-pub(crate) use owned::{Miss, Owned, Packet, Parts};
+pub(crate) use owned::{Held, Miss, Owned, Packet, Parts};
 pub(crate) use shape::{Kind, Shape};
 pub(crate) use values::Values;
 

@@ -269,7 +269,9 @@ impl Journal {
                 break;
             }
             batch.whole_runs += 1;
-            if long {
+            // Nothing of such a batch would be applied but despawns, and the rest be planned again.
+            let is_futile = batch.merges && batch.despawns.1 == 0 && batch.changes > MIN_BATCH;
+            if long || is_futile {
                 break;
             }
         }

@@ -68,12 +68,19 @@ impl Buffer {
     #[inline(always)]
     pub(crate) fn apply(&mut self, world: &mut World) {
         if self.journal.is_empty() {
-            flush_world(world);
-            self.rest();
+            self.idle(world);
         } else if let Some(unbatched) = self.journal.lone_stretch() {
             self.apply_lone_stretch(world, unbatched);
         } else {
             self.apply_all(world);
+        }
+    }
+
+    #[inline]
+    pub(super) fn idle(&mut self, world: &mut World) {
+        flush_world(world);
+        if self.retention.has_seen_work() {
+            self.rest();
         }
     }
 
@@ -90,7 +97,7 @@ impl Buffer {
         self.rest();
     }
 
-    #[inline(never)]
+    #[inline]
     fn apply_all(&mut self, world: &mut World) {
         self.apply_steps(&mut Applier::new(world), usize::MAX);
         self.finish();

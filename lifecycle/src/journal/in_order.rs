@@ -1,12 +1,21 @@
 //! Works through the log: in call order, which is right whoever watches, and in batches where a lane
 //! is busy enough to try one.
 
-use super::{Journal, batch::Scratch, lane::MIN_SHARE, stretches::Stretches};
-use crate::{apply::Applier, bundle::Kind, report::Outcome};
+use super::{Journal, batch::Scratch, lane::MIN_SHARE, log::Run, stretches::Stretches};
+use crate::{apply::Applier, report::Outcome};
 
 /// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
 /// this many. Work that never batches thus pays next to nothing for the attempts.
 const MAX_BACK_OFF: usize = 1024;
+
+/// Where a flush stands, in steps.
+struct Progress {
+    taken: usize,
+    limit: usize,
+    /// No batch is tried before this.
+    next_attempt: usize,
+    back_off: usize,
+}
 
 impl Journal {
     /// Takes up to `limit` steps, and returns their number.
@@ -18,47 +27,94 @@ impl Journal {
         scratch: &mut Option<Box<Scratch>>,
         limit: usize,
     ) -> usize {
-        let (mut taken, mut next_attempt, mut back_off) = (0, 0, 1);
-        while taken < limit
-            && let Some(&run) = self.log.pending().first()
-        {
-            let Some(lane) = self.lanes.get_mut(run.lane) else {
-                self.log.skip(1);
-                cx.tally.add(Outcome::Unbatched, run.count as usize);
-                stretches.apply_next(cx.world);
-                cx.note_bevys_commands();
-                taken += 1;
-                continue;
-            };
-            let mut count = (run.count as usize).min(limit - taken);
-            if taken < next_attempt {
-                count = count.min(next_attempt - taken);
-            } else if lane.pending() >= MIN_SHARE
-                || (lane.kind() == Kind::Despawn && lane.fells_tree(cx.world, count))
-            {
-                match self.apply_batch(cx, scratch, limit - taken) {
-                    Ok(steps) => (taken, back_off) = (taken + steps, 1),
-                    Err(steps) => {
-                        next_attempt = taken + steps.max(back_off);
-                        back_off = (back_off * 2).min(MAX_BACK_OFF);
-                    }
+        let mut progress = Progress {
+            taken: 0,
+            limit,
+            next_attempt: 0,
+            back_off: 1,
+        };
+        loop {
+            let mut next = None;
+            cx.catch(|cx| next = self.apply_simple_steps(cx, &mut progress));
+            match next {
+                Some(run) if run.is_stretch() => {
+                    self.log.skip(1);
+                    cx.tally.add(Outcome::Unbatched, run.count as usize);
+                    stretches.apply_next(cx.world);
+                    cx.note_bevys_commands();
+                    progress.taken += 1;
                 }
-                continue;
+                Some(run) => self.apply_run(cx, run, scratch, &mut progress),
+                None if cx.after_panic()
+                    && progress.taken < limit
+                    && !self.log.pending().is_empty() => {}
+                None => return progress.taken,
             }
-            if lane.may_merge() && self.has_bundles_to_merge(run) {
-                if let merged @ 1.. = self.apply_merging(cx, limit - taken) {
-                    cx.doubt();
-                    taken += merged;
-                    continue;
-                }
-                // The run's last spawn may yet be merged with the inserts after it.
-                count = count.min((run.count as usize - 1).max(1));
-            }
-            self.log.advance(count);
-            self.lanes[run.lane].apply_in_order(cx, count);
-            cx.doubt();
-            taken += count;
         }
-        taken
+    }
+
+    /// Takes steps for as long as there is nothing to do but one call of Bevy's for each, and returns
+    /// the run that is next then. This is all that most small flushes need.
+    #[inline(always)]
+    fn apply_simple_steps(&mut self, cx: &mut Applier, progress: &mut Progress) -> Option<Run> {
+        while progress.taken < progress.limit {
+            let (&run, later) = self.log.pending().split_first()?;
+            let may_batch = progress.taken >= progress.next_attempt;
+            let Some(lane) = self.lanes.get_mut(run.lane) else {
+                return Some(run);
+            };
+            if run.count as usize >= MIN_SHARE
+                || (may_batch && lane.is_worth_a_plan(cx.world, run.count as usize))
+                || !lane.is_simple(cx.world, !later.is_empty())
+            {
+                return Some(run);
+            }
+            self.log.advance(1);
+            progress.taken += 1;
+            lane.try_next(cx);
+        }
+        None
+    }
+
+    /// Applies some of `run` or a batch that begins with it, or else notes that there is no such batch.
+    #[inline(never)]
+    fn apply_run(
+        &mut self,
+        cx: &mut Applier,
+        run: Run,
+        scratch: &mut Option<Box<Scratch>>,
+        progress: &mut Progress,
+    ) {
+        cx.doubt();
+        let left = progress.limit - progress.taken;
+        let mut count = run.steps().min(left);
+        if progress.taken < progress.next_attempt {
+            count = count.min(progress.next_attempt - progress.taken);
+        } else if self.lanes[run.lane].is_worth_a_plan(cx.world, count) {
+            match self.apply_batch(cx, scratch, left) {
+                Ok(steps) => {
+                    progress.taken += steps;
+                    progress.back_off = 1;
+                    return;
+                }
+                Err(steps) => {
+                    let steps = steps.max(progress.back_off);
+                    progress.next_attempt = progress.taken + steps;
+                    progress.back_off = (progress.back_off * 2).min(MAX_BACK_OFF);
+                    count = count.min(steps);
+                }
+            }
+        }
+        if self.lanes[run.lane].may_merge() && self.has_bundles_to_merge(run) {
+            if let merged @ 1.. = self.apply_merging(cx, left) {
+                progress.taken += merged;
+                return;
+            }
+            // The run's last spawn may yet be merged with the inserts after it.
+            count = count.min((run.steps() - 1).max(1));
+        }
+        self.log.advance(count);
+        progress.taken += count;
+        self.lanes[run.lane].apply_in_order(cx, count);
     }
 }

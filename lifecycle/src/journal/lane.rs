@@ -212,12 +212,53 @@ impl Lane {
         apply::apply_merged(cx, &self.operation, self.values.take());
     }
 
-    /// Applies the next changes in call order, whoever watches.
+    /// Whether a batch that begins with the next `count` changes could be long enough.
+    #[inline]
+    pub(super) fn is_worth_a_plan(&mut self, world: &World, count: usize) -> bool {
+        self.pending() >= MIN_SHARE
+            || (self.kind() == Kind::Despawn && self.fells_tree(world, count))
+    }
+
+    /// Whether the next change needs no fusing, merging or looking ahead.
+    #[inline]
+    pub(super) fn is_simple(&mut self, world: &World, others_follow: bool) -> bool {
+        let merges =
+            self.may_merge() && (others_follow || self.operation.effect == Effect::Derived);
+        !merges && !self.operation.shape.is_chain() && !self.is_scattered(world)
+    }
+
+    /// Applies such a change, for a caller that catches a panic.
     #[inline(always)]
+    pub(super) fn try_next(&mut self, cx: &mut Applier) {
+        self.count_unbatched(cx, 1, Self::try_uncounted);
+    }
+
+    #[inline(always)]
+    fn try_uncounted(&mut self, cx: &mut Applier) {
+        let target = self.prepare_next(cx);
+        apply::try_single(cx, &self.operation, self.values.take(), target, 0);
+    }
+
+    /// Applies the next changes in call order, whoever watches.
+    #[inline]
     pub(super) fn apply_in_order(&mut self, cx: &mut Applier, count: usize) {
         if count >= MIN_SHARE && self.kind() == Kind::Spawn && self.spawn_batch(cx, count) {
             return;
         }
+        self.count_unbatched(cx, count, |lane, cx| match lane.is_scattered(cx.world) {
+            true => lane.apply_carefully(cx, count, true),
+            false => lane.apply_singly(cx, count),
+        });
+    }
+
+    /// Counts those of the next changes that take a slow path, and lets `apply` make them.
+    #[inline(always)]
+    fn count_unbatched(
+        &mut self,
+        cx: &mut Applier,
+        count: usize,
+        apply: impl FnOnce(&mut Self, &mut Applier),
+    ) {
         // A despawn is judged by its entity, as it is applied.
         let (start, mut counted) = (self.values.taken(), self.kind() == Kind::Despawn);
         let mut unbatched = |lane: &mut Self, world: &World| {
@@ -229,18 +270,13 @@ impl Lane {
         (cx.tally).add_with(Outcome::Unbatched, || {
             unbatched(self, cx.world).unwrap_or(0)
         });
-        if self.targets.get_mut().len() >= SURVEY.start && self.is_scattered(cx.world) {
-            self.apply_carefully(cx, count, true);
-        } else {
-            self.apply_singly(cx, count);
-        }
+        apply(self, cx);
         // The first change of a bundle type is what registers it.
         (cx.tally).add_with(Outcome::Unbatched, || {
             unbatched(self, cx.world).unwrap_or(0)
         });
     }
 
-    #[inline(always)]
     fn apply_singly(&mut self, cx: &mut Applier, count: usize) {
         if self.operation.shape.is_chain() {
             return self.apply_carefully(cx, count, false);
@@ -249,8 +285,7 @@ impl Lane {
         while self.values.taken() < end {
             cx.catch(|cx| {
                 while self.values.taken() < end {
-                    let target = self.prepare_next(cx);
-                    apply::try_single(cx, &self.operation, self.values.take(), target, 0);
+                    self.try_uncounted(cx);
                 }
             });
         }
@@ -332,6 +367,9 @@ impl Lane {
     /// Goes by the lane's targets, so it works as well where other lanes come between them.
     #[inline]
     fn is_scattered(&mut self, world: &World) -> bool {
+        if self.targets.get_mut().len() < SURVEY.start {
+            return false;
+        }
         if self.values.taken() >= self.surveyed {
             self.survey(world);
         }

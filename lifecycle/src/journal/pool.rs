@@ -44,6 +44,14 @@ impl Pool {
         }
     }
 
+    /// [`apply`](Self::apply), where there is no work.
+    #[inline]
+    pub(crate) fn idle(&mut self, world: &mut World) {
+        if let Some(buffer) = &mut self.current {
+            buffer.idle(world);
+        }
+    }
+
     /// Takes the buffer out for someone else to apply, if it holds work.
     #[inline]
     pub(crate) fn take(&mut self) -> Option<Parcel> {

@@ -15,6 +15,12 @@ pub(super) struct Retention {
 }
 
 impl Retention {
+    /// Without any, a flush of nothing need not be noted.
+    #[inline]
+    pub(super) fn has_seen_work(&self) -> bool {
+        self.peak > 0
+    }
+
     /// Notes a flush of `steps` changes, and may return a size above which to release the memory.
     #[inline]
     pub(super) fn note_flush(&mut self, steps: usize) -> Option<usize> {

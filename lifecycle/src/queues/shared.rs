@@ -254,12 +254,12 @@ impl SharedQueue {
         });
     }
 
-    /// Begins a scheduled flush, and returns whether the flag is up.
+    /// Begins a scheduled flush, and returns whether it has anything to do.
     #[inline]
     pub(super) fn poll(&self) -> bool {
         self.mark_scheduled();
         self.spares.rest();
-        if self.has_pending() {
+        if self.has_pending() || self.waiting.is_overdue() {
             return true;
         }
         if cfg!(debug_assertions) && self.backlog.hides_work() {
@@ -287,15 +287,19 @@ impl SharedQueue {
             queue: self,
             parcel: None,
         };
-        let mut parcels = self.update(|backlog| {
+        let (mut parcels, mut first) = self.update(|backlog| {
             backlog.seal();
             backlog.unflushed_weight = 0;
-            backlog.parcels.len()
+            (
+                backlog.parcels.len(),
+                backlog.parcels.pop_front_if(|_| budget > 0),
+            )
         });
         let had_work = parcels > 0;
         while parcels > 0 && budget > 0 {
             parcels -= 1;
-            let Some(parcel) = self.update(|backlog| backlog.parcels.pop_front()) else {
+            let next = || self.update(|backlog| backlog.parcels.pop_front());
+            let Some(parcel) = first.take().or_else(next) else {
                 break;
             };
             let applied =
@@ -330,6 +334,7 @@ impl SharedQueue {
     /// Drops the pending changes, and refuses those of the handles that exist now.
     pub(super) fn close_handles(&self) {
         self.update(|_| self.era.fetch_add(1, Ordering::AcqRel));
+        self.waiting.clear();
         self.discard();
     }
 }

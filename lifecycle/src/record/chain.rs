@@ -9,6 +9,7 @@
 use core::{
     marker::PhantomData,
     mem::{ManuallyDrop, MaybeUninit},
+    panic::Location,
 };
 
 use bevy_ecs::prelude::*;
@@ -98,7 +99,7 @@ impl<'h, 'a, 'p, L: List> Chain<'h, 'a, 'p, L> {
     }
 }
 
-impl<'h, 'a, 'p, B: Bundle, Rest> Chain<'h, 'a, 'p, Link<B, Rest>> {
+impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
     /// Adds or replaces components, like [`EntityCommands::insert`].
     #[inline]
     #[track_caller]
@@ -119,10 +120,8 @@ impl<'h, 'a, 'p, B: Bundle, Rest> Chain<'h, 'a, 'p, Link<B, Rest>> {
         if const { TRACKING }
             && let Some(entity) = self.draft.entity.as_mut().filter(|it| !it.is_relaxed())
         {
-            match LOUD {
-                true => entity.insert(bundle),
-                false => entity.try_insert(bundle),
-            };
+            let is_first = Rest::LEN + 1 == self.draft.shape.len();
+            entity.record_tracked_part(bundle, LOUD.then_some(Location::caller()), is_first);
         } else {
             // SAFETY: `left` is the part of the list after the bundles that are filled.
             unsafe { (&raw mut (*self.left).0).write(bundle) };

@@ -12,6 +12,7 @@ use bevy_ecs::{
 };
 
 use super::DeferredCommands;
+use crate::resident::Lodger;
 
 impl DeferredCommands<'_, '_> {
     /// Like [`Commands::despawn_all`], but the ids are used again.
@@ -28,9 +29,9 @@ impl DeferredCommands<'_, '_> {
     ) {
         let (sender, chosen) = mpsc::sync_channel(1);
         let mut choices = Choices(Vec::new(), sender);
-        let despawn = command::despawn_all_where::<(Entity, D), F>(move |(entity, data)| {
-            cond(data) && choices.add(entity)
-        });
+        let despawn = command::despawn_all_where::<(Entity, D), (F, Without<Lodger>)>(
+            move |(entity, data)| cond(data) && choices.add(entity),
+        );
         self.queue(move |world: &mut World| {
             despawn.apply(world);
             free(world, chosen.try_recv().unwrap_or_default());

@@ -75,18 +75,21 @@ impl<P: Pools> Recording<P> {
         self.origin.get_or_insert_with(|| begin::named(meta.name()))
     }
 
-    /// Lowers the flag, and returns whether it was up. `&mut self` rules out a racing push.
-    #[inline]
-    fn lower_flag(&mut self) -> bool {
-        let raised = self.flag.is_raised();
-        if raised {
-            self.flag.set(false);
-        }
-        raised
-    }
-
     #[inline]
     fn apply(&mut self, world: &mut World) {
+        if self.has_work() {
+            self.apply_work(world);
+        } else {
+            report::count(world, Outcome::Skipped);
+            self.pools.get().each().for_each(|pool| pool.idle(world));
+        }
+        if let Some(orphans) = self.setup.orphans.as_ref().filter(|it| it.any()) {
+            orphans.free(world);
+        }
+    }
+
+    #[inline(never)]
+    fn apply_work(&mut self, world: &mut World) {
         /// A panic in one thread's changes leaves the other threads' waiting.
         struct Reflag<'a, P: Pools>(&'a mut Recording<P>);
         impl<P: Pools> Drop for Reflag<'_, P> {
@@ -96,27 +99,25 @@ impl<P: Pools> Recording<P> {
             }
         }
 
-        report::count(world, Outcome::of_flush(self.lower_flag()));
+        report::count(world, Outcome::Executed);
+        // `&mut self` rules out a racing push.
+        self.flag.set(false);
         let guard = Reflag(self);
-        guard
-            .0
-            .pools
-            .get()
-            .each()
-            .for_each(|pool| pool.apply(world));
+        (guard.0.pools.get().each()).for_each(|pool| pool.apply(world));
         core::mem::forget(guard);
-        if let Some(orphans) = self.setup.orphans.as_ref().filter(|it| it.any()) {
-            orphans.free(world);
-        }
     }
 
+    #[inline]
     fn has_work(&mut self) -> bool {
         self.pools.get().each().any(|pool| pool.has_work())
     }
 
     #[inline]
     fn queue(&mut self, mut world: DeferredWorld) {
-        let has_work = self.lower_flag();
+        let has_work = self.has_work();
+        if has_work {
+            self.flag.set(false);
+        }
         let pools = self.pools.get().each();
         let unbatched: u32 = pools
             .map(|pool| pool.hand_over(&mut world, &self.setup))

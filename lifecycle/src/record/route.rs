@@ -6,12 +6,12 @@ use bevy_ecs::{error::EntityCommandOutput, prelude::*};
 
 use super::fallback::AnyFallback;
 use crate::{
-    apply::{Callers, Site, apply_passed, report_missed},
-    bundle::{Owned, Packet},
+    apply::{Caller, Callers, Operation, Site, apply_passed, apply_passed_chain, report_missed},
+    bundle::{Held, Owned, Packet, Shape},
     journal::Journal,
 };
 
-/// A larger bundle always takes its lane.
+/// A larger change always takes its lane.
 const LARGEST_PACKET: usize = 1024;
 
 #[inline]
@@ -28,51 +28,45 @@ pub(super) struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    /// Queues with Bevy a command that applies the change as its lane would.
+    /// Queues with Bevy a command that applies a spawn or an insert as its lane would.
     #[inline(never)]
-    pub(super) fn pass(self, target: Entity, value: Owned, callers: Callers) {
-        match value.shape().layout {
-            it if Packet::<0>::fits(it) => self.queue(target, Packet::<0>::new(value), callers),
-            it if Packet::<32>::fits(it) => self.queue(target, Packet::<32>::new(value), callers),
-            it if Packet::<96>::fits(it) => self.queue(target, Packet::<96>::new(value), callers),
-            it if Packet::<256>::fits(it) => self.queue(target, Packet::<256>::new(value), callers),
-            _ => self.queue(target, Packet::<LARGEST_PACKET>::new(value), callers),
-        }
-    }
-
-    /// [`pass`](Self::pass), for a bundle whose size is known.
-    #[inline]
     pub(super) fn pass_bundle<B: Bundle, const SPAWN: bool>(
         self,
         target: Entity,
-        bundle: B,
-        callers: Callers,
+        bundle: Held<B>,
+        caller: Caller,
     ) {
-        if const { size_of::<B>() == 0 } {
-            self.queue(target, Packet::<0>::of::<B, SPAWN>(bundle), callers);
-        } else if const { size_of::<B>() <= 32 } {
-            self.queue(target, Packet::<32>::of::<B, SPAWN>(bundle), callers);
-        } else if const { size_of::<B>() <= 96 } {
-            self.queue(target, Packet::<96>::of::<B, SPAWN>(bundle), callers);
-        } else if const { size_of::<B>() <= 256 } {
-            self.queue(target, Packet::<256>::of::<B, SPAWN>(bundle), callers);
-        } else if const { size_of::<B>() <= LARGEST_PACKET } {
-            self.queue(
-                target,
-                Packet::<LARGEST_PACKET>::of::<B, SPAWN>(bundle),
-                callers,
-            );
-        } else {
-            unreachable!("it takes its lane");
+        let (origin, mut bundle) = (self.journal.origin, bundle);
+        self.commands().queue(move |world: &mut World| {
+            apply_passed(world, bundle.take::<SPAWN>(), target, caller, origin);
+        });
+    }
+
+    /// The same for a remove or a despawn.
+    #[inline(never)]
+    pub(super) fn pass_nothing(self, target: Entity, shape: &'static Shape, caller: Caller) {
+        let origin = self.journal.origin;
+        self.commands().queue(move |world: &mut World| {
+            apply_passed(world, Owned::nothing(shape), target, caller, origin);
+        });
+    }
+
+    /// The same for a chain, which must fit a packet.
+    #[inline(never)]
+    pub(super) fn pass_chain(self, target: Entity, chain: Owned, callers: Callers) {
+        let operation = Operation::new(chain.shape(), callers, self.journal.origin);
+        match chain.shape().layout {
+            it if Packet::<64>::fits(it) => self.queue_packet::<64>(target, chain, operation),
+            it if Packet::<256>::fits(it) => self.queue_packet::<256>(target, chain, operation),
+            _ => self.queue_packet::<LARGEST_PACKET>(target, chain, operation),
         }
     }
 
-    #[inline(never)]
-    fn queue<const N: usize>(self, target: Entity, mut packet: Packet<N>, callers: Callers) {
-        let origin = self.journal.origin;
+    fn queue_packet<const N: usize>(self, target: Entity, chain: Owned, operation: Operation) {
+        let mut packet = Packet::<N>::new(chain);
         self.commands().queue(move |world: &mut World| {
-            if let Some(value) = packet.take() {
-                apply_passed(world, value, target, callers, origin);
+            if let Some(chain) = packet.take() {
+                apply_passed_chain(world, &operation, chain, target);
             }
         });
     }

@@ -81,7 +81,7 @@ impl FinalApply {
     const DUE: u8 = 1;
     const MISSING: u8 = 2;
 
-    /// A system to run after every sync point.
+    /// A system to run after every sync point, and after all that may leave commands in the world's queue.
     pub(super) fn witness(&self) -> ScheduleSystem {
         #[derive(Default)]
         struct Witness(Option<FinalApply>);

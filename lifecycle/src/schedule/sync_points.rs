@@ -119,6 +119,8 @@ struct History {
 struct Gates {
     /// Every sync point, with the flags of one that may be skipped.
     sync_points: Vec<(SystemKey, Option<Vec<DirtyFlag>>)>,
+    /// The systems whose feed is unknown.
+    unknown: Vec<SystemKey>,
     /// Each sync point before a gate that has an unknown feed, and the systems of those.
     flushes: Vec<(SystemKey, Vec<SystemKey>)>,
 }
@@ -152,7 +154,9 @@ impl GatePass {
 
             let (node, system) = (NodeId::System(key), &mut graph.systems[key]);
             if system.system_type() != TypeId::of::<ApplyDeferred>() {
-                (self.feeds.entry(key)).or_insert_with(|| Feed::of(system, world));
+                let feed = (self.feeds.entry(key)).or_insert_with(|| Feed::of(system, world));
+                plan.unknown
+                    .extend(matches!(feed, Feed::Unknown).then_some(key));
                 history.before.grow_and_insert(place);
             } else {
                 let places = || history.before.difference(&history.synced);
@@ -224,6 +228,9 @@ impl ScheduleBuildPass for GatePass {
             let final_apply = FinalApply::default();
             (add_helper(graph, final_apply.witness()), final_apply)
         });
+        for system in plan.unknown {
+            dependencies.add_edge(system, *witness);
+        }
         for (sync_point, flags) in plan.sync_points {
             dependencies.add_edge(sync_point, *witness);
             if let Some(conditions) = graph.systems.get_conditions_mut(sync_point) {

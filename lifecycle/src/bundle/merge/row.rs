@@ -10,7 +10,7 @@ use bevy_ecs::{
     ptr::OwningPtr,
 };
 
-use crate::bundle::{List, field::own};
+use crate::bundle::List;
 
 /// The unit of memory that rows are made of. A component that needs more alignment is not merged.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub(in crate::bundle) unsafe fn copy_out<L: List>(
     cells: &[Cell],
 ) {
     // SAFETY: The caller vouches for the bundle, and applies what is left of its effect.
-    unsafe { L::take(own(bundle.cast()), &mut copier(row, cells)) };
+    unsafe { L::take(bundle.cast(), &mut copier(row, cells)) };
 }
 
 /// # Safety

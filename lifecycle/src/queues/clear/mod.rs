@@ -26,7 +26,7 @@ pub struct Permanent;
 /// It spares [`Permanent`] entities, their descendants, and the entities that Bevy uses for
 /// resources, observers and registered systems. A spared child is detached from a parent that goes.
 /// Disabled entities go too, and so do an engine's own, such as the window, unless you mark them.
-/// For a filtered clear, use Bevy's [`World::despawn_all`].
+/// For a filtered clear, use [`DeferredCommands::despawn_all`](crate::DeferredCommands::despawn_all).
 ///
 /// What observers spawn or queue in answer is cleared as well, and the queues are left empty.
 ///
@@ -78,7 +78,7 @@ fn clear_once(world: &mut World) -> usize {
     let roots = doomed
         .iter()
         .copied()
-        .filter(|&entity| world.get::<ChildOf>(entity).is_none());
+        .filter(|&entity| (world.get_entity(entity)).is_ok_and(|it| !it.contains::<ChildOf>()));
     despawn_now(world, roots.collect::<Vec<_>>());
     let rest = doomed
         .iter()

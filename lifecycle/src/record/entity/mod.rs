@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     apply::{Caller, Callers, Site},
-    bundle::{Kind, Link, List, Owned, Parts, Shape},
+    bundle::{Held, Kind, Link, List, Owned, Parts, Shape},
     journal::Journal,
 };
 
@@ -168,7 +168,8 @@ impl<'a> DeferredEntityCommands<'a> {
             let target = self.id();
             self.route().despawn_tracked(target);
         } else {
-            self.record(Owned::nothing(Shape::DESPAWN), Callers::QUIET);
+            // A journal has one lane of despawns, so none is attached.
+            self.record_nothing(Shape::DESPAWN, None, false);
         }
     }
 
@@ -233,7 +234,7 @@ impl<'a> DeferredEntityCommands<'a> {
             self.place = self.journal.add::<B, true>(None, bundle, None, false);
         } else {
             let (id, route) = self.begin_passed_spawn();
-            route.pass_bundle::<B, true>(id, bundle, Callers::QUIET);
+            route.pass_bundle::<B, true>(id, Held::new(bundle), None);
         }
     }
 
@@ -260,7 +261,7 @@ impl<'a> DeferredEntityCommands<'a> {
         } else if takes_lane(self.journal, Layout::new::<B>()) {
             (self.journal).add::<B, false>(Some(target), bundle, caller, self.attached);
         } else {
-            (self.route()).pass_bundle::<B, false>(target, bundle, Callers::One(caller));
+            (self.route()).pass_bundle::<B, false>(target, Held::new(bundle), caller);
         }
         self
     }
@@ -272,13 +273,41 @@ impl<'a> DeferredEntityCommands<'a> {
             let target = self.id();
             self.route().remove_tracked::<B>(target, caller);
         } else {
-            let nothing = Owned::nothing(const { &Shape::removing::<B>() });
-            self.record(nothing, Callers::One(caller));
+            self.record_nothing(const { &Shape::removing::<B>() }, caller, self.attached);
         }
         self
     }
 
-    /// Records a change whose type need not be known.
+    /// Records a part of a chain at once. For a budget, the later ones go with the first.
+    #[track_caller]
+    pub(super) fn record_tracked_part(
+        &mut self,
+        bundle: impl Bundle,
+        caller: Caller,
+        is_first: bool,
+    ) {
+        let (target, mut route) = (self.id(), self.route());
+        route.attached |= !is_first;
+        route.insert_tracked(target, bundle, caller);
+    }
+
+    /// Records a remove or a despawn.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn record_nothing(&mut self, shape: &'static Shape, caller: Caller, attached: bool) {
+        let target = self.id();
+        if self.journal.bypasses_lanes() {
+            self.route().pass_nothing(target, shape, caller);
+        } else {
+            (self.journal).add_owned(
+                Some(target),
+                Owned::nothing(shape),
+                Callers::One(caller),
+                attached,
+            );
+        }
+    }
+
+    /// Records a chain, or a part of one.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn record(&mut self, value: Owned, callers: Callers) {
         let (kind, in_lane) = (
@@ -288,18 +317,16 @@ impl<'a> DeferredEntityCommands<'a> {
         if kind != Kind::Spawn {
             let target = self.id();
             if in_lane {
-                // A journal has one lane of despawns.
-                let attached = self.attached && kind != Kind::Despawn;
                 self.journal
-                    .add_owned(Some(target), value, callers, attached);
+                    .add_owned(Some(target), value, callers, self.attached);
             } else {
-                self.route().pass(target, value, callers);
+                self.route().pass_chain(target, value, callers);
             }
         } else if in_lane {
             self.place = self.journal.add_owned(None, value, callers, false);
         } else {
             let (id, route) = self.begin_passed_spawn();
-            route.pass(id, value, callers);
+            route.pass_chain(id, value, callers);
         }
     }
 
