@@ -25,7 +25,7 @@ pub enum Op {
     Hierarchy(u8),
     /// A relationship other than `ChildOf`.
     Relate(u8),
-    /// A change with a component whose requirement comes late, or the registration of that.
+    /// An insert whose requirement comes late: one that misses, one that follows the registration, or neither.
     Late(u8),
     /// A method that goes to Bevy's own commands.
     Fallback(u8),

@@ -296,16 +296,21 @@ macro_rules! interpreter {
                         _ => entity.despawn_related::<Crew>(),
                     };
                 }
-                Op::Late(0) => {
-                    // These miss, so Bevy does not register their bundles.
-                    let doomed = $commands.spawn(label).id();
-                    $commands.entity(doomed).despawn();
-                    $commands.entity(doomed).try_insert(Late);
+                Op::Late(case) => {
+                    let mut target = target;
+                    if case < 2 {
+                        // These miss, so Bevy does not register their bundles.
+                        target = $commands.spawn(label).id();
+                        $commands.entity(target).despawn();
+                    } else if case < 4 {
+                        $commands.queue(|world: &mut World| _ = world.try_register_required_components::<Late, Echo>());
+                    }
+                    match v % 2 {
+                        0 => _ = $commands.entity(target).try_insert(Late),
+                        _ if tuples => _ = $commands.entity(target).try_insert((Tag, Late)),
+                        _ => _ = $commands.entity(target).try_insert(Tag).try_insert(Late),
+                    }
                 }
-                Op::Late(1) => $commands.queue(|world: &mut World| _ = world.try_register_required_components::<Late, Echo>()),
-                Op::Late(2) => _ = $commands.entity(target).try_insert(Late),
-                Op::Late(_) if tuples => _ = $commands.entity(target).try_insert((Tag, Late)),
-                Op::Late(_) => _ = $commands.entity(target).try_insert(Tag).try_insert(Late),
                 Op::Fallback(method) => {
                     let helper = |entity: &mut EntityCommands| _ = entity.insert(B(v));
                     let mut entity = $commands.entity(target);

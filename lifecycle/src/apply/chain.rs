@@ -1,7 +1,7 @@
 //! Applies the parts of a chain to one entity, in as few archetype moves as nobody can tell.
 //!
 //! Two bundle types are built for that: the whole chain, and its *tail*, which is all but the first
-//! part. That is the one which hooks and observers most often see.
+//! part, since that part is the one that hooks and observers most often see.
 
 use bevy_ecs::prelude::*;
 

@@ -2,10 +2,10 @@
 
 mod entry;
 mod forward;
+mod record;
 mod related;
 
 use core::{
-    alloc::Layout,
     cell::{Cell, OnceCell},
     mem::MaybeUninit,
     ops::{Deref, DerefMut},
@@ -18,12 +18,12 @@ pub use self::entry::DeferredEntryCommands;
 use super::{
     chain::{Chain, Part},
     fallback::{AnyFallback, Fallback},
-    route::{Route, takes_lane},
+    route::Route,
     tracked::TRACKING,
 };
 use crate::{
-    apply::{Caller, Callers, Site},
-    bundle::{Held, Kind, Link, List, Owned, Parts, Shape},
+    apply::{Caller, Site},
+    bundle::{Link, List, Shape},
     journal::Journal,
 };
 
@@ -221,125 +221,6 @@ impl<'a> DeferredEntityCommands<'a> {
         callers: &'static [Caller],
     ) -> Chain<'_, 'a, 'p, Rest> {
         Chain::new::<false>(self, list, callers).push::<false>(bundle.checked())
-    }
-
-    /// Records the spawn that this handle was made for.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[track_caller]
-    pub(super) fn record_spawn<B: Bundle>(&mut self, bundle: B) {
-        if const { TRACKING } {
-            let id = self.route().spawn_tracked(bundle);
-            self.entity.set(Some(id));
-        } else if takes_lane(self.journal, Layout::new::<B>()) {
-            self.place = self.journal.add::<B, true>(None, bundle, None, false);
-        } else {
-            let (id, route) = self.begin_passed_spawn();
-            route.pass_bundle::<B, true>(id, Held::new(bundle), None);
-        }
-    }
-
-    #[inline]
-    fn begin_passed_spawn(&mut self) -> (Entity, Route<'_>) {
-        let id = self.allocator.alloc();
-        self.entity.set(Some(id));
-        self.journal.note_passed_id(id);
-        (
-            id,
-            Route {
-                attached: false,
-                ..self.route()
-            },
-        )
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[track_caller]
-    fn record_insert<B: Bundle>(&mut self, bundle: B, caller: Caller) -> &mut Self {
-        let target = self.id();
-        if const { TRACKING } {
-            self.route().insert_tracked(target, bundle, caller);
-        } else if takes_lane(self.journal, Layout::new::<B>()) {
-            (self.journal).add::<B, false>(Some(target), bundle, caller, self.attached);
-        } else {
-            (self.route()).pass_bundle::<B, false>(target, Held::new(bundle), caller);
-        }
-        self
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[track_caller]
-    fn record_remove<B: Bundle>(&mut self, caller: Caller) -> &mut Self {
-        if const { TRACKING } {
-            let target = self.id();
-            self.route().remove_tracked::<B>(target, caller);
-        } else {
-            self.record_nothing(const { &Shape::removing::<B>() }, caller, self.attached);
-        }
-        self
-    }
-
-    /// Records a part of a chain at once. For a budget, the later ones go with the first.
-    #[track_caller]
-    pub(super) fn record_tracked_part(
-        &mut self,
-        bundle: impl Bundle,
-        caller: Caller,
-        is_first: bool,
-    ) {
-        let (target, mut route) = (self.id(), self.route());
-        route.attached |= !is_first;
-        route.insert_tracked(target, bundle, caller);
-    }
-
-    /// Records a remove or a despawn.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn record_nothing(&mut self, shape: &'static Shape, caller: Caller, attached: bool) {
-        let target = self.id();
-        if self.journal.bypasses_lanes() {
-            self.route().pass_nothing(target, shape, caller);
-        } else {
-            (self.journal).add_owned(
-                Some(target),
-                Owned::nothing(shape),
-                Callers::One(caller),
-                attached,
-            );
-        }
-    }
-
-    /// Records a chain, or a part of one.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn record(&mut self, value: Owned, callers: Callers) {
-        let (kind, in_lane) = (
-            value.shape().kind(),
-            takes_lane(self.journal, value.shape().layout),
-        );
-        if kind != Kind::Spawn {
-            let target = self.id();
-            if in_lane {
-                self.journal
-                    .add_owned(Some(target), value, callers, self.attached);
-            } else {
-                self.route().pass_chain(target, value, callers);
-            }
-        } else if in_lane {
-            self.place = self.journal.add_owned(None, value, callers, false);
-        } else {
-            let (id, route) = self.begin_passed_spawn();
-            route.pass_chain(id, value, callers);
-        }
-    }
-
-    /// Records the parts of a chain that has ended early.
-    #[cold]
-    pub(super) fn record_parts(&mut self, parts: Parts, callers: &'static [Caller]) {
-        let attached = self.attached;
-        for (part, callers) in parts.zip(callers.chunks(1)) {
-            self.record(part, Callers::Chain(callers));
-            // For a budget, they are one change.
-            self.attached = true;
-        }
-        self.attached = attached;
     }
 
     /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
