@@ -67,7 +67,9 @@ fn a_dead_target_that_is_an_error_ends_the_flush_at_its_turn() {
     }
 }
 
+/// With these features, commands of ours that change nothing run in between, and flush the world.
 #[test]
+#[cfg(not(any(feature = "track_location", feature = "debugging")))]
 fn what_a_panicking_observer_has_left_lands_after_the_next_change() {
     /// How many `B`s there were when the leftover ran.
     #[derive(Resource)]
@@ -123,9 +125,7 @@ fn what_a_panicking_observer_has_left_lands_after_the_next_change() {
             }),
         ),
     ];
-    // Under `trace`, our changes run within one of Bevy's commands, which ends with a flush.
-    let traced = usize::from(cfg!(feature = "debugging"));
-    for (place, (expected, body)) in bodies.into_iter().enumerate().skip(traced) {
+    for (place, (expected, body)) in bodies.into_iter().enumerate() {
         for system in body {
             let mut world = forgiving_world();
             world.add_observer(|_: On<Add<Tag>>, mut commands: Commands| {

@@ -93,6 +93,7 @@ pub fn play(program: &Program, route: Route, rules: Rules) -> Outcome {
     world.insert_resource(OnDeadTarget::Skip);
     world.insert_resource(Record {
         meddling: program.meddling,
+        echoes: rules.trust,
         ..Record::default()
     });
 

@@ -26,6 +26,8 @@ pub struct Record {
     pub watches: Vec<u8>,
     pub watched: Vec<(Entity, u8)>,
     pub meddling: bool,
+    /// Whether the trusted observers are there.
+    pub echoes: bool,
     pub frame_start: Tick,
 }
 
@@ -93,11 +95,21 @@ pub fn strike(mut world: DeferredWorld, context: HookContext) {
     }
 }
 
+/// An observer of no component also sees the insert of an `Echo`. That is a trusted observer's
+/// command, which may wait until the end of a batch, whoever watches it.
+fn awaits_echo(world: &DeferredWorld, entity: Entity) -> bool {
+    world.resource::<Record>().echoes
+        && (world.get_entity(entity)).is_ok_and(|it| it.contains::<C>() && !it.contains::<Echo>())
+}
+
 /// Adds one of the observers, once: several for one event would run in the order of their ids.
 pub fn watch(world: &mut World, which: u8) {
     macro_rules! observe {
-        ($event:ty) => {
+        ($event:ty $(, unless $skips:ident)?) => {
             _ = world.add_observer(|event: On<$event>, mut world: DeferredWorld| {
+                $(if $skips(&world, event.entity) {
+                    return;
+                })?
                 look(&mut world, stringify!($event), event.entity);
                 if let Some(label) = meddle(&world).filter(|label| label % 7 == 0) {
                     world.commands().spawn(Label(label));
@@ -126,7 +138,7 @@ pub fn watch(world: &mut World, which: u8) {
         10 => observe!(Add<Tag>),
         11 => observe!(Remove<Children>),
         12 => observe!(Discard<ChildOf>),
-        13 => observe!(Discard<()>),
+        13 => observe!(Discard<()>, unless awaits_echo),
         14 => observe!(Add<Children>),
         _ => observe!(Despawn<Children>),
     }
