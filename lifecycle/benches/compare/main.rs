@@ -68,24 +68,9 @@ fn run(options: &Options) -> Result<(), String> {
     }
 
     let rows = select(vec![frames::rows(), builder::rows()]);
-    if !rows.is_empty() {
-        println!("\n| Work | Speed-up | Peer, ns | Ours, ns | Limit, ns |\n|---|--:|--:|--:|--:|");
-    }
-    for row in rows {
-        let timing = row.measure(1, options.runs);
-        let times = timing.times.map(nanoseconds)[..3].join(" | ");
-        println!("| {} | {} | {times} |", row.name, ratio(timing.speed_up));
-    }
-
+    print_fixed_size(&rows, &["Peer", "Ours", "Limit"], options);
     let rows = select(vec![awkward::rows(), crowds::rows()]);
-    if !rows.is_empty() {
-        println!("\n| Work | Speed-up | Peer, ns | Ours, ns |\n|---|--:|--:|--:|");
-    }
-    for row in rows {
-        let timing = row.measure(1, options.runs);
-        let times = timing.times.map(nanoseconds)[..2].join(" | ");
-        println!("| {} | {} | {times} |", row.name, ratio(timing.speed_up));
-    }
+    print_fixed_size(&rows, &["Peer", "Ours"], options);
 
     let rows = select(vec![scaling::growth_rows()]);
     if !rows.is_empty() {
@@ -99,4 +84,17 @@ fn run(options: &Options) -> Result<(), String> {
     }
 
     options.draw(&bars, headline)
+}
+
+/// Measures `rows` that choose their own size, and prints a time for each of `columns`.
+fn print_fixed_size(rows: &[Row], columns: &[&str], options: &Options) {
+    if !rows.is_empty() {
+        println!("\n| Work | Speed-up | {}, ns |", columns.join(", ns | "));
+        println!("|---|{}", "--:|".repeat(columns.len() + 1));
+    }
+    for row in rows {
+        let timing = row.measure(1, options.runs);
+        let times = timing.times.map(nanoseconds)[..columns.len()].join(" | ");
+        println!("| {} | {} | {times} |", row.name, ratio(timing.speed_up));
+    }
 }
