@@ -37,7 +37,6 @@ impl<'w> Applier<'w> {
         Self {
             world,
             tally: Tally::default(),
-
             leftovers: Leftovers::None,
             is_one_command: false,
             merger: None,

@@ -46,7 +46,7 @@ impl Default for Buffer {
 }
 
 impl Buffer {
-    pub(crate) fn new(setup: Setup) -> Self {
+    pub(super) fn new(setup: Setup) -> Self {
         Self {
             journal: Journal::new(setup.flag.clone()),
             stretches: Stretches::default(),

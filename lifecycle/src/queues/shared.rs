@@ -274,7 +274,8 @@ impl SharedQueue {
     }
 
     /// Applies at most `budget` of the changes that are queued now, and then the despawns that were
-    /// waiting for them. Returns whether there were any. A call from within this queue's own flush does nothing, as it would overtake it.
+    /// waiting for them. Returns whether there were any. A call from within this queue's own
+    /// flush does nothing, as it would overtake it.
     pub(super) fn apply(&self, world: &mut World, mut budget: usize) -> bool {
         if self.flushing.swap(true, Ordering::Relaxed) {
             return false;
