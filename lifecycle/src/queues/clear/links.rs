@@ -10,7 +10,7 @@ use bevy_ecs::{
     relationship::RelationshipAccessor,
 };
 
-use super::entities_of;
+use super::holders;
 
 /// How many generations Bevy may be left to despawn by recursion.
 const MAX_RECURSION: u8 = 16;
@@ -94,13 +94,6 @@ impl<'w> Lists<'w> {
         }
     }
 
-    fn holders(&self, list: ComponentId) -> impl Iterator<Item = Entity> + use<'w> {
-        let archetypes = self.world.archetypes().iter();
-        archetypes
-            .filter(move |it| it.contains(list))
-            .flat_map(entities_of)
-    }
-
     /// Adds the entities in one list of `holder` to `sources`.
     #[expect(
         unsafe_code,
@@ -125,7 +118,7 @@ impl<'w> Lists<'w> {
         // The entities from the start to the current one: each with its height so far, and with
         // where its sources begin in `unvisited`.
         let mut path: Vec<(Entity, u8, usize)> = Vec::new();
-        for start in linked().flat_map(|list| self.holders(list)) {
+        for start in linked().flat_map(|list| holders(self.world, list)) {
             unvisited.extend((!spared.contains(&start)).then_some(start));
             loop {
                 let height = if let Some((entity, height, _)) =
@@ -166,7 +159,7 @@ impl<'w> Lists<'w> {
         let children = self.world.component_id::<Children>();
         let (mut long, mut sources) = (Vec::new(), Vec::new());
         for &(list, _) in self.components.iter().filter(|it| Some(it.0) != children) {
-            for holder in self.holders(list) {
+            for holder in holders(self.world, list) {
                 sources.clear();
                 self.read(self.world.entity(holder), list, &mut sources);
                 long.extend((sources.len() >= LONG_LIST).then(|| sources.clone()));

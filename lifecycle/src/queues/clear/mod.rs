@@ -90,11 +90,7 @@ fn clear_once(world: &mut World) -> usize {
 
 /// Every entity, as spared or as doomed.
 fn sort_out(world: &World) -> (EntityHashSet, Vec<Entity>) {
-    let holding = |component: Option<ComponentId>| {
-        let archetypes = world.archetypes().iter();
-        let archetypes = archetypes.filter(move |it| component.is_some_and(|id| it.contains(id)));
-        archetypes.flat_map(entities_of)
-    };
+    let holding = |id: Option<ComponentId>| id.into_iter().flat_map(|id| holders(world, id));
     let mut spared = EntityHashSet::default();
     let mut unvisited: Vec<_> = holding(world.component_id::<Permanent>()).collect();
     while let Some(entity) = unvisited.pop() {
@@ -112,6 +108,13 @@ fn sort_out(world: &World) -> (EntityHashSet, Vec<Entity>) {
     let all = world.archetypes().iter().flat_map(entities_of);
     let doomed = all.filter(|entity| !spared.contains(entity)).collect();
     (spared, doomed)
+}
+
+fn holders(world: &World, component: ComponentId) -> impl Iterator<Item = Entity> {
+    let archetypes = world.archetypes().iter();
+    archetypes
+        .filter(move |it| it.contains(component))
+        .flat_map(entities_of)
 }
 
 fn entities_of(archetype: &Archetype) -> impl Iterator<Item = Entity> {
