@@ -64,8 +64,8 @@ impl Ledger {
         resident::with(world, action)
     }
 
-    pub(crate) fn is_flushing<R: Resource>(&self) -> bool {
-        self.flushing.contains(&TypeId::of::<R>())
+    pub(crate) fn is_flushing(&self, resource: TypeId) -> bool {
+        self.flushing.contains(&resource)
     }
 }
 

@@ -33,7 +33,7 @@
 //! |---|---|
 //! | [`spawn_entity`], [`despawn_entity`] | At once |
 //! | `#[deferred]` | At the next sync point, like `Commands` |
-//! | `#[deferred(staged)]`, [`SpawnQueue`], [`DespawnQueue`] | At [`flush_entity_queues`] |
+//! | `#[deferred(staged)]`, [`SpawnQueue`], [`DespawnQueue`], [`RecycleQueue`] | At [`flush_entity_queues`] |
 //! | `#[deferred(queue = Ui)]` | At [`flush_queue::<Ui>`](flush_queue) |
 //! | [`QueueHandle`], from any thread | At the flush of its [`EntityQueue`] |
 //!
@@ -43,6 +43,7 @@
 //! # Features
 //!
 //! - `app` (default): `LifecyclePlugin`.
+//! - `time` (default): `DespawnAfter`. It turns `app` on.
 //! - `perf-counters`: `flush_counters`, and with `app` the same figures as diagnostics.
 //!
 //! The manual is in the repository's `docs` folder.
@@ -57,6 +58,8 @@ mod faults;
 mod flagged;
 mod journal;
 mod ledger;
+#[cfg(feature = "time")]
+mod lifetime;
 mod plan;
 mod queues;
 mod record;
@@ -67,10 +70,13 @@ mod waiting;
 
 pub use apply::{OnDeadTarget, despawn_entity, spawn_entity};
 pub use lifecycle_macros::{SpawnBundle, deferred};
+#[cfg(feature = "time")]
+pub use lifetime::DespawnAfter;
 pub use plan::{ChangeOrder, trust_watchers};
 pub use queues::{
-    DespawnQueue, EntityQueue, Permanent, QueueHandle, SpawnQueue, Staged, despawn_all_entities,
-    flush_entity_queues, flush_queue, force_flush, has_pending_entities,
+    DespawnQueue, EntityQueue, Permanent, QueueHandle, RecycleCounters, RecycleQueue, SpawnQueue,
+    Staged, despawn_all_entities, enable_recycling, flush_entity_queues, flush_queue, force_flush,
+    has_pending_entities,
 };
 pub use record::{
     DeferredCommands, DeferredEntityCommands, DeferredEntryCommands, DeferredParallelCommands,
@@ -83,12 +89,16 @@ pub use schedule::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
 
 /// The everyday names. None of them clashes with Bevy's prelude.
 pub mod prelude {
+    #[cfg(feature = "time")]
+    #[doc(no_inline)]
+    pub use crate::DespawnAfter;
     #[doc(no_inline)]
     pub use crate::{
         ChangeOrder, DeferredCommands, DeferredEntityCommands, DeferredParallelCommands,
-        DespawnQueue, EntityQueue, OnDeadTarget, Permanent, QueueHandle, ScheduleExt, SpawnBundle,
-        SpawnQueue, Staged, deferred, despawn_all_entities, despawn_entity, flush_entity_queues,
-        flush_queue, force_flush, has_pending_entities, spawn_entity, trust_watchers,
+        DespawnQueue, EntityQueue, OnDeadTarget, Permanent, QueueHandle, RecycleQueue, ScheduleExt,
+        SpawnBundle, SpawnQueue, Staged, deferred, despawn_all_entities, despawn_entity,
+        enable_recycling, flush_entity_queues, flush_queue, force_flush, has_pending_entities,
+        spawn_entity, trust_watchers,
     };
     #[cfg(feature = "app")]
     #[doc(no_inline)]

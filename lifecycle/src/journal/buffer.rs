@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     apply::Applier,
-    bundle::UNNAMED,
+    bundle::{Owned, UNNAMED},
     ledger::Orphans,
     plan::Planner,
     report::{Outcome, Tally},
@@ -163,6 +163,30 @@ impl Buffer {
         }
         self.finish();
         ids
+    }
+
+    /// Whether [`take_value`](Self::take_value) has any left.
+    #[inline]
+    pub(crate) fn has_values(&self) -> bool {
+        !self.journal.log.pending().is_empty()
+    }
+
+    /// Gives up the next value, in a journal of nothing but spawns of one type.
+    #[inline]
+    pub(crate) fn take_value(&mut self) -> Owned<'_> {
+        self.journal.log.advance(1);
+        self.applied_steps += 1;
+        self.journal.lanes[0].take().1
+    }
+
+    /// Spawns the values that are left of such a journal, and shows their ids to `note`.
+    pub(crate) fn apply_rest(&mut self, world: &mut World, note: impl FnOnce(&World, &[Entity])) {
+        if self.has_values() {
+            let taken = self.journal.lanes[0].want_ids();
+            self.apply_steps(&mut Applier::new(world), usize::MAX);
+            note(world, &self.journal.lanes[0].targets()[taken..]);
+        }
+        self.finish();
     }
 
     /// Applies a journal of nothing but despawns, and returns how many distinct targets were alive.

@@ -18,6 +18,7 @@ pub(crate) use self::{
     buffer::{Buffer, Setup, despawn_as_one_command, despawn_now},
     log::DirtyFlag,
     pool::{MAX_SPARES, Parcel, Pool, Spares},
+    retention::Retention,
     stretches::Lender,
 };
 use self::{

@@ -8,7 +8,7 @@ pub(super) const SMALL: usize = 16 << 10;
 const HUGE: usize = 4 << 20;
 
 #[derive(Default)]
-pub(super) struct Retention {
+pub(crate) struct Retention {
     peak: usize,
     /// Flushes in a row that have used little.
     lean: u32,
@@ -23,7 +23,7 @@ impl Retention {
 
     /// Notes a flush of `steps` changes, and may return a size above which to release the memory.
     #[inline]
-    pub(super) fn note_flush(&mut self, steps: usize) -> Option<usize> {
+    pub(crate) fn note_flush(&mut self, steps: usize) -> Option<usize> {
         if steps * 4 >= self.peak {
             let unheard_of = steps > self.peak * 4;
             self.peak = self.peak.max(steps);

@@ -23,7 +23,7 @@ impl Moments {
     /// `Discard` and `Remove`.
     pub(super) const REMOVAL: Self = Self(0b01100);
     /// `Insert` and `Discard`, at which a relationship has its hooks.
-    pub(super) const RELATING: Self = Self(0b00110);
+    pub(super) const REPLACEMENT: Self = Self(0b00110);
     pub(super) const DESPAWN: Self = Self(0b10000);
 
     /// The moments at which a component has a hook.

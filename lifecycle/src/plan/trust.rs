@@ -92,7 +92,8 @@ pub(super) fn is_hierarchy(component: &ComponentInfo) -> bool {
 /// relationship give a result that depends on the order, which the planner keeps only for `ChildOf`.
 fn can_be_trusted(component: &ComponentInfo) -> bool {
     // Bevy tells of a relationship only once both of its sides are registered.
-    let may_relate = !component.mutable() && Moments::hooked(component).contains(Moments::RELATING);
+    let may_relate =
+        !component.mutable() && Moments::hooked(component).contains(Moments::REPLACEMENT);
     is_hierarchy(component)
         || !(may_relate
             || is_any_of(

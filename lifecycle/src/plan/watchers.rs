@@ -30,6 +30,8 @@ pub(crate) enum Subject {
     Despawn(ArchetypeId),
     /// An insert whose bundle has no id yet.
     Unregistered,
+    /// A new value on an old entity, which stands for a despawn and a spawn.
+    Reuse,
 }
 
 impl Subject {
@@ -40,6 +42,7 @@ impl Subject {
             Self::Insert(_) | Self::Unregistered => Moments::ARRIVAL.with(Moments::DISCARD),
             Self::Remove(_) => Moments::REMOVAL,
             Self::Despawn(_) => Moments::REMOVAL.with(Moments::DESPAWN),
+            Self::Reuse => Moments::ALL,
         }
     }
 
@@ -49,7 +52,7 @@ impl Subject {
             Self::Spawn(id) | Self::Insert(id) => bundle(id).contributed_components(),
             Self::Remove(id) => bundle(id).explicit_components(),
             Self::Despawn(id) => world.archetypes()[id].components(),
-            Self::Unregistered => &[],
+            Self::Unregistered | Self::Reuse => &[],
         }
     }
 
@@ -75,6 +78,20 @@ pub(crate) fn may_be_watched(world: &World, explicit: &[ComponentId], spawns: bo
     let mut inquiry = Inquiry::new(world, Subject::Unregistered);
     inquiry.ask_all(&required.chain(explicit.iter().copied()).collect::<Vec<_>>());
     inquiry.verdict.audience == Audience::Anybody || (inquiry.verdict.is_personal() && !spawns)
+}
+
+/// Who would miss that an entity of these components is reused, apart from its own observers.
+pub(super) fn audience_of_reuse(world: &World, components: &[ComponentId]) -> Audience {
+    let mut inquiry = Inquiry::new(world, Subject::Reuse);
+    inquiry.ask_all(components);
+    inquiry.verdict.audience
+}
+
+/// Who watches these very components at these moments, apart from the observers of single entities.
+pub(super) fn audience_at(world: &World, moments: Moments, components: &[ComponentId]) -> Audience {
+    let mut inquiry = Inquiry::new(world, Subject::Unregistered);
+    inquiry.ask(moments, components);
+    inquiry.verdict.audience
 }
 
 /// Who sees the changes of a [`Subject`].
@@ -222,6 +239,11 @@ impl<'w> Inquiry<'w> {
             return self.hear(|_| false);
         };
         let mut hooks = Moments::hooked(info).among(moments);
+        // A reused entity's relationships are inserted again, so their hooks miss nothing.
+        if matches!(self.verdict.subject, Subject::Reuse) && info.relationship_accessor().is_some()
+        {
+            hooks = hooks.without(Moments::REPLACEMENT);
+        }
         if hooks.is_empty() {
             return;
         }

@@ -2,13 +2,14 @@
 
 use bevy_ecs::prelude::*;
 
-use super::{DespawnQueue, Registry, SpawnQueue, Staged, owned::OwnedQueue};
+use super::{DespawnQueue, Registry, Roster, SpawnQueue, Staged, owned::OwnedQueue};
 use crate::{
     ledger::Ledger,
     report::{self, Outcome},
 };
 
-/// Applies [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue), then [`DespawnQueue`].
+/// Applies [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue), then [`DespawnQueue`],
+/// then each [`RecycleQueue`](crate::RecycleQueue).
 ///
 /// Schedule it between stages, or let `LifecyclePlugin` do so. A missing resource is an empty
 /// queue. With nothing queued it allocates nothing, and takes a lock only while the memory of a
@@ -55,8 +56,8 @@ pub fn flush_queue<Q: 'static>(world: &mut World) {
 
 /// Applies every queue of the world, whatever its flag and budget: for snapshots and set-up code.
 ///
-/// [`SpawnQueue`] goes first and [`DespawnQueue`] last. A plain `#[deferred]` system is no queue
-/// in this sense: its changes land at its sync point.
+/// [`SpawnQueue`] goes first, and [`DespawnQueue`] and the [`RecycleQueue`](crate::RecycleQueue)s
+/// last. A plain `#[deferred]` system is no queue in this sense: its changes land at its sync point.
 pub fn force_flush(world: &mut World) {
     let mut executed = flush_spawns(world);
     Registry::recover(world);
@@ -67,7 +68,8 @@ pub fn force_flush(world: &mut World) {
     finish(world, executed);
 }
 
-/// Whether [`SpawnQueue`], [`DespawnQueue`] or any [`EntityQueue`](crate::EntityQueue) holds work.
+/// Whether [`SpawnQueue`], [`DespawnQueue`], any [`EntityQueue`](crate::EntityQueue) or any
+/// [`RecycleQueue`](crate::RecycleQueue) holds work.
 ///
 /// It can be used as a run condition, for instance to keep a loading screen up.
 pub fn has_pending_entities(world: &World) -> bool {
@@ -78,6 +80,7 @@ pub fn has_pending_entities(world: &World) -> bool {
             .get_resource::<DespawnQueue>()
             .is_some_and(|queue| !queue.is_empty())
         || Registry::has_pending(world)
+        || Roster::has_pending(world)
 }
 
 fn flush_spawns(world: &mut World) -> bool {
@@ -93,11 +96,13 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
     queue.is_some_and(|queue| queue.apply(world, queue.budget().unwrap_or(usize::MAX)))
 }
 
+/// Recycling comes last, so that what else is queued for a retired entity does not hit its successor.
 fn flush_despawns(world: &mut World) -> bool {
     // Called from within the staged queue's flush, despawns would overtake their own spawns.
     let staged = Registry::get(world).and_then(Registry::find::<Staged>);
     !staged.is_some_and(|queue| queue.is_flushing())
-        && OwnedQueue::flush_resource(world, |queue: &mut DespawnQueue| &mut queue.0)
+        && (OwnedQueue::flush_resource(world, |queue: &mut DespawnQueue| &mut queue.0)
+            | Roster::flush(world))
 }
 
 fn finish(world: &mut World, executed: bool) {

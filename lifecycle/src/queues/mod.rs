@@ -1,4 +1,4 @@
-//! The queues that a game flushes itself: two plain resources, and the shared ones by name.
+//! The queues that a game flushes itself: plain resources, and the shared ones by name.
 
 mod clear;
 mod despawn_queue;
@@ -6,6 +6,7 @@ mod entity_queue;
 mod flush;
 mod handle;
 mod owned;
+mod recycle;
 mod registry;
 mod shared;
 mod spawn_queue;
@@ -15,6 +16,8 @@ pub use despawn_queue::DespawnQueue;
 pub use entity_queue::{EntityQueue, Staged};
 pub use flush::{flush_entity_queues, flush_queue, force_flush, has_pending_entities};
 pub use handle::QueueHandle;
+pub(crate) use recycle::Roster;
+pub use recycle::{RecycleCounters, RecycleQueue, enable_recycling};
 pub(crate) use registry::Registry;
 pub(crate) use shared::{SharedQueue, Turns};
 pub use spawn_queue::SpawnQueue;

@@ -1,4 +1,4 @@
-//! What [`SpawnQueue`](super::SpawnQueue) and [`DespawnQueue`](super::DespawnQueue) share.
+//! What the queues that are plain resources share.
 
 use core::{any::TypeId, mem};
 
@@ -49,10 +49,20 @@ impl OwnedQueue {
     }
 
     #[inline]
-    fn rest(&mut self) {
+    pub(super) fn rest(&mut self) {
         if let Some(buffer) = self.buffer.get() {
             buffer.rest();
         }
+    }
+
+    /// Lowers the flag, and gives up the buffer for a flush.
+    pub(super) fn take_buffer(&mut self) -> Option<Box<Buffer>> {
+        mem::take(self).buffer.get().take()
+    }
+
+    /// Keeps an empty buffer for its memory, unless the flush has made another necessary.
+    pub(super) fn return_buffer(&mut self, buffer: Box<Buffer>) {
+        self.buffer.get().get_or_insert(buffer);
     }
 
     /// Flushes the queue in resource `R`, and returns whether it held work. The resource stays in
@@ -71,32 +81,29 @@ impl OwnedQueue {
             queue.rest();
             return false;
         }
-        let Some(flush) = Flush::begin::<R>(world) else {
+        let Some(flush) = Flush::begin(world, TypeId::of::<R>()) else {
             return false;
         };
         let queue = queue_of(flush.0.resource_mut::<R>().into_inner());
-        let Some(mut buffer) = mem::take(queue).buffer.get().take() else {
+        let Some(mut buffer) = queue.take_buffer() else {
             return false;
         };
         buffer.apply(flush.0);
         drop(flush);
         if let Some(resource) = world.get_resource_mut::<R>() {
-            queue_of(resource.into_inner())
-                .buffer
-                .get()
-                .get_or_insert(buffer);
+            queue_of(resource.into_inner()).return_buffer(buffer);
         }
         true
     }
 }
 
 /// Marks a resource queue as being flushed, however that ends.
-struct Flush<'w>(&'w mut World);
+pub(super) struct Flush<'w>(pub(super) &'w mut World);
 
 impl<'w> Flush<'w> {
-    fn begin<R: Resource>(world: &'w mut World) -> Option<Self> {
+    pub(super) fn begin(world: &'w mut World, resource: TypeId) -> Option<Self> {
         Ledger::with(world, |ledger| {
-            (!ledger.is_flushing::<R>()).then(|| ledger.flushing.push(TypeId::of::<R>()))
+            (!ledger.is_flushing(resource)).then(|| ledger.flushing.push(resource))
         })?;
         Some(Self(world))
     }

@@ -1,11 +1,11 @@
-//! A world's shared queues, by name.
+//! A world's shared queues by name, and the list of its recycling queues.
 
 use core::any::{TypeId, type_name};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use bevy_ecs::{prelude::*, utils::prelude::ShortName, world::WorldId};
 
-use super::{SharedQueue, Staged};
+use super::{Roster, SharedQueue, Staged};
 use crate::{ledger::Ledger, resident};
 
 /// Outlives the `EntityQueue` resources, so that systems and handles keep working when one is
@@ -14,6 +14,7 @@ use crate::{ledger::Ledger, resident};
 pub(crate) struct Registry {
     world: WorldId,
     queues: Vec<(TypeId, Arc<SharedQueue>)>,
+    pub(super) recyclers: Roster,
 }
 
 /// The queues whose registry is gone, while a system still records to them. A system cannot change
@@ -40,6 +41,7 @@ impl FromWorld for Registry {
         Self {
             world: world.id(),
             queues,
+            recyclers: Roster::default(),
         }
     }
 }

@@ -23,6 +23,9 @@ pub struct FlushCounters {
     pub spawned: u64,
     /// Despawns that found their entity alive. Descendants that went with it are not counted.
     pub despawned: u64,
+    /// Values that a [`RecycleQueue`](crate::RecycleQueue) wrote over a retired entity. They count as
+    /// neither spawned nor despawned.
+    pub reused: u64,
     /// Inserts that found their entity alive.
     pub inserted: u64,
     /// Removes that found their entity alive.
@@ -41,6 +44,7 @@ impl FlushCounters {
         self.skipped += other.skipped;
         self.spawned += other.spawned;
         self.despawned += other.despawned;
+        self.reused += other.reused;
         self.inserted += other.inserted;
         self.removed += other.removed;
         self.missed += other.missed;
@@ -89,6 +93,7 @@ impl Tally {
             Outcome::Skipped => &mut self.0.skipped,
             Outcome::Spawned => &mut self.0.spawned,
             Outcome::Despawned => &mut self.0.despawned,
+            Outcome::Reused => &mut self.0.reused,
             Outcome::Inserted => &mut self.0.inserted,
             Outcome::Removed => &mut self.0.removed,
             Outcome::Missed => &mut self.0.missed,

@@ -7,7 +7,7 @@ use bevy_ecs::prelude::*;
 use super::counters::FlushCounters;
 use crate::ledger::Ledger;
 
-static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 8] = [
+static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 9] = [
     (DiagnosticPath::const_new("lifecycle/executed"), |it| {
         it.executed
     }),
@@ -19,6 +19,9 @@ static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 8] = [
     }),
     (DiagnosticPath::const_new("lifecycle/despawned"), |it| {
         it.despawned
+    }),
+    (DiagnosticPath::const_new("lifecycle/reused"), |it| {
+        it.reused
     }),
     (DiagnosticPath::const_new("lifecycle/inserted"), |it| {
         it.inserted

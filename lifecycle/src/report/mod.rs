@@ -22,6 +22,7 @@ pub(crate) enum Outcome {
     Skipped,
     Spawned,
     Despawned,
+    Reused,
     Inserted,
     Removed,
     Missed,

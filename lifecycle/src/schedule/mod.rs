@@ -1,5 +1,7 @@
-//! Decides when flushes run: sync points that skip themselves, and the plugin.
+//! Decides when flushes run: sync points that skip themselves, the plugin, and its countdowns.
 
+#[cfg(feature = "time")]
+mod countdown;
 mod gate;
 #[cfg(feature = "app")]
 mod plugin;

@@ -16,7 +16,8 @@ use super::{ScheduleExt, sync_points::SkipsIdleSyncPoints};
 use crate::{
     plan::trust_watchers,
     queues::{
-        DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush_entity_queues, flush_queue,
+        DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, enable_recycling,
+        flush_entity_queues, flush_queue,
     },
 };
 
@@ -55,6 +56,8 @@ pub struct LifecyclePlugin {
     trust_earlier_plugins: bool,
     /// The schedule of each named queue, and a function that adds the queue and returns its flush.
     queues: Vec<(InternedScheduleLabel, fn(&mut App) -> Systems)>,
+    /// A function that adds each recycling queue.
+    recyclers: Vec<fn(&mut World)>,
 }
 
 impl Default for LifecyclePlugin {
@@ -64,6 +67,7 @@ impl Default for LifecyclePlugin {
             flush_between_stages: true,
             trust_earlier_plugins: false,
             queues: Vec::new(),
+            recyclers: Vec::new(),
         }
     }
 }
@@ -88,6 +92,17 @@ impl LifecyclePlugin {
         self
     }
 
+    /// Adds [`RecycleQueue<T>`](crate::RecycleQueue), which is flushed between the stages.
+    ///
+    /// `Keep` is a bundle of the components that the engine adds after a spawn, or `()`. They do not
+    /// prevent reuse, and keep their values. An entity with a `Transform` is reused only with
+    /// [`trust_earlier_plugins`](Self::trust_earlier_plugins).
+    #[must_use]
+    pub fn with_recycling<T: Bundle, Keep: Bundle>(mut self) -> Self {
+        self.recyclers.push(enable_recycling::<T, Keep>);
+        self
+    }
+
     /// Whether to call [`ScheduleExt::skip_idle_sync_points`] on the app's schedules. It is on by
     /// default.
     #[must_use]
@@ -99,7 +114,8 @@ impl LifecyclePlugin {
     /// Whether to run [`LifecycleFlush`] after each stage. It is on by default.
     ///
     /// Running a schedule costs some thousand instructions even when it has nothing to do. A game
-    /// that uses no shared queue can turn this off. What is queued then lands at the end of the frame.
+    /// that uses no shared queue can turn this off. What is queued then lands at the end of the frame,
+    /// or with the next `DespawnAfter` that runs out.
     #[must_use]
     pub fn flush_between_stages(mut self, flush: bool) -> Self {
         self.flush_between_stages = flush;
@@ -138,6 +154,7 @@ impl Plugin for LifecyclePlugin {
         app.init_resource::<SpawnQueue>()
             .init_resource::<DespawnQueue>();
         add_queue::<Staged>(app);
+        self.recyclers.iter().for_each(|add| add(app.world_mut()));
         let mut flushes = vec![(LifecycleFlush.intern(), flush_entity_queues.into_configs())];
         for &(schedule, add) in &self.queues {
             let flush = match flushes.iter().position(|&(other, _)| other == schedule) {
@@ -157,10 +174,16 @@ impl Plugin for LifecyclePlugin {
         let (between_stages, skip) = (self.flush_between_stages, self.skip_idle_sync_points);
         // Interning takes a global lock, so it is done once.
         let (flush, marker) = (LifecycleFlush.intern(), SkipsIdleSyncPoints.intern());
+        #[cfg(feature = "time")]
+        let (countdowns, mut prepare_countdown) = super::countdown::add(app, between_stages);
+        #[cfg(not(feature = "time"))]
+        let countdowns = [];
         let begin_frame = move |world: &mut World| {
             if between_stages {
-                flush_after_each_stage(world, flush);
+                flush_after_each_stage(world, flush, &countdowns);
             }
+            #[cfg(feature = "time")]
+            prepare_countdown(world);
             if skip {
                 gate_new_schedules(world, marker);
             }
@@ -188,12 +211,18 @@ fn add_queue<Q: 'static>(app: &mut App) {
     Registry::queue::<Q>(app.world_mut()).mark_scheduled();
 }
 
-fn flush_after_each_stage(world: &mut World, flush: InternedScheduleLabel) {
+/// The `countdowns` are no stages. Each finds its own place again.
+fn flush_after_each_stage(
+    world: &mut World,
+    flush: InternedScheduleLabel,
+    countdowns: &[InternedScheduleLabel],
+) {
     let weave = |labels: &mut Vec<InternedScheduleLabel>| {
-        let woven = |pair: &[_]| matches!(*pair, [stage, next] if stage != flush && next == flush);
-        if !labels.chunks(2).all(woven) {
-            let stages = labels.iter().filter(|&&label| label != flush);
-            *labels = stages.flat_map(|&stage| [stage, flush]).collect();
+        let others = labels.iter().filter(|label| !countdowns.contains(label));
+        let stages = others.clone().filter(|&&label| label != flush);
+        let woven = stages.flat_map(|&stage| [stage, flush]);
+        if !others.copied().eq(woven.clone()) {
+            *labels = woven.collect();
         }
     };
     if let Some(mut order) = world.get_resource_mut::<MainScheduleOrder>() {

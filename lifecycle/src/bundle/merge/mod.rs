@@ -8,6 +8,7 @@ mod offers;
 mod recipes;
 mod row;
 mod slots;
+mod unpacked;
 
 use core::{mem, ptr::NonNull};
 

@@ -134,6 +134,13 @@ impl Lane {
         ids.push(id);
     }
 
+    /// Makes each pending spawn leave its id in the targets, and returns the place of the first.
+    pub(super) fn want_ids(&mut self) -> usize {
+        let (taken, pending) = (self.values.taken(), self.pending());
+        self.targets.get_mut().resize(taken + pending, UNNAMED);
+        taken
+    }
+
     /// Every target, applied or not.
     pub(super) fn targets(&mut self) -> &mut Vec<Entity> {
         self.targets.get_mut()

@@ -2,6 +2,8 @@
 
 mod links;
 
+use core::any::TypeId;
+
 use bevy_ecs::{
     archetype::Archetype,
     component::{ComponentId, Mutable},
@@ -11,7 +13,7 @@ use bevy_ecs::{
     system::SystemIdMarker,
 };
 
-use super::{DespawnQueue, Registry, SpawnQueue, force_flush, has_pending_entities};
+use super::{DespawnQueue, Registry, Roster, SpawnQueue, force_flush, has_pending_entities};
 use crate::{journal::despawn_now, ledger::Ledger, resident::Lodger};
 
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
@@ -55,6 +57,7 @@ pub fn despawn_all_entities(world: &mut World) -> usize {
     // A queue in the middle of its flush could not be applied, and lands after the clear.
     discard(world, SpawnQueue::clear);
     discard(world, DespawnQueue::clear);
+    Roster::discard(world);
     for queue in Registry::all(world).filter(|queue| !queue.is_flushing()) {
         queue.discard();
     }
@@ -62,7 +65,7 @@ pub fn despawn_all_entities(world: &mut World) -> usize {
 }
 
 fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut R)) {
-    if !Ledger::with(world, |ledger| ledger.is_flushing::<R>())
+    if !Ledger::with(world, |ledger| ledger.is_flushing(TypeId::of::<R>()))
         && let Some(mut queue) = world.get_resource_mut::<R>()
     {
         clear(&mut queue);

@@ -1,0 +1,209 @@
+//! Finds a retired entity for each new value. No choice depends on a hash or an address, so equal runs
+//! make equal pairs.
+
+use std::collections::VecDeque;
+
+use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*};
+use bevy_platform::hash::FixedHasher;
+use indexmap::{IndexMap, IndexSet};
+
+use super::fit::{Body, Flaw, Keep, Leave, Method, Refit, Refusal, is_watched, those};
+
+/// The components that a value brings. Two values of one type differ in it by their optional fields.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Outfit(u32);
+
+impl Outfit {
+    /// That of a value which could not be taken apart.
+    pub(crate) const UNKNOWN: Self = Self(u32::MAX);
+}
+
+#[derive(Default)]
+pub(crate) struct Pairing {
+    outfits: IndexSet<Box<[ComponentId]>, FixedHasher>,
+    groups: IndexMap<(ArchetypeId, Outfit), Group, FixedHasher>,
+    /// The group of the last entity, which is likely to be that of the next.
+    recent: usize,
+    /// The groups that entities wait in.
+    open: Vec<usize>,
+    /// Who watches is asked anew in each flush.
+    flush: u64,
+}
+
+/// Entities that are alike as far as reuse goes.
+struct Group {
+    kept: Vec<ComponentId>,
+    flaw: Option<Flaw>,
+    refusal: Judged<Option<Refusal>>,
+    refits: Vec<(Outfit, Refit, Judged<Leave>)>,
+    /// Each with its place among the retired.
+    waiting: VecDeque<(Entity, usize)>,
+    refused: u64,
+}
+
+/// An answer, and the flush that it holds for.
+struct Judged<T>(Option<(u64, T)>);
+
+impl<T: Copy> Judged<T> {
+    #[inline]
+    fn get(&mut self, flush: u64, judge: impl FnOnce() -> T) -> T {
+        match self.0 {
+            Some((judged, answer)) if judged == flush => answer,
+            _ => self.0.insert((flush, judge())).1,
+        }
+    }
+}
+
+/// A retired entity that a value can take.
+pub(crate) struct Pair<'a> {
+    pub(crate) entity: Entity,
+    /// Among the retired.
+    pub(crate) place: usize,
+    pub(crate) method: Method<'a>,
+    /// Those of the value.
+    pub(crate) components: &'a [ComponentId],
+    /// Whether the entity had another outfit.
+    pub(crate) changes_outfit: bool,
+}
+
+impl Pairing {
+    pub(crate) fn outfit(&mut self, components: &[ComponentId]) -> Outfit {
+        let known = self.outfits.get_index_of(components);
+        Outfit(known.unwrap_or_else(|| self.outfits.insert_full(components.into()).0) as u32)
+    }
+
+    /// Begins a flush.
+    pub(crate) fn begin(&mut self) {
+        self.flush += 1;
+        for group in self.open.drain(..) {
+            self.groups[group].waiting.clear();
+        }
+    }
+
+    /// Lets a retired entity wait for a value, unless it cannot take any.
+    #[inline]
+    pub(crate) fn offer(
+        &mut self,
+        world: &World,
+        (entity, place): (Entity, usize),
+        key @ (archetype, outfit): (ArchetypeId, Outfit),
+        keep: &[Keep],
+    ) -> Result<(), Refusal> {
+        if self.groups.get_index(self.recent).map(|it| *it.0) != Some(key) {
+            self.recent = self.group(world, key, keep);
+        }
+        let group = &mut self.groups[self.recent];
+        let refusal = group.refusal.get(self.flush, || {
+            let watched = || is_watched(world, world.archetypes()[archetype].components());
+            (group.flaw.as_ref().map(|flaw| flaw.0))
+                .or_else(|| watched().then_some(Refusal::Watched))
+                .or((outfit == Outfit::UNKNOWN).then_some(Refusal::Unsuited))
+        });
+        if let Some(refusal) = refusal {
+            group.refused += 1;
+            return Err(refusal);
+        }
+        if group.waiting.is_empty() {
+            self.open.push(self.recent);
+        }
+        group.waiting.push_back((entity, place));
+        Ok(())
+    }
+
+    fn group(&mut self, world: &World, key: (ArchetypeId, Outfit), keep: &[Keep]) -> usize {
+        let entry = self.groups.entry(key);
+        let index = entry.index();
+        entry.or_insert_with(|| {
+            // If it is not known what the value gave, that may have been everything.
+            let given = self.outfits.get_index(key.1.0 as usize);
+            let given = given.map_or(world.archetypes()[key.0].components(), |it| it);
+            let body = Body::new(world, key.0, given);
+            let kept = body.kept(keep);
+            Group {
+                flaw: body.flaw(&kept),
+                kept,
+                refusal: Judged(None),
+                refits: Vec::new(),
+                waiting: VecDeque::new(),
+                refused: 0,
+            }
+        });
+        index
+    }
+
+    #[inline]
+    pub(crate) fn has_offers(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// The entity that has waited longest in a group that suits a value, if possible of its outfit.
+    #[inline]
+    pub(crate) fn pair(&mut self, world: &World, outfit: Outfit) -> Option<Pair<'_>> {
+        loop {
+            let (turn, refit, leave) = self.choose(world, outfit)?;
+            let index = self.open[turn];
+            let (&(archetype, old), group) = self.groups.get_index_mut(index)?;
+            let (entity, place) = group.waiting.pop_front()?;
+            if group.waiting.is_empty() {
+                self.open.remove(turn);
+            }
+            // The watchers of an earlier value may have changed it since it was offered.
+            let location = world.entities().get_spawned(entity);
+            if location.is_ok_and(|it| it.archetype_id == archetype) {
+                return Some(Pair {
+                    entity,
+                    place,
+                    method: self.groups[index].refits[refit].1.method(leave),
+                    components: &self.outfits[outfit.0 as usize],
+                    changes_outfit: old != outfit,
+                });
+            }
+        }
+    }
+
+    /// A place in `open`, one in that group's refits, and what the watchers allow of it.
+    #[inline]
+    fn choose(&mut self, world: &World, outfit: Outfit) -> Option<(usize, usize, Leave)> {
+        let new = self.outfits.get_index(outfit.0 as usize)?;
+        let outfit_of = |&index: &usize| Some(self.groups.get_index(index)?.0.1);
+        let alike = (self.open.iter()).position(|it| outfit_of(it) == Some(outfit));
+        alike
+            .into_iter()
+            .chain(0..self.open.len())
+            .find_map(|turn| {
+                let (&(archetype, old), group) = self.groups.get_index_mut(self.open[turn])?;
+                let known = group.refits.iter().position(|it| it.0 == outfit);
+                let place = known.unwrap_or_else(|| {
+                    let body = Body::new(world, archetype, &self.outfits[old.0 as usize]);
+                    (group.refits).push((outfit, body.refit(new, &group.kept), Judged(None)));
+                    group.refits.len() - 1
+                });
+                let (_, refit, leave) = &mut group.refits[place];
+                let leave = leave.get(self.flush, || refit.judge(world, new));
+                (leave != Leave::Neither).then_some((turn, place, leave))
+            })
+    }
+
+    /// The components for which most entities were refused for this reason.
+    pub(crate) fn blame(&self, world: &World, refusal: Refusal) -> Vec<ComponentId> {
+        let has_it = |group: &Group| group.refusal.0.is_some_and(|it| it.1 == Some(refusal));
+        let groups = self.groups.iter().filter(|(_, group)| has_it(group));
+        let Some((&(archetype, _), group)) = groups.max_by_key(|(_, group)| group.refused) else {
+            return Vec::new();
+        };
+        match &group.flaw {
+            Some(flaw) => flaw.1.clone(),
+            // An observer that names no component watches even the empty list.
+            None if is_watched(world, &[]) => Vec::new(),
+            None => those(world.archetypes()[archetype].components(), |id| {
+                is_watched(world, &[id])
+            }),
+        }
+    }
+
+    /// Forgets what it has found out about archetypes, and the memory that entities have waited in.
+    pub(crate) fn reset(&mut self) {
+        self.groups.clear();
+        self.open.clear();
+    }
+}

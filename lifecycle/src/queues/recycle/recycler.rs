@@ -1,0 +1,228 @@
+//! One flush of a recycling queue, and what it remembers for the next.
+
+use bevy_ecs::{prelude::*, world::WorldId};
+use bevy_platform::cell::SyncCell;
+
+use super::{
+    RecycleCounters, Roster,
+    advice::Advice,
+    births::{Births, Kinship},
+    roster::Member,
+};
+use crate::{
+    apply::{self, Applier, Callers, Operation, Origin},
+    bundle::{Effect, UNNAMED},
+    journal::{Buffer, Retention},
+    plan::{ChangeOrder, Outfit, Pair, Pairing, Refusal},
+};
+
+/// After this many flushes, idle ones too, the table of births is looked at.
+const TIDY_EVERY: u32 = 64;
+/// Stands for a retired entity that is not to be despawned.
+const SPARED: Entity = Entity::PLACEHOLDER;
+
+pub(super) struct Recycler {
+    /// The world that its ids are from.
+    pub(super) world: WorldId,
+    pub(super) births: Births,
+    pairing: Pairing,
+    advice: Advice,
+    despawns: SyncCell<Buffer>,
+    /// For the lists of retired entities.
+    retention: Retention,
+    flushes: u32,
+}
+
+/// What a flush has taken out of its queue.
+pub(super) struct Work {
+    pub(super) member: &'static Member,
+    /// The number of the call that flushes all of the world's recycling queues.
+    pub(super) round: u32,
+    pub(super) values: Box<Buffer>,
+    pub(super) retired: Vec<Entity>,
+    pub(super) counters: RecycleCounters,
+}
+
+impl Recycler {
+    pub(super) fn new(world: &World) -> Self {
+        Self {
+            world: world.id(),
+            births: Births::default(),
+            pairing: Pairing::default(),
+            advice: Advice::default(),
+            despawns: SyncCell::new(Buffer::default()),
+            retention: Retention::default(),
+            flushes: 0,
+        }
+    }
+
+    /// To be called when `Keep` has changed.
+    pub(super) fn reset(&mut self) {
+        self.pairing.reset();
+    }
+
+    pub(super) fn apply(&mut self, world: &mut World, work: &mut Work) {
+        world.flush();
+        let spawn = Operation::new(work.member.reusable.spawn, Callers::QUIET, Origin::UNKNOWN);
+        // Reuse changes the order of queries, and by more where fewer observers prevent it.
+        let is_exact = ChangeOrder::is_exact(world);
+        let is_unpacked = spawn.effect == Effect::Derived && !is_exact;
+        let offered = self.offer(world, work, is_exact);
+
+        let reused = work.counters.reused;
+        if is_unpacked {
+            self.place_archetypes(world, work, &spawn, Pairing::has_offers);
+        } else if self.pairing.has_offers() {
+            self.reuse_plain(world, work, &spawn);
+        }
+        work.counters.surplus += offered - (work.counters.reused - reused);
+
+        self.despawn_rest(world, &work.retired);
+        if is_unpacked {
+            self.place_archetypes(world, work, &spawn, |_| true);
+        }
+        work.values.apply_rest(world, |world, ids| {
+            let outfit = self.plain_outfit(world, &spawn);
+            self.note_spawns(&mut work.counters, ids, outfit);
+        });
+
+        self.births.bound(world);
+        (self.advice).review(world, (work.member.name)(), work.counters, &self.pairing);
+        if self.rest(&mut work.retired) {
+            self.births.tidy(world);
+        }
+    }
+
+    /// Offers each retired entity for reuse, and returns how many were accepted.
+    fn offer(&mut self, world: &World, work: &mut Work, is_exact: bool) -> u64 {
+        self.pairing.begin();
+        let (keep, mut accepted) = (Roster::keep(world, work.member), 0);
+        for (place, entity) in work.retired.iter_mut().enumerate() {
+            // One that is not spawned yet stays in the list, so that its despawn can wait for it.
+            let Ok(location) = world.entities().get_spawned(*entity) else {
+                continue;
+            };
+            let answer = match self.births.retire(*entity, work.round) {
+                Kinship::Own(_) if is_exact => Err(Refusal::Unsuited),
+                Kinship::Own(outfit) => {
+                    let key = (location.archetype_id, outfit);
+                    self.pairing.offer(world, (*entity, place), key, keep)
+                }
+                Kinship::Foreign if Roster::has_reused(world, *entity, work.round) => {
+                    self.births.remove(core::mem::replace(entity, SPARED));
+                    continue;
+                }
+                Kinship::Foreign => Err(Refusal::Foreign),
+                Kinship::Repeat => {
+                    *entity = SPARED;
+                    continue;
+                }
+            };
+            match answer {
+                Ok(()) => accepted += 1,
+                Err(refusal) => *work.counters.of(refusal) += 1,
+            }
+        }
+        accepted
+    }
+
+    /// That of every value, if the type has no optional fields and no other effect.
+    fn plain_outfit(&mut self, world: &World, spawn: &Operation) -> Outfit {
+        let id = (spawn.shape.ty.id_in(world)).filter(|_| spawn.effect == Effect::None);
+        match id.and_then(|id| world.bundles().get(id)) {
+            Some(bundle) => self.pairing.outfit(bundle.explicit_components()),
+            None => Outfit::UNKNOWN,
+        }
+    }
+
+    fn reuse_plain(&mut self, world: &mut World, work: &mut Work, spawn: &Operation) {
+        let outfit = self.plain_outfit(world, spawn);
+        let cx = &mut Applier::new(world);
+        while work.values.has_values()
+            && let Some(pair) = self.pairing.pair(cx.world, outfit)
+        {
+            if apply::reuse(cx, &work.member.reusable, work.values.take_value(), &pair) {
+                work.note_reuse(cx.world, &pair);
+            }
+        }
+    }
+
+    /// Applies values with optional fields one by one, for as long as `goes_on` says.
+    fn place_archetypes(
+        &mut self,
+        world: &mut World,
+        work: &mut Work,
+        spawn: &Operation,
+        goes_on: fn(&Pairing) -> bool,
+    ) {
+        let cx = &mut Applier::new(world);
+        while work.values.has_values() && goes_on(&self.pairing) {
+            let value = work.values.take_value();
+            if let Err(entity) = apply::unpack(cx, spawn, value) {
+                self.note_spawns(&mut work.counters, &[entity], Outfit::UNKNOWN);
+                continue;
+            }
+            let outfit = self.pairing.outfit(cx.merger().0.components());
+            let Some(pair) = self.pairing.pair(cx.world, outfit) else {
+                let entity = apply::spawn_unpacked(cx);
+                self.note_spawns(&mut work.counters, &[entity], outfit);
+                continue;
+            };
+            if apply::reuse_unpacked(cx, &pair) {
+                work.note_reuse(cx.world, &pair);
+                if pair.changes_outfit {
+                    self.births.add(pair.entity, outfit);
+                }
+            }
+        }
+    }
+
+    fn despawn_rest(&mut self, world: &mut World, retired: &[Entity]) {
+        self.pairing.begin();
+        let despawns = self.despawns.get();
+        for &entity in retired.iter().filter(|&&entity| entity != SPARED) {
+            self.births.remove(entity);
+            despawns.journal.despawn(entity);
+        }
+        despawns.apply(world);
+    }
+
+    fn note_spawns(&mut self, counters: &mut RecycleCounters, ids: &[Entity], outfit: Outfit) {
+        for &entity in ids.iter().filter(|&&entity| entity != UNNAMED) {
+            self.births.add(entity, outfit);
+            counters.spawned += 1;
+        }
+    }
+
+    /// Notes a flush that has found nothing, and returns whether [`Births::tidy`] is due.
+    #[inline]
+    pub(super) fn idle(&mut self, retired: &mut Vec<Entity>) -> bool {
+        self.despawns.get().rest();
+        self.rest(retired)
+    }
+
+    #[inline]
+    fn rest(&mut self, retired: &mut Vec<Entity>) -> bool {
+        let limit = self.retention.note_flush(retired.len());
+        retired.clear();
+        // Each has had a place in the pairing too, of twice the size.
+        if limit.is_some_and(|limit| 3 * retired.capacity() * size_of::<Entity>() > limit) {
+            *retired = Vec::new();
+            self.pairing.reset();
+        }
+        self.flushes = self.flushes.wrapping_add(1);
+        self.flushes.is_multiple_of(TIDY_EVERY) && self.births.is_large()
+    }
+}
+
+impl Work {
+    #[inline]
+    fn note_reuse(&mut self, world: &mut World, pair: &Pair) {
+        self.retired[pair.place] = SPARED;
+        self.counters.reused += 1;
+        cfg_select! {
+            feature = "time" => { crate::lifetime::restart_unless_given(world, pair.entity, pair.components) }
+            _ => { _ = world; }
+        }
+    }
+}
