@@ -403,3 +403,69 @@ fn what_systems_keep_does_not_depend_on_the_size_of_the_world() {
     });
     assert_eq!(large, small);
 }
+
+#[derive(SpawnBundle)]
+struct Bullet {
+    a: A,
+    b: Option<B>,
+}
+
+#[test]
+fn a_steady_frame_of_recycling_allocates_nothing() {
+    fn check<T: Bundle>(value: fn(u32) -> T) {
+        // Frames with more retired entities than values take turns with the opposite.
+        let shoot = move |mut queue: ResMut<RecycleQueue<T>>,
+                          all: Query<Entity, With<A>>,
+                          mut frame: Local<u32>| {
+            *frame += 1;
+            all.iter().for_each(|bullet| queue.retire(bullet));
+            queue.extend((0..600 + *frame % 2 * 400).map(|i| value(i + *frame)));
+        };
+        let mut world = World::new();
+        enable_recycling::<T, ()>(&mut world);
+        let mut schedule = schedule((shoot, flush_entity_queues).chain());
+        (0..200).for_each(|_| frame(&mut world, &mut schedule));
+        let allocated = allocations(|| (0..100).for_each(|_| frame(&mut world, &mut schedule)));
+        assert_eq!(allocated, 0);
+    }
+    check(|i| (A(i), C(i)));
+    check(|i| Bullet {
+        a: A(i),
+        b: (i % 3 == 0).then_some(B(i)),
+    });
+}
+
+#[test]
+fn a_recycler_releases_a_burst_and_forgets_entities_that_die_otherwise() {
+    let burst = |world: &mut World, count, is_retired| {
+        world
+            .resource_mut::<RecycleQueue<A>>()
+            .extend((0..count).map(A));
+        flush_entity_queues(world);
+        let all: Vec<_> = world
+            .query_filtered::<Entity, With<A>>()
+            .iter(world)
+            .collect();
+        for entity in all {
+            match is_retired {
+                true => world.resource_mut::<RecycleQueue<A>>().retire(entity),
+                false => _ = world.despawn(entity),
+            }
+        }
+    };
+    let held = |world: &mut World| -growth(|| _ = world.remove_resource::<RecycleQueue<A>>());
+    for is_retired in [true, false] {
+        let mut world = World::new();
+        enable_recycling::<A, ()>(&mut world);
+        burst(&mut world, 50_000, is_retired);
+        (0..200).for_each(|_| flush_entity_queues(&mut world));
+        let bytes = held(&mut world);
+        assert!(bytes < 40_000, "{bytes} bytes after a burst");
+    }
+
+    let mut world = World::new();
+    enable_recycling::<A, ()>(&mut world);
+    (0..60).for_each(|_| burst(&mut world, 1_000, false));
+    let bytes = held(&mut world);
+    assert!(bytes < 300_000, "{bytes} bytes while they keep dying");
+}

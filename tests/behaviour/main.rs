@@ -18,12 +18,14 @@ mod dead_targets;
 mod debugging;
 mod faults;
 mod fusion;
+mod lifetimes;
 #[cfg(not(feature = "track_location"))]
 mod merging;
 mod methods;
 mod observers;
 mod order;
 mod plugin;
+mod recycling;
 mod requirements;
 mod resource_queues;
 mod staged;

@@ -7,6 +7,7 @@ mod components;
 mod depth;
 mod picture;
 mod program;
+mod recycling;
 mod schedules;
 mod stage;
 mod systems;

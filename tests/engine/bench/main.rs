@@ -1,4 +1,4 @@
-//! Measures `#[deferred]` against `Commands` under Bevy's own plugins, over whole frames.
+//! Measures `#[deferred]` and recycling against `Commands` under Bevy's own plugins, over whole frames.
 //!
 //! `cargo bench --manifest-path tests/engine/Cargo.toml -- [FILTER] [--size N] [--runs N] [--chart FILE]`
 
@@ -9,6 +9,7 @@ mod edits;
 mod harness;
 mod scenes;
 mod spawns;
+mod steady;
 
 use std::process::ExitCode;
 
@@ -24,8 +25,17 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<(), String> {
     println!("Each speed-up is the median of the ratios within a round.");
+    if options.size.is_none() {
+        steady::print_recycling(options);
+        steady::print_lifetimes(options);
+    }
     let rows = [spawns::rows(), edits::rows(), despawns::rows()];
-    let rows = rows.iter().flatten();
+    let rows: Vec<_> = (rows.iter().flatten())
+        .filter(|row| options.selects(row.name))
+        .collect();
+    if rows.is_empty() {
+        return Ok(());
+    }
     let headline = options.size.unwrap_or(HEADLINE);
     let mut bars = Vec::new();
     for size in options.size.map_or(SIZES.to_vec(), |size| vec![size]) {
@@ -34,7 +44,7 @@ fn run(options: &Options) -> Result<(), String> {
             "| Work | `Commands`, ns | Trust | Whole frame | No trust | `Exact` | Bevy's best | Which is |"
         );
         println!("|---|--:|--:|--:|--:|--:|--:|---|");
-        for row in rows.clone().filter(|row| options.selects(row.name)) {
+        for row in &rows {
             let rounds: Vec<_> = (0..options.runs).flat_map(|_| row.run(size)).collect();
             let speed_up = |entrant, time: fn(Sample) -> f64| {
                 let time = |round: &Round, entrant| round.of(entrant).map(time);

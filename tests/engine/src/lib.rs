@@ -3,9 +3,9 @@
 use bevy::{
     DefaultPlugins,
     app::{AppLabel, TerminalCtrlCHandlerPlugin},
-    camera::{CameraProjection, RenderTargetInfo},
+    camera::{CameraProjection, RenderTargetInfo, primitives::Aabb},
     ecs::schedule::ScheduleLabel,
-    extract::{ExtractPlugin, SyncToSubWorld},
+    extract::{ExtractPlugin, SubEntity, SyncToSubWorld},
     prelude::*,
 };
 use lifecycle::prelude::*;
@@ -22,6 +22,9 @@ enum RenderSystems {
     ExtractCommands,
     Cleanup,
 }
+
+/// What this app adds to a sprite after its spawn. The real renderer adds a mesh and a material too.
+pub type SpriteExtras = (Aabb, SubEntity<RenderApp>);
 
 /// How an app uses lifecycle.
 #[derive(Clone, Copy, Debug, PartialEq)]

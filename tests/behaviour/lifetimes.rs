@@ -1,0 +1,282 @@
+//! `DespawnAfter`.
+
+use std::time::Duration;
+
+use bevy_app::{FixedMain, MainScheduleOrder, prelude::*};
+use bevy_ecs::{entity_disabling::Disabled, prelude::*, schedule::ScheduleLabel};
+use bevy_time::{Fixed, Time, TimePlugin, TimeUpdateStrategy, Virtual};
+use lifecycle::prelude::*;
+use lifecycle_tests::*;
+
+const FRAME: Duration = Duration::from_millis(100);
+
+fn frames(count: u32) -> DespawnAfter {
+    DespawnAfter::new(FRAME * count)
+}
+
+/// An app with four ticks in a frame, after the first frame, in which no time passes.
+fn app_with(plugin: LifecyclePlugin) -> App {
+    let mut app = App::new();
+    app.add_plugins((TimePlugin, plugin))
+        .insert_resource(TimeUpdateStrategy::ManualDuration(FRAME))
+        .insert_resource(Time::<Fixed>::from_duration(FRAME / 4))
+        .update();
+    app
+}
+
+fn app() -> App {
+    app_with(LifecyclePlugin::default())
+}
+
+/// How many frames it takes until the entity is gone, if that is within twenty.
+fn frames_left(app: &mut App, entity: Entity) -> Option<u32> {
+    (1..=20).find(|_| {
+        app.update();
+        app.world().get_entity(entity).is_err()
+    })
+}
+
+#[test]
+fn an_entity_goes_with_its_children_when_its_time_is_up() {
+    for (lifetime, expected) in [
+        (frames(0), Some(1)),
+        (frames(3), Some(3)),
+        (
+            DespawnAfter::new(FRAME * 3 + Duration::from_nanos(1)),
+            Some(4),
+        ),
+        (DespawnAfter::ticks(0), Some(1)),
+        (DespawnAfter::ticks(8), Some(2)),
+        (DespawnAfter::ticks(9), Some(3)),
+        (DespawnAfter::new(Duration::MAX), None),
+        (DespawnAfter::ticks(u32::MAX), None),
+    ] {
+        let mut app = app();
+        let entity = app.world_mut().spawn((lifetime, children![Tag])).id();
+        quietly(|| assert_eq!(frames_left(&mut app, entity), expected, "{lifetime:?}"));
+        assert_eq!(
+            count::<With<Tag>>(app.world_mut()),
+            expected.is_none().into()
+        );
+    }
+}
+
+#[test]
+fn the_fraction_is_the_share_that_has_passed() {
+    let mut app = app();
+    let lifetimes = [frames(4), DespawnAfter::ticks(16)];
+    let ids = lifetimes.map(|it| app.world_mut().spawn(it).id());
+    for expected in [0.0, 0.25, 0.5, 0.75] {
+        let fractions = ids.map(|it| app.world().get::<DespawnAfter>(it).unwrap().fraction());
+        assert_eq!(fractions, [expected; 2]);
+        app.update();
+    }
+    assert_eq!(frames(0).fraction(), 1.0);
+}
+
+#[test]
+fn no_lifetime_runs_down_while_the_game_is_paused_or_the_entity_disabled() {
+    for lifetime in [frames(4), DespawnAfter::ticks(16)] {
+        let mut app = app();
+        let entity = app.world_mut().spawn(lifetime).id();
+        app.world_mut().resource_mut::<Time<Virtual>>().pause();
+        assert_eq!(frames_left(&mut app, entity), None);
+
+        let mut time = app.world_mut().resource_mut::<Time<Virtual>>();
+        time.unpause();
+        time.set_relative_speed(2.0);
+        app.world_mut().entity_mut(entity).insert(Disabled);
+        assert_eq!(frames_left(&mut app, entity), None);
+
+        app.world_mut().entity_mut(entity).remove::<Disabled>();
+        assert_eq!(frames_left(&mut app, entity), Some(2));
+    }
+}
+
+#[test]
+fn removing_cancels_and_inserting_restarts_even_in_the_last_frame() {
+    let changes: [(fn(&mut EntityCommands), _); 2] = [
+        (|it| _ = it.remove::<DespawnAfter>(), None),
+        (|it| _ = it.insert(frames(2)), Some(4)),
+    ];
+    for (change, expected) in changes {
+        let mut app = app();
+        let entity = app.world_mut().spawn(frames(2)).id();
+        app.add_systems(
+            Update,
+            move |mut commands: Commands, mut frame: Local<u32>| {
+                *frame += 1;
+                if *frame == 2 {
+                    change(&mut commands.entity(entity));
+                }
+            },
+        );
+        assert_eq!(frames_left(&mut app, entity), expected);
+    }
+}
+
+#[derive(Resource, Default)]
+struct Sightings(u32);
+
+fn look(all: Query<(), With<Tag>>, mut sightings: ResMut<Sightings>) {
+    sightings.0 += all.count() as u32;
+}
+
+/// Spawns a lifetime once, without making the world know the type beforehand.
+fn spawn_once(lifetime: DespawnAfter) -> impl FnMut(Commands) {
+    let mut lifetime = Some(lifetime);
+    move |mut commands| {
+        lifetime
+            .take()
+            .into_iter()
+            .for_each(|it| _ = commands.spawn((it, Tag)))
+    }
+}
+
+#[test]
+fn a_lifetime_counts_the_frames_or_ticks_that_begin_after_its_insert() {
+    let cases = [
+        (frames(3), First.intern(), Update.intern(), 4),
+        (frames(3), Update.intern(), Update.intern(), 3),
+        (frames(3), Last.intern(), Update.intern(), 3),
+        (
+            DespawnAfter::ticks(6),
+            PreUpdate.intern(),
+            FixedUpdate.intern(),
+            6,
+        ),
+        (
+            DespawnAfter::ticks(6),
+            FixedUpdate.intern(),
+            FixedUpdate.intern(),
+            6,
+        ),
+        (
+            DespawnAfter::ticks(6),
+            Update.intern(),
+            FixedUpdate.intern(),
+            6,
+        ),
+    ];
+    for (lifetime, spawn_in, look_in, expected) in cases {
+        // The first lifetime of an app must be no different, nor one under the other way of flushing.
+        for (is_first, between_stages) in [(true, true), (false, true), (true, false)] {
+            let mut app = app_with(LifecyclePlugin::default().flush_between_stages(between_stages));
+            if !is_first {
+                app.world_mut().spawn(frames(100));
+                app.update();
+            }
+            app.init_resource::<Sightings>()
+                .add_systems(look_in, look)
+                .add_systems(spawn_in, spawn_once(lifetime).after(look));
+            (0..10).for_each(|_| app.update());
+            let sightings = app.world().resource::<Sightings>().0;
+            assert_eq!(sightings, expected, "{lifetime:?} from {spawn_in:?}");
+        }
+    }
+}
+
+#[test]
+fn the_countdown_stays_right_after_update_when_a_stage_is_put_there() {
+    #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+    struct Later;
+
+    for between_stages in [true, false] {
+        let mut app = app_with(LifecyclePlugin::default().flush_between_stages(between_stages));
+        app.world_mut().spawn((frames(3), Tag));
+        app.update();
+        let mut order = app.world_mut().resource_mut::<MainScheduleOrder>();
+        order.insert_after(Update, Later);
+        app.init_resource::<Sightings>().add_systems(Later, look);
+        (0..5).for_each(|_| app.update());
+        assert_eq!(app.world().resource::<Sightings>().0, 1);
+    }
+}
+
+#[test]
+fn what_runs_out_is_reused_for_the_values_of_its_schedule() {
+    #[derive(Component)]
+    #[require(DespawnAfter = frames(3))]
+    struct Spark;
+
+    fn check<T: Bundle>(
+        plugin: LifecyclePlugin,
+        stage: impl ScheduleLabel,
+        value: fn() -> T,
+        runs: u64,
+    ) {
+        let mut app = app_with(plugin.with_recycling::<T, ()>());
+        let stranger = app.world_mut().spawn(value()).id();
+        app.add_systems(stage, move |mut queue: ResMut<RecycleQueue<T>>| {
+            queue.enqueue(value());
+        });
+        (0..10).for_each(|_| app.update());
+        let counters = app.world().resource::<RecycleQueue<T>>().counters();
+        assert_eq!((counters.spawned, counters.reused), (3, runs - 3));
+        assert_eq!((counters.foreign, counters.surplus), (0, 0));
+        assert_eq!(count::<With<DespawnAfter>>(app.world_mut()), 3);
+        assert!(app.world().get_entity(stranger).is_err());
+    }
+    let plugin = LifecyclePlugin::default;
+    check(plugin(), Update, || frames(3), 10);
+    check(plugin(), FixedUpdate, || DespawnAfter::ticks(3), 40);
+    check(plugin(), Update, || Spark, 10);
+    check(
+        plugin().flush_between_stages(false),
+        Update,
+        || frames(3),
+        10,
+    );
+}
+
+#[test]
+#[cfg(not(feature = "track_location"))]
+fn a_spawn_with_a_lifetime_is_batched_without_trust() {
+    #[deferred]
+    fn emit(mut commands: Commands) {
+        for i in 0..100 {
+            commands.spawn(A(i)).insert(frames(1));
+        }
+    }
+
+    let mut app = app();
+    run(app.world_mut(), emit);
+    app.update();
+    assert_eq!(count::<With<A>>(app.world_mut()), 0);
+    assert_counters!(app.world(), spawned: 100, despawned: 100, unbatched: 0);
+}
+
+#[test]
+fn an_app_without_lifetimes_gets_no_countdown() {
+    let mut app = app();
+    app.update();
+    let schedules = |app: &App| app.world().resource::<Schedules>().iter().count();
+    let before = schedules(&app);
+    app.world_mut().spawn(frames(1));
+    app.update();
+    assert_eq!(schedules(&app), before + 2);
+}
+
+#[test]
+fn a_missing_clock_is_reported_once_and_only_when_it_matters() {
+    for lifetime in [frames(1), DespawnAfter::ticks(1)] {
+        let mut app = App::new();
+        app.add_plugins(LifecyclePlugin::default());
+        app.world_mut().register_component::<DespawnAfter>();
+        quietly(|| app.update());
+
+        let entity = app.world_mut().spawn(lifetime).id();
+        let errors = logged(|| assert_eq!(frames_left(&mut app, entity), None));
+        assert_eq!(errors.len(), 1);
+        assert!(errors[0].contains("`Time<Virtual>`") && errors[0].contains("`TimePlugin`"));
+    }
+}
+
+#[test]
+fn a_game_that_runs_its_own_ticks_needs_no_clock() {
+    let mut app = App::new();
+    app.add_plugins(LifecyclePlugin::default())
+        .add_systems(PreUpdate, |world: &mut World| world.run_schedule(FixedMain));
+    let entity = app.world_mut().spawn(DespawnAfter::ticks(3)).id();
+    quietly(|| assert_eq!(frames_left(&mut app, entity), Some(3)));
+}
