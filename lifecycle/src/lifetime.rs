@@ -2,7 +2,7 @@
 
 use core::time::Duration;
 
-use bevy_ecs::{component::ComponentId, prelude::*};
+use bevy_ecs::prelude::*;
 
 /// Ends its entity once a time has passed. It needs [`LifecyclePlugin`](crate::LifecyclePlugin), and
 /// Bevy's `TimePlugin`.
@@ -84,6 +84,10 @@ impl DespawnAfter {
         self.elapsed = self.elapsed.saturating_add(step);
     }
 
+    pub(crate) fn restart(&mut self) {
+        self.elapsed = 0;
+    }
+
     #[inline]
     pub(crate) fn has_run_out(&self) -> bool {
         self.elapsed >= self.total
@@ -96,16 +100,5 @@ pub(crate) const fn nanoseconds(duration: Duration) -> u64 {
         u64::MAX
     } else {
         duration.as_nanos() as u64
-    }
-}
-
-/// For an entity that has just been reused with the `given` components. If its lifetime is only
-/// required or kept, it would otherwise end the new value at once.
-#[inline]
-pub(crate) fn restart_unless_given(world: &mut World, entity: Entity, given: &[ComponentId]) {
-    if (world.component_id::<DespawnAfter>()).is_some_and(|id| !given.contains(&id))
-        && let Some(mut lifetime) = world.get_mut::<DespawnAfter>(entity)
-    {
-        lifetime.elapsed = 0;
     }
 }

@@ -19,5 +19,5 @@ pub(crate) use despawn::{despawn_batch, despawn_missed, is_despawn_watched};
 pub use immediate::{despawn_entity, spawn_entity};
 pub use operation::Origin;
 pub(crate) use operation::{Caller, Callers, Operation};
-pub(crate) use reuse::{reuse, reuse_unpacked, spawn_unpacked, unpack};
+pub(crate) use reuse::{reinsert, reuse_unpacked, spawn_unpacked, unpack};
 pub(crate) use single::{apply_merged, apply_passed, apply_passed_chain, apply_single, try_single};

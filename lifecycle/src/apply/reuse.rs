@@ -4,51 +4,30 @@ use bevy_ecs::prelude::*;
 
 use super::{Applier, Operation, apply_single};
 use crate::{
-    bundle::{Owned, Replacement, Reusable, UNNAMED, mark_added},
-    plan::{Method, Pair},
+    bundle::{Owned, UNNAMED, mark_added},
+    plan::Match,
     report::Outcome,
 };
 
-/// Writes a value that has no effect. Returns whether the entity is whole, which a panic can prevent.
-#[inline]
-pub(crate) fn reuse(cx: &mut Applier, reusable: &Reusable, value: Owned, pair: &Pair) -> bool {
-    attempt(cx, pair, |cx| {
-        replace(cx.world, reusable.replacement(value), pair);
-    })
-}
-
-/// [`reuse`], for the row that [`unpack`] has left.
-pub(crate) fn reuse_unpacked(cx: &mut Applier, pair: &Pair) -> bool {
-    attempt(cx, pair, |cx| {
-        let (merger, world) = cx.merger();
-        replace(world, merger.replacement(), pair);
-    })
-}
-
-#[inline]
-fn attempt(cx: &mut Applier, pair: &Pair, write: impl FnOnce(&mut Applier)) -> bool {
-    let mut is_whole = matches!(pair.method, Method::Overwrite);
+/// Reuses `target` through Bevy's `insert`, which is the work of that closure. Returns whether the
+/// entity is whole, which a panic can prevent.
+pub(crate) fn reinsert(
+    cx: &mut Applier,
+    matched: &Match,
+    target: Entity,
+    insert: impl FnOnce(&mut Applier),
+) -> bool {
+    let mut is_whole = false;
     cx.catch(|cx| {
-        write(cx);
+        if !matched.leaving.is_empty() {
+            cx.world.entity_mut(target).remove_by_ids(matched.leaving);
+        }
+        // First, so that the insert's watchers see it too.
+        mark_added(cx.world, target, matched.components);
+        insert(cx);
         is_whole = true;
     });
-    cx.tally.add(Outcome::Reused, is_whole.into());
     is_whole
-}
-
-#[inline]
-fn replace(world: &mut World, value: impl Replacement, pair: &Pair) {
-    match pair.method {
-        Method::Overwrite => value.overwrite(world, pair.entity),
-        Method::Insert(leaving) => {
-            if !leaving.is_empty() {
-                world.entity_mut(pair.entity).remove_by_ids(leaving);
-            }
-            // First, so that the insert's watchers see it too.
-            mark_added(world, pair.entity, pair.components);
-            value.insert(world, pair.entity);
-        }
-    }
 }
 
 /// Takes an archetype apart into the merger's current row. If some of it must arrive alone, it is
@@ -79,4 +58,23 @@ pub(crate) fn spawn_unpacked(cx: &mut Applier) -> Entity {
     merger.end(world);
     merger.write(world);
     entity
+}
+
+/// Puts that row on the next entity of `matched`. Returns whether the entity is whole.
+pub(crate) fn reuse_unpacked(cx: &mut Applier, matched: &Match, target: Entity) -> bool {
+    if matched.overwrites {
+        cx.catch(|cx| {
+            let (merger, world) = cx.merger();
+            merger.overwrite(world, matched.archetype, target, matched.upcoming());
+        });
+        return true;
+    }
+    let is_whole = reinsert(cx, matched, target, |cx| {
+        let (merger, world) = cx.merger();
+        merger.insert(world, target);
+    });
+    if !is_whole {
+        cx.merger().0.reset();
+    }
+    is_whole
 }

@@ -15,6 +15,7 @@ mod list;
 mod merge;
 mod overwrite;
 mod owned;
+mod reusable;
 mod shape;
 mod values;
 
@@ -23,8 +24,9 @@ pub(crate) use bundle_type::BundleType;
 pub(crate) use effect::Effect;
 pub(crate) use list::{End, Link, List, One};
 pub(crate) use merge::Merger;
-pub(crate) use overwrite::{Replacement, Reusable, mark_added};
+pub(crate) use overwrite::mark_added;
 pub(crate) use owned::{Held, Miss, Owned, Packet, Parts};
+pub(crate) use reusable::Reusable;
 pub(crate) use shape::{Kind, Shape};
 pub(crate) use values::Values;
 

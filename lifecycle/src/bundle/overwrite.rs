@@ -1,115 +1,161 @@
-//! Writes a value over an entity that already has its components, as if they had just been added.
+//! Writes components over those of a living entity, as if they had just been added.
 
 use core::panic::AssertUnwindSafe;
 use std::panic::{catch_unwind, resume_unwind};
 
 use bevy_ecs::{
-    component::ComponentId, prelude::*, ptr::OwningPtr, world::unsafe_world_cell::UnsafeWorldCell,
+    archetype::ArchetypeId,
+    change_detection::{ComponentTickCells, MaybeLocation, Tick},
+    component::ComponentId,
+    prelude::*,
+    ptr::{OwningPtr, Ptr},
+    storage::{Column, ComponentSparseSet, TableRow},
 };
+use smallvec::SmallVec;
 
-use super::{List, One, Owned, Shape};
-
-/// The components of one value, on their way to a living entity.
-pub(crate) trait Replacement {
-    /// Writes them straight into the entity's storage, and marks them as added. No watcher runs. The
-    /// entity must have each of them, and each must be mutable.
-    ///
-    /// If the `drop` of an old component panics, the others are replaced first.
-    fn overwrite(self, world: &mut World, target: Entity);
-
-    /// Hands them to Bevy's `insert`.
-    fn insert(self, world: &mut World, target: Entity);
-}
-
-/// What it takes to make a [`Replacement`] of a queued spawn. Each function is for one bundle type.
-pub(crate) struct Reusable {
-    pub(crate) spawn: &'static Shape,
-    insert: &'static Shape,
-    take: unsafe fn(*mut u8, &mut Receiver),
-}
+use crate::plan::prefetch_cell;
 
 /// Takes over each component of a value in turn.
 pub(super) type Receiver<'a> = dyn FnMut(OwningPtr<'_>) + 'a;
 
-impl Reusable {
-    pub(crate) const fn of<B: Bundle>() -> Self {
+/// Where the entities of one archetype keep some of their components. No watcher sees a write.
+pub(super) struct Overwriter<'w> {
+    /// It was borrowed mutably, so nothing else uses its components.
+    world: &'w World,
+    archetype: ArchetypeId,
+    stores: SmallVec<[Store<'w>; 12]>,
+    now: Tick,
+}
+
+/// Those of one component.
+struct Store<'w> {
+    storage: Storage<'w>,
+    size: usize,
+    drop: Option<unsafe fn(OwningPtr<'_>)>,
+}
+
+enum Storage<'w> {
+    Table(&'w Column),
+    Sparse(&'w ComponentSparseSet),
+}
+
+impl<'w> Overwriter<'w> {
+    /// The archetype must have each of the `components`, and each must be mutable.
+    pub(super) fn new<'i>(
+        world: &'w mut World,
+        archetype: ArchetypeId,
+        components: impl FnOnce(&'w World) -> &'i [ComponentId],
+    ) -> Self {
+        let now = world.change_tick();
+        let world = &*world;
+        let table = &world.storages().tables[world.archetypes()[archetype].table_id()];
+        let store = |&id| {
+            let info = world.components().get_info(id).filter(|it| it.mutable())?;
+            let sparse = || world.storages().sparse_sets.get(id).map(Storage::Sparse);
+            Some(Store {
+                storage: table.get_column(id).map(Storage::Table).or_else(sparse)?,
+                size: info.layout().size(),
+                drop: info.drop(),
+            })
+        };
+        let stores: Option<_> = components(world).iter().map(store).collect();
         Self {
-            spawn: const { &Shape::adding::<One<B>>(true) },
-            insert: const { &Shape::part::<One<B>>(false) },
-            take: |value, receive| {
-                // SAFETY: The caller gives up a value of this type.
-                unsafe { One::<B>::take(value.cast(), &mut |_, component| receive(component)) }
+            world,
+            archetype,
+            stores: stores.expect("the archetype has the components, and they are mutable"),
+            now,
+        }
+    }
+
+    #[inline]
+    pub(super) fn world(&self) -> &World {
+        self.world
+    }
+
+    #[inline]
+    fn row(&self, entity: Entity) -> Option<TableRow> {
+        let location = self.world.entities().get_spawned(entity).ok()?;
+        (location.archetype_id == self.archetype).then_some(location.table_row)
+    }
+
+    /// To be called a few writes before that to `upcoming`.
+    #[inline]
+    pub(super) fn look_ahead(&self, upcoming: Entity) {
+        let Some(row) = self.row(upcoming) else {
+            return;
+        };
+        for store in &self.stores {
+            if let Storage::Table(column) = store.storage {
+                // SAFETY: The row is that of a living entity in the column's table.
+                unsafe { prefetch_cell(column, row) };
+            }
+        }
+    }
+
+    /// Replaces the components of `target`, which must be of the archetype. If the `drop` of an old
+    /// one panics, the others are replaced first.
+    ///
+    /// # Safety
+    /// `take` must give up one value for each component, of its type and in their order.
+    #[inline]
+    pub(super) unsafe fn write(&mut self, target: Entity, take: impl FnOnce(&mut Receiver)) {
+        let row = self.row(target).expect("the target is of the archetype");
+        let (mut stores, mut panic) = (self.stores.iter(), None);
+        take(&mut |new| {
+            let store = stores.next().expect("a bundle has an id for each value");
+            // SAFETY: The row is the target's, and nothing else uses its components. The value and the
+            // function are of the component's type. Its place is filled again however the drop ends.
+            unsafe {
+                let (old, ticks) = store.storage.get(target, row);
+                mark_as_new(ticks, self.now);
+                let place = old.as_ptr().cast_mut();
+                if let Some(drop) = store.drop
+                    && let Err(payload) =
+                        catch_unwind(AssertUnwindSafe(|| drop(old.assert_unique().promote())))
+                {
+                    panic.get_or_insert(payload);
+                }
+                place.copy_from_nonoverlapping(new.as_ptr(), store.size);
+            }
+        });
+        if let Some(payload) = panic {
+            resume_unwind(payload);
+        }
+    }
+}
+
+impl<'w> Storage<'w> {
+    /// # Safety
+    /// The row must be the entity's, in the table of this column.
+    #[inline]
+    unsafe fn get(&self, entity: Entity, row: TableRow) -> (Ptr<'w>, ComponentTickCells<'w>) {
+        match *self {
+            // SAFETY: So it is in bounds.
+            Self::Table(column) => unsafe {
+                let ticks = ComponentTickCells {
+                    added: column.get_added_tick_unchecked(row),
+                    changed: column.get_changed_tick_unchecked(row),
+                    changed_by: column.get_changed_by_unchecked(row),
+                    summary_tick: column.get_summary_tick(),
+                };
+                (column.get_data_unchecked(row), ticks)
             },
+            Self::Sparse(set) => set.get_with_ticks(entity).expect("the archetype has it"),
         }
-    }
-
-    /// For a value of this type, which must have no effect.
-    #[inline]
-    pub(crate) fn replacement<'a>(&'a self, value: Owned<'a>) -> impl Replacement {
-        assert!(value.shape().ty.id == self.insert.ty.id);
-        Typed(self, value)
     }
 }
 
-/// The value is of the type that the functions are for.
-struct Typed<'a>(&'a Reusable, Owned<'a>);
-
-impl Replacement for Typed<'_> {
-    #[inline]
-    fn overwrite(self, world: &mut World, target: Entity) {
-        let Self(reusable, value) = self;
-        let bundle = reusable.insert.ty.id_in(world);
-        let world = world.as_unsafe_world_cell();
-        let bundle = bundle.and_then(|id| world.bundles().get(id));
-        let bundle = bundle.expect("the entity was spawned from this type");
-        // SAFETY: The world is borrowed mutably, and the ids are those that it has for the value's type.
-        unsafe {
-            overwrite(world, target, bundle.explicit_components(), |receive| {
-                (reusable.take)(value.into_raw(), receive);
-            });
-        }
-    }
-
-    fn insert(self, world: &mut World, target: Entity) {
-        // SAFETY: The value has just been given up, and both shapes are for its type.
-        let value = unsafe { Owned::new(self.1.into_raw(), self.0.insert) };
-        _ = value.write(world, target);
-    }
-}
-
-/// [`Replacement::overwrite`], for the components that `take` hands out.
-///
 /// # Safety
-/// Nothing else may use the world's components. `take` must give up a value for each of `ids`, in
-/// that order, and of the type that the id has in this world.
+/// Nothing else may use the ticks.
 #[inline]
-pub(super) unsafe fn overwrite(
-    world: UnsafeWorldCell,
-    target: Entity,
-    ids: &[ComponentId],
-    take: impl FnOnce(&mut Receiver),
-) {
-    let entity = world.get_entity(target).expect("the target is alive");
-    let (mut ids, mut panic) = (ids.iter(), None);
-    take(&mut |new| {
-        let id = *ids.next().expect("a bundle has an id for each value");
-        let info = world.components().get_info(id).expect("it is from here");
-        // SAFETY: Nothing else uses the world's components.
-        let mut old = unsafe { entity.get_mut_by_id(id) }.expect("the target has it, and mutably");
-        old.set_added();
-        let place = old.bypass_change_detection().as_ptr();
-        if let Some(drop) = info.drop() {
-            // SAFETY: The function is for this component, whose place is filled again however it ends.
-            let outcome = catch_unwind(AssertUnwindSafe(|| unsafe {
-                drop(old.into_inner().promote());
-            }));
-            panic = panic.take().or(outcome.err());
-        }
-        // SAFETY: Both are of the id's type, and the place is empty.
-        unsafe { place.copy_from_nonoverlapping(new.as_ptr(), info.layout().size()) };
-    });
-    if let Some(payload) = panic {
-        resume_unwind(payload);
+unsafe fn mark_as_new(ticks: ComponentTickCells, now: Tick) {
+    // SAFETY: The caller vouches for that.
+    unsafe {
+        (*ticks.added.get(), *ticks.changed.get()) = (now, now);
+        (ticks.changed_by.zip(MaybeLocation::caller())).map(|(cell, here)| *cell.get() = here);
+    }
+    if let Some(summary) = ticks.summary_tick {
+        summary.set(now);
     }
 }
 

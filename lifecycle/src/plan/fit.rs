@@ -30,14 +30,6 @@ pub(crate) type Keep = fn(&Components, &mut Vec<ComponentId>);
 /// A refusal that holds for an archetype for good, and the components that it is due to.
 pub(super) struct Flaw(pub(super) Refusal, pub(super) Vec<ComponentId>);
 
-/// How a value gets onto a retired entity.
-#[derive(Clone, Copy)]
-pub(crate) enum Method<'a> {
-    Overwrite,
-    /// These components are removed first.
-    Insert(&'a [ComponentId]),
-}
-
 /// The entities of one archetype that were last given a value with the `given` components.
 pub(super) struct Body<'a> {
     world: &'a World,
@@ -109,7 +101,7 @@ impl<'a> Body<'a> {
 /// The way from one [`Body`] to a value's components.
 pub(super) struct Refit {
     is_mutable: bool,
-    leaving: Vec<ComponentId>,
+    pub(super) leaving: Vec<ComponentId>,
     /// Those that leave, and those that arrive.
     differing: Vec<ComponentId>,
 }
@@ -136,13 +128,6 @@ impl Refit {
             Leave::Insert
         } else {
             Leave::Neither
-        }
-    }
-
-    pub(super) fn method(&self, leave: Leave) -> Method<'_> {
-        match leave {
-            Leave::Overwrite => Method::Overwrite,
-            Leave::Insert | Leave::Neither => Method::Insert(&self.leaving),
         }
     }
 }

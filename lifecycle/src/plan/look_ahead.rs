@@ -11,10 +11,14 @@
 
 use core::ptr;
 
-use bevy_ecs::{entity::Entity, world::World};
+use bevy_ecs::{
+    entity::Entity,
+    storage::{Column, TableRow},
+    world::World,
+};
 
 /// How many changes ahead.
-const DISTANCE: usize = 2;
+pub(super) const DISTANCE: usize = 2;
 /// A table with fewer rows stays in the cache.
 const LARGE_TABLE: u32 = 8_192;
 /// Rows this close share cache lines, or the processor sees the pattern by itself.
@@ -56,11 +60,19 @@ pub(crate) fn look_ahead(world: &World, targets: &[Entity], turn: usize) {
     prefetch(&world.archetypes()[location.archetype_id].entities()[location.archetype_row.index()]);
     for column in table.iter_columns() {
         // SAFETY: The row is in bounds for each column, since it is in bounds for `entities`.
-        unsafe {
-            prefetch(column.get_data_unchecked(row).as_ptr());
-            prefetch(ptr::from_ref(column.get_added_tick_unchecked(row)));
-            prefetch(ptr::from_ref(column.get_changed_tick_unchecked(row)));
-        }
+        unsafe { prefetch_cell(column, row) };
+    }
+}
+
+/// # Safety
+/// The row must be in bounds.
+#[inline]
+pub(crate) unsafe fn prefetch_cell(column: &Column, row: TableRow) {
+    // SAFETY: The caller vouches for the row.
+    unsafe {
+        prefetch(column.get_data_unchecked(row).as_ptr());
+        prefetch(ptr::from_ref(column.get_added_tick_unchecked(row)));
+        prefetch(ptr::from_ref(column.get_changed_tick_unchecked(row)));
     }
 }
 

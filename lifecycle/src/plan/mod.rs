@@ -15,9 +15,9 @@ mod watchers;
 
 pub use change_order::ChangeOrder;
 pub(crate) use despawns::descendants;
-pub(crate) use fit::{Keep, Method, Refusal};
-pub(crate) use look_ahead::{is_scattered, look_ahead, sample};
-pub(crate) use pairing::{Outfit, Pair, Pairing};
+pub(crate) use fit::{Keep, Refusal};
+pub(crate) use look_ahead::{is_scattered, look_ahead, prefetch_cell, sample};
+pub(crate) use pairing::{Match, Outfit, Pairing};
 pub(crate) use planner::{Lists, Planner};
 pub(crate) use row_order::RowOrder;
 pub use trust::trust_watchers;

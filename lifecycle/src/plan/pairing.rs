@@ -3,11 +3,14 @@
 
 use std::collections::VecDeque;
 
-use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*};
+use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*, world::WorldId};
 use bevy_platform::hash::FixedHasher;
 use indexmap::{IndexMap, IndexSet};
 
-use super::fit::{Body, Flaw, Keep, Leave, Method, Refit, Refusal, is_watched, those};
+use super::{
+    fit::{Body, Flaw, Keep, Leave, Refit, Refusal, is_watched, those},
+    look_ahead::DISTANCE,
+};
 
 /// The components that a value brings. Two values of one type differ in it by their optional fields.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,13 +21,14 @@ impl Outfit {
     pub(crate) const UNKNOWN: Self = Self(u32::MAX);
 }
 
-#[derive(Default)]
 pub(crate) struct Pairing {
+    /// The world that its ids are from.
+    world: WorldId,
     outfits: IndexSet<Box<[ComponentId]>, FixedHasher>,
     groups: IndexMap<(ArchetypeId, Outfit), Group, FixedHasher>,
     /// The group of the last entity, which is likely to be that of the next.
     recent: usize,
-    /// The groups that entities wait in.
+    /// The groups that entities have waited in during this flush.
     open: Vec<usize>,
     /// Who watches is asked anew in each flush.
     flush: u64,
@@ -54,19 +58,61 @@ impl<T: Copy> Judged<T> {
     }
 }
 
-/// A retired entity that a value can take.
-pub(crate) struct Pair<'a> {
-    pub(crate) entity: Entity,
-    /// Among the retired.
-    pub(crate) place: usize,
-    pub(crate) method: Method<'a>,
-    /// Those of the value.
+/// Retired entities that values of one outfit can take, all in the same way.
+pub(crate) struct Match<'a> {
+    waiting: &'a mut VecDeque<(Entity, usize)>,
+    pub(crate) archetype: ArchetypeId,
+    /// The one that they have so far.
+    pub(crate) outfit: Outfit,
+    /// Those of the values.
     pub(crate) components: &'a [ComponentId],
-    /// Whether the entity had another outfit.
-    pub(crate) changes_outfit: bool,
+    /// Whether those can be written straight into their storage, and need not be inserted.
+    pub(crate) overwrites: bool,
+    /// What must be removed before an insert.
+    pub(crate) leaving: &'a [ComponentId],
+}
+
+impl Match<'_> {
+    /// The entity that has waited longest, with its place among the retired. There is one at first.
+    #[inline]
+    pub(crate) fn next(&mut self, world: &World) -> Option<(Entity, usize)> {
+        drop_changed(self.waiting, world, self.archetype);
+        self.waiting.pop_front()
+    }
+
+    /// An entity that is to come a little later.
+    #[inline]
+    pub(crate) fn upcoming(&self) -> Option<Entity> {
+        Some(self.waiting.get(DISTANCE)?.0)
+    }
+}
+
+/// The watchers of an earlier value may have changed an entity since it was offered.
+#[inline]
+fn drop_changed(waiting: &mut VecDeque<(Entity, usize)>, world: &World, archetype: ArchetypeId) {
+    let is_there = |entity| {
+        (world.entities().get_spawned(entity)).is_ok_and(|it| it.archetype_id == archetype)
+    };
+    while waiting.pop_front_if(|it| !is_there(it.0)).is_some() {}
 }
 
 impl Pairing {
+    pub(crate) fn new(world: &World) -> Self {
+        Self {
+            world: world.id(),
+            outfits: IndexSet::default(),
+            groups: IndexMap::default(),
+            recent: 0,
+            open: Vec::new(),
+            flush: 0,
+        }
+    }
+
+    /// A command can put another world in the place of the one that is being changed.
+    pub(crate) fn is_for(&self, world: &World) -> bool {
+        self.world == world.id()
+    }
+
     pub(crate) fn outfit(&mut self, components: &[ComponentId]) -> Outfit {
         let known = self.outfits.get_index_of(components);
         Outfit(known.unwrap_or_else(|| self.outfits.insert_full(components.into()).0) as u32)
@@ -131,33 +177,48 @@ impl Pairing {
         index
     }
 
-    #[inline]
     pub(crate) fn has_offers(&self) -> bool {
-        !self.open.is_empty()
+        (self.open.iter()).any(|&index| !self.groups[index].waiting.is_empty())
     }
 
-    /// The entity that has waited longest in a group that suits a value, if possible of its outfit.
-    #[inline]
-    pub(crate) fn pair(&mut self, world: &World, outfit: Outfit) -> Option<Pair<'_>> {
+    /// Visits the waiting entities that have a component which their value did not give them.
+    #[cfg(feature = "time")]
+    pub(crate) fn for_each_keeping(
+        &self,
+        world: &mut World,
+        component: ComponentId,
+        visit: fn(&mut World, Entity),
+    ) {
+        let groups = self.open.iter().filter_map(|&it| self.groups.get_index(it));
+        for (&(archetype, outfit), group) in groups {
+            if world.archetypes()[archetype].contains(component)
+                && !self.outfits[outfit.0 as usize].contains(&component)
+            {
+                group.waiting.iter().for_each(|it| visit(world, it.0));
+            }
+        }
+    }
+
+    /// Entities that suit a value, if possible of its outfit.
+    pub(crate) fn find(&mut self, world: &World, outfit: Outfit) -> Option<Match<'_>> {
+        self.is_for(world).then_some(())?;
         loop {
             let (turn, refit, leave) = self.choose(world, outfit)?;
-            let index = self.open[turn];
-            let (&(archetype, old), group) = self.groups.get_index_mut(index)?;
-            let (entity, place) = group.waiting.pop_front()?;
+            let (&(archetype, _), group) = self.groups.get_index_mut(self.open[turn])?;
+            drop_changed(&mut group.waiting, world, archetype);
             if group.waiting.is_empty() {
                 self.open.remove(turn);
+                continue;
             }
-            // The watchers of an earlier value may have changed it since it was offered.
-            let location = world.entities().get_spawned(entity);
-            if location.is_ok_and(|it| it.archetype_id == archetype) {
-                return Some(Pair {
-                    entity,
-                    place,
-                    method: self.groups[index].refits[refit].1.method(leave),
-                    components: &self.outfits[outfit.0 as usize],
-                    changes_outfit: old != outfit,
-                });
-            }
+            let (&(_, old), group) = self.groups.get_index_mut(self.open[turn])?;
+            return Some(Match {
+                waiting: &mut group.waiting,
+                archetype,
+                outfit: old,
+                components: &self.outfits[outfit.0 as usize],
+                overwrites: leave == Leave::Overwrite,
+                leaving: &group.refits[refit].1.leaving,
+            });
         }
     }
 
@@ -186,7 +247,9 @@ impl Pairing {
 
     /// The components for which most entities were refused for this reason.
     pub(crate) fn blame(&self, world: &World, refusal: Refusal) -> Vec<ComponentId> {
-        let has_it = |group: &Group| group.refusal.0.is_some_and(|it| it.1 == Some(refusal));
+        let has_it = |group: &Group| {
+            self.is_for(world) && group.refusal.0.is_some_and(|it| it.1 == Some(refusal))
+        };
         let groups = self.groups.iter().filter(|(_, group)| has_it(group));
         let Some((&(archetype, _), group)) = groups.max_by_key(|(_, group)| group.refused) else {
             return Vec::new();

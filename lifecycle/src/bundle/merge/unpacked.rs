@@ -2,10 +2,10 @@
 //!
 //! Which optional fields an archetype has set is known only once it has been taken apart.
 
-use bevy_ecs::{component::ComponentId, prelude::*};
+use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*};
 
 use super::{Merger, named, recipes::RecipeId, row::Row, slots};
-use crate::bundle::overwrite::{Replacement, overwrite};
+use crate::bundle::overwrite::Overwriter;
 
 impl Merger {
     /// Those of the current row.
@@ -19,45 +19,43 @@ impl Merger {
         self.current.entity
     }
 
-    /// Takes the current row out, in place of ending it. No other row may wait.
-    pub(crate) fn replacement(&mut self) -> impl Replacement {
-        assert!(self.waiting.is_empty());
+    /// Ends the current row by writing it straight over the components of `target`, which must all be
+    /// mutable. `upcoming` is the target of a row that is soon to come.
+    pub(crate) fn overwrite(
+        &mut self,
+        world: &mut World,
+        archetype: ArchetypeId,
+        target: Entity,
+        upcoming: Option<Entity>,
+    ) {
+        // SAFETY: The row is used up within this call.
+        let (recipe, row) = unsafe { self.take_row(world) };
+        let mut overwriter = Overwriter::new(world, archetype, |_| &self.recipes[recipe].ids);
+        upcoming.inspect(|&it| overwriter.look_ahead(it));
+        // SAFETY: The row is of this recipe, whose ids are from this world.
+        unsafe { overwriter.write(target, |receive| row.take_all(|_, value| receive(value))) };
+    }
+
+    /// Ends the current row by handing it to Bevy's `insert`, for the living `target`.
+    pub(crate) fn insert(&mut self, world: &mut World, target: Entity) {
+        // SAFETY: The row is used up within this call.
+        let (recipe, row) = unsafe { self.take_row(world) };
+        let slot = self.recipes.slot(world, recipe, 1);
+        // SAFETY: The row and the slot are of one recipe, whose ids are from this world.
+        unsafe { slots::write(world, slot, &self.recipes[recipe].ids, target, false, row) };
+        self.doubt();
+    }
+
+    /// The current row, which must be the only one, and for this world.
+    ///
+    /// # Safety
+    /// It must be gone before the arena is written to again.
+    unsafe fn take_row(&mut self, world: &World) -> (RecipeId, Row) {
+        assert!(self.waiting.is_empty() && self.is_for(world));
         let place = self.take_current();
         self.current.start = 0;
         self.open = false;
-        Unpacked {
-            // SAFETY: The place has just been taken out, and the arena is borrowed for as long.
-            row: unsafe { self.row(place) },
-            recipe: place.recipe,
-            merger: self,
-        }
-    }
-}
-
-struct Unpacked<'a> {
-    row: Row,
-    recipe: RecipeId,
-    merger: &'a mut Merger,
-}
-
-impl Replacement for Unpacked<'_> {
-    fn overwrite(self, world: &mut World, target: Entity) {
-        assert!(self.merger.is_for(world));
-        let ids = &self.merger.recipes[self.recipe].ids;
-        // SAFETY: The world is borrowed mutably, and the row is of this recipe, whose ids are from it.
-        unsafe {
-            overwrite(world.as_unsafe_world_cell(), target, ids, |receive| {
-                self.row.take_all(|_, component| receive(component));
-            });
-        }
-    }
-
-    fn insert(self, world: &mut World, target: Entity) {
-        assert!(self.merger.is_for(world));
-        let slot = self.merger.recipes.slot(world, self.recipe, 1);
-        let ids = &self.merger.recipes[self.recipe].ids;
-        // SAFETY: The row and the slot are of one recipe, whose ids are from this world.
-        unsafe { slots::write(world, slot, ids, target, false, self.row) };
-        self.merger.doubt();
+        // SAFETY: The place has just been taken out. The caller upholds the rest.
+        (place.recipe, unsafe { self.row(place) })
     }
 }

@@ -44,6 +44,10 @@ impl Births {
         birth.outfit = outfit;
     }
 
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.all.reserve(count);
+    }
+
     #[inline]
     pub(super) fn remove(&mut self, entity: Entity) {
         self.all.remove(&entity);

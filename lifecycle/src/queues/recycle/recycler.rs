@@ -1,6 +1,6 @@
 //! One flush of a recycling queue, and what it remembers for the next.
 
-use bevy_ecs::{prelude::*, world::WorldId};
+use bevy_ecs::prelude::*;
 use bevy_platform::cell::SyncCell;
 
 use super::{
@@ -9,11 +9,14 @@ use super::{
     births::{Births, Kinship},
     roster::Member,
 };
+#[cfg(feature = "time")]
+use crate::DespawnAfter;
 use crate::{
     apply::{self, Applier, Callers, Operation, Origin},
     bundle::{Effect, UNNAMED},
     journal::{Buffer, Retention},
-    plan::{ChangeOrder, Outfit, Pair, Pairing, Refusal},
+    plan::{ChangeOrder, Outfit, Pairing, Refusal},
+    report::{Outcome, Tally},
 };
 
 /// After this many flushes, idle ones too, the table of births is looked at.
@@ -22,8 +25,6 @@ const TIDY_EVERY: u32 = 64;
 const SPARED: Entity = Entity::PLACEHOLDER;
 
 pub(super) struct Recycler {
-    /// The world that its ids are from.
-    pub(super) world: WorldId,
     pub(super) births: Births,
     pairing: Pairing,
     advice: Advice,
@@ -46,14 +47,18 @@ pub(super) struct Work {
 impl Recycler {
     pub(super) fn new(world: &World) -> Self {
         Self {
-            world: world.id(),
             births: Births::default(),
-            pairing: Pairing::default(),
+            pairing: Pairing::new(world),
             advice: Advice::default(),
             despawns: SyncCell::new(Buffer::default()),
             retention: Retention::default(),
             flushes: 0,
         }
+    }
+
+    /// A queue can be moved to another world, where its ids mean nothing.
+    pub(super) fn is_for(&self, world: &World) -> bool {
+        self.pairing.is_for(world)
     }
 
     /// To be called when `Keep` has changed.
@@ -68,14 +73,20 @@ impl Recycler {
         let is_exact = ChangeOrder::is_exact(world);
         let is_unpacked = spawn.effect == Effect::Derived && !is_exact;
         let offered = self.offer(world, work, is_exact);
+        #[cfg(feature = "time")]
+        self.restart_lifetimes(world);
 
-        let reused = work.counters.reused;
+        let before = work.counters.reused;
         if is_unpacked {
             self.place_archetypes(world, work, &spawn, Pairing::has_offers);
         } else if self.pairing.has_offers() {
             self.reuse_plain(world, work, &spawn);
         }
-        work.counters.surplus += offered - (work.counters.reused - reused);
+        let reused = work.counters.reused - before;
+        work.counters.surplus += offered - reused;
+        let mut tally = Tally::default();
+        tally.add(Outcome::Reused, reused as usize);
+        tally.book(world);
 
         self.despawn_rest(world, &work.retired);
         if is_unpacked {
@@ -135,14 +146,42 @@ impl Recycler {
         }
     }
 
+    /// A lifetime that is only required or kept would end the new value at once.
+    #[cfg(feature = "time")]
+    fn restart_lifetimes(&mut self, world: &mut World) {
+        let Some(id) = world.component_id::<DespawnAfter>() else {
+            return;
+        };
+        self.pairing.for_each_keeping(world, id, |world, entity| {
+            if let Some(mut lifetime) = world.get_mut::<DespawnAfter>(entity) {
+                lifetime.restart();
+            }
+        });
+    }
+
+    /// Applies values without optional fields, for as long as there are entities for them.
     fn reuse_plain(&mut self, world: &mut World, work: &mut Work, spawn: &Operation) {
-        let outfit = self.plain_outfit(world, spawn);
+        let (outfit, reusable) = (self.plain_outfit(world, spawn), &work.member.reusable);
         let cx = &mut Applier::new(world);
         while work.values.has_values()
-            && let Some(pair) = self.pairing.pair(cx.world, outfit)
+            && let Some(mut matched) = self.pairing.find(cx.world, outfit)
         {
-            if apply::reuse(cx, &work.member.reusable, work.values.take_value(), &pair) {
-                work.note_reuse(cx.world, &pair);
+            if matched.overwrites {
+                cx.catch(|cx| {
+                    let mut writer = reusable.writer(cx.world, matched.archetype);
+                    while work.values.has_values()
+                        && let Some((entity, place)) = matched.next(writer.world())
+                    {
+                        work.note_reuse(place);
+                        writer.write(entity, matched.upcoming(), work.values.take_value());
+                    }
+                });
+            } else if let Some((entity, place)) = matched.next(cx.world) {
+                let value = work.values.take_value();
+                let insert = |cx: &mut Applier| reusable.insert(cx.world, entity, value);
+                if apply::reinsert(cx, &matched, entity, insert) {
+                    work.note_reuse(place);
+                }
             }
         }
     }
@@ -163,16 +202,19 @@ impl Recycler {
                 continue;
             }
             let outfit = self.pairing.outfit(cx.merger().0.components());
-            let Some(pair) = self.pairing.pair(cx.world, outfit) else {
+            let matched = self.pairing.find(cx.world, outfit);
+            let Some(((entity, place), matched)) =
+                matched.and_then(|mut it| Some((it.next(cx.world)?, it)))
+            else {
                 let entity = apply::spawn_unpacked(cx);
                 self.note_spawns(&mut work.counters, &[entity], outfit);
                 continue;
             };
-            if apply::reuse_unpacked(cx, &pair) {
-                work.note_reuse(cx.world, &pair);
-                if pair.changes_outfit {
-                    self.births.add(pair.entity, outfit);
-                }
+            if matched.outfit != outfit {
+                self.births.add(entity, outfit);
+            }
+            if apply::reuse_unpacked(cx, &matched, entity) {
+                work.note_reuse(place);
             }
         }
     }
@@ -188,6 +230,7 @@ impl Recycler {
     }
 
     fn note_spawns(&mut self, counters: &mut RecycleCounters, ids: &[Entity], outfit: Outfit) {
+        self.births.reserve(ids.len());
         for &entity in ids.iter().filter(|&&entity| entity != UNNAMED) {
             self.births.add(entity, outfit);
             counters.spawned += 1;
@@ -217,12 +260,8 @@ impl Recycler {
 
 impl Work {
     #[inline]
-    fn note_reuse(&mut self, world: &mut World, pair: &Pair) {
-        self.retired[pair.place] = SPARED;
+    fn note_reuse(&mut self, place: usize) {
+        self.retired[place] = SPARED;
         self.counters.reused += 1;
-        cfg_select! {
-            feature = "time" => { crate::lifetime::restart_unless_given(world, pair.entity, pair.components) }
-            _ => { _ = world; }
-        }
     }
 }

@@ -79,7 +79,7 @@ impl Member {
             retired: mem::take(&mut state.retired),
             counters: state.counters,
         };
-        let recycler = state.recycler.take().filter(|it| it.world == flush.0.id());
+        let recycler = state.recycler.take().filter(|it| it.is_for(flush.0));
         let recycler = recycler.unwrap_or_else(|| Box::new(Recycler::new(flush.0)));
         let mut loan = Loan(flush.0, Some((recycler, work)));
         if let Loan(world, Some((recycler, work))) = &mut loan {
