@@ -202,6 +202,9 @@ mod manual {
     #[doc = include_str!("../../docs/queues.md")]
     struct Queues;
 
+    #[doc = include_str!("../../docs/recycling.md")]
+    struct Recycling;
+
     #[doc = include_str!("../../docs/faults.md")]
     struct Faults;
 
