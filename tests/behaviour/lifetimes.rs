@@ -115,6 +115,21 @@ fn removing_cancels_and_inserting_restarts_even_in_the_last_frame() {
     }
 }
 
+#[test]
+fn a_staged_restart_in_the_last_tick_counts_too() {
+    #[deferred(staged)]
+    fn keep_alive(mut commands: Commands, all: Query<Entity, With<Tag>>) {
+        for entity in &all {
+            commands.entity(entity).insert(DespawnAfter::ticks(1));
+        }
+    }
+
+    let mut app = app();
+    app.add_systems(FixedUpdate, keep_alive);
+    let entity = app.world_mut().spawn((Tag, DespawnAfter::ticks(1))).id();
+    assert_eq!(frames_left(&mut app, entity), None);
+}
+
 #[derive(Resource, Default)]
 struct Sightings(u32);
 

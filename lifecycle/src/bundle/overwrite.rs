@@ -109,13 +109,15 @@ impl<'w> Overwriter<'w> {
                 let (old, ticks) = store.storage.get(target, row);
                 mark_as_new(ticks, self.now);
                 let place = old.as_ptr().cast_mut();
-                if let Some(drop) = store.drop
-                    && let Err(payload) =
-                        catch_unwind(AssertUnwindSafe(|| drop(old.assert_unique().promote())))
-                {
+                let outcome = catch_unwind(AssertUnwindSafe(|| {
+                    store
+                        .drop
+                        .inspect(|drop| drop(old.assert_unique().promote()));
+                }));
+                place.copy_from_nonoverlapping(new.as_ptr(), store.size);
+                if let Err(payload) = outcome {
                     panic.get_or_insert(payload);
                 }
-                place.copy_from_nonoverlapping(new.as_ptr(), store.size);
             }
         });
         if let Some(payload) = panic {

@@ -108,26 +108,26 @@ pub(super) struct Refit {
 
 /// What the watchers allow of a [`Refit`].
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Leave {
+pub(super) enum Method {
     Overwrite,
     Insert,
     /// Even a trusted watcher has only agreed to an entity's whole life or none of it. The renderer,
     /// for one, breaks on an entity that loses its sprite, keeps the link to its twin, and gets another.
-    Neither,
+    Refused,
 }
 
 impl Refit {
-    pub(super) fn judge(&self, world: &World, new: &[ComponentId]) -> Leave {
+    pub(super) fn judge(&self, world: &World, new: &[ComponentId]) -> Method {
         let is_unseen = |moments, ids| audience_at(world, moments, ids) == Audience::Nobody;
         if self.differing.is_empty() {
             match self.is_mutable && is_unseen(Moments::REPLACEMENT, new) {
-                true => Leave::Overwrite,
-                false => Leave::Insert,
+                true => Method::Overwrite,
+                false => Method::Insert,
             }
         } else if is_unseen(Moments::ALL, &self.differing) {
-            Leave::Insert
+            Method::Insert
         } else {
-            Leave::Neither
+            Method::Refused
         }
     }
 }

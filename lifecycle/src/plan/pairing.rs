@@ -1,6 +1,7 @@
 //! Finds a retired entity for each new value. No choice depends on a hash or an address, so equal runs
 //! make equal pairs.
 
+use core::mem;
 use std::collections::VecDeque;
 
 use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*, world::WorldId};
@@ -8,7 +9,7 @@ use bevy_platform::hash::FixedHasher;
 use indexmap::{IndexMap, IndexSet};
 
 use super::{
-    fit::{Body, Flaw, Keep, Leave, Refit, Refusal, is_watched, those},
+    fit::{Body, Flaw, Keep, Method, Refit, Refusal, is_watched, those},
     look_ahead::DISTANCE,
 };
 
@@ -32,6 +33,10 @@ pub(crate) struct Pairing {
     open: Vec<usize>,
     /// Who watches is asked anew in each flush.
     flush: u64,
+    /// How many `Keep` bundles the groups were judged by.
+    keeps: usize,
+    /// Whether a value has found entities, and none that its watchers let it take.
+    is_blocked: bool,
 }
 
 /// Entities that are alike as far as reuse goes.
@@ -39,7 +44,7 @@ struct Group {
     kept: Vec<ComponentId>,
     flaw: Option<Flaw>,
     refusal: Judged<Option<Refusal>>,
-    refits: Vec<(Outfit, Refit, Judged<Leave>)>,
+    refits: Vec<(Outfit, Refit, Judged<Method>)>,
     /// Each with its place among the retired.
     waiting: VecDeque<(Entity, usize)>,
     refused: u64,
@@ -105,6 +110,8 @@ impl Pairing {
             recent: 0,
             open: Vec::new(),
             flush: 0,
+            keeps: 0,
+            is_blocked: false,
         }
     }
 
@@ -119,10 +126,24 @@ impl Pairing {
     }
 
     /// Begins a flush.
-    pub(crate) fn begin(&mut self) {
+    pub(crate) fn begin(&mut self, keep: &[Keep]) {
+        self.end();
         self.flush += 1;
-        for group in self.open.drain(..) {
-            self.groups[group].waiting.clear();
+        if mem::replace(&mut self.keeps, keep.len()) != keep.len() {
+            self.reset();
+        }
+    }
+
+    /// Withdraws the entities that still wait. Returns how many, if only watchers kept a value from them.
+    pub(crate) fn end(&mut self) -> usize {
+        let groups = self.open.drain(..);
+        let left: usize = groups
+            .map(|it| self.groups[it].waiting.drain(..).len())
+            .sum();
+        if mem::take(&mut self.is_blocked) {
+            left
+        } else {
+            0
         }
     }
 
@@ -203,7 +224,10 @@ impl Pairing {
     pub(crate) fn find(&mut self, world: &World, outfit: Outfit) -> Option<Match<'_>> {
         self.is_for(world).then_some(())?;
         loop {
-            let (turn, refit, leave) = self.choose(world, outfit)?;
+            let Some((turn, refit, method)) = self.choose(world, outfit) else {
+                self.is_blocked |= self.has_offers();
+                return None;
+            };
             let (&(archetype, _), group) = self.groups.get_index_mut(self.open[turn])?;
             drop_changed(&mut group.waiting, world, archetype);
             if group.waiting.is_empty() {
@@ -216,7 +240,7 @@ impl Pairing {
                 archetype,
                 outfit: old,
                 components: &self.outfits[outfit.0 as usize],
-                overwrites: leave == Leave::Overwrite,
+                overwrites: method == Method::Overwrite,
                 leaving: &group.refits[refit].1.leaving,
             });
         }
@@ -224,7 +248,7 @@ impl Pairing {
 
     /// A place in `open`, one in that group's refits, and what the watchers allow of it.
     #[inline]
-    fn choose(&mut self, world: &World, outfit: Outfit) -> Option<(usize, usize, Leave)> {
+    fn choose(&mut self, world: &World, outfit: Outfit) -> Option<(usize, usize, Method)> {
         let new = self.outfits.get_index(outfit.0 as usize)?;
         let outfit_of = |&index: &usize| Some(self.groups.get_index(index)?.0.1);
         let alike = (self.open.iter()).position(|it| outfit_of(it) == Some(outfit));
@@ -239,9 +263,9 @@ impl Pairing {
                     (group.refits).push((outfit, body.refit(new, &group.kept), Judged(None)));
                     group.refits.len() - 1
                 });
-                let (_, refit, leave) = &mut group.refits[place];
-                let leave = leave.get(self.flush, || refit.judge(world, new));
-                (leave != Leave::Neither).then_some((turn, place, leave))
+                let (_, refit, method) = &mut group.refits[place];
+                let method = method.get(self.flush, || refit.judge(world, new));
+                (method != Method::Refused).then_some((turn, place, method))
             })
     }
 

@@ -98,11 +98,17 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
 
 /// Recycling comes last, so that what else is queued for a retired entity does not hit its successor.
 fn flush_despawns(world: &mut World) -> bool {
+    let registry = Registry::get(world);
     // Called from within the staged queue's flush, despawns would overtake their own spawns.
-    let staged = Registry::get(world).and_then(Registry::find::<Staged>);
-    !staged.is_some_and(|queue| queue.is_flushing())
-        && (OwnedQueue::flush_resource(world, |queue: &mut DespawnQueue| &mut queue.0)
-            | Roster::flush(world))
+    if (registry.and_then(Registry::find::<Staged>)).is_some_and(|queue| queue.is_flushing()) {
+        return false;
+    }
+    #[cfg(feature = "time")]
+    if registry.is_some_and(|it| !it.expired.is_empty()) {
+        super::Expired::end(world);
+    }
+    OwnedQueue::flush_resource(world, |queue: &mut DespawnQueue| &mut queue.0)
+        | Roster::flush(world)
 }
 
 fn finish(world: &mut World, executed: bool) {

@@ -3,6 +3,8 @@
 mod clear;
 mod despawn_queue;
 mod entity_queue;
+#[cfg(feature = "time")]
+mod expiry;
 mod flush;
 mod handle;
 mod owned;
@@ -14,9 +16,11 @@ mod spawn_queue;
 pub use clear::{Permanent, despawn_all_entities};
 pub use despawn_queue::DespawnQueue;
 pub use entity_queue::{EntityQueue, Staged};
+#[cfg(feature = "time")]
+pub(crate) use expiry::Expired;
 pub use flush::{flush_entity_queues, flush_queue, force_flush, has_pending_entities};
 pub use handle::QueueHandle;
-pub(crate) use recycle::Roster;
+use recycle::Roster;
 pub use recycle::{RecycleCounters, RecycleQueue, enable_recycling};
 pub(crate) use registry::Registry;
 pub(crate) use shared::{SharedQueue, Turns};

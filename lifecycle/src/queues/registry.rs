@@ -1,4 +1,4 @@
-//! A world's shared queues by name, and the list of its recycling queues.
+//! All that a world's flushes go through: its shared queues by name, and its recycling queues.
 
 use core::any::{TypeId, type_name};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -15,6 +15,8 @@ pub(crate) struct Registry {
     world: WorldId,
     queues: Vec<(TypeId, Arc<SharedQueue>)>,
     pub(super) recyclers: Roster,
+    #[cfg(feature = "time")]
+    pub(super) expired: super::Expired,
 }
 
 /// The queues whose registry is gone, while a system still records to them. A system cannot change
@@ -42,6 +44,8 @@ impl FromWorld for Registry {
             world: world.id(),
             queues,
             recyclers: Roster::default(),
+            #[cfg(feature = "time")]
+            expired: super::Expired::default(),
         }
     }
 }

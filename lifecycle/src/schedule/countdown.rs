@@ -14,9 +14,8 @@ use bevy_ecs::{
 use bevy_time::{Time, Virtual};
 
 use crate::{
-    journal::Retention,
     lifetime::{Clock, DespawnAfter, nanoseconds},
-    queues::{DespawnQueue, Roster, flush_entity_queues},
+    queues::{Expired, flush_entity_queues},
 };
 
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +24,12 @@ struct CountdownOf(Clock);
 /// When the current frame began, and the current tick.
 #[derive(Resource, Default)]
 struct Beginnings([Option<Tick>; 2]);
+
+impl Beginnings {
+    fn of(world: &World, clock: Clock) -> Option<Tick> {
+        world.get_resource::<Self>()?.0[clock as usize]
+    }
+}
 
 /// Returns the labels of the countdowns, and what must be called before each frame. Without
 /// `flush_follows`, a countdown flushes what has run out by itself.
@@ -82,55 +87,53 @@ fn stages(world: &mut World, clock: Clock) -> Option<&mut Vec<InternedScheduleLa
 type Lifetimes = QueryState<(Entity, &'static mut DespawnAfter)>;
 
 fn count_down(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World, &mut Lifetimes) {
-    let (mut expired, mut retention, mut warned) = (Vec::new(), Retention::default(), false);
+    let mut warned = false;
     move |world, lifetimes| {
-        let beginnings = world.get_resource::<Beginnings>().map(|it| it.0);
-        let Some(began) = beginnings.and_then(|it| it[clock as usize]) else {
+        let Some(began) = Beginnings::of(world, clock) else {
             return;
         };
         let step = match (clock, world.get_resource::<Time<Virtual>>()) {
             (Clock::Fixed, _) => 1,
             (Clock::Virtual, Some(time)) => nanoseconds(time.delta()),
             (Clock::Virtual, None) => {
-                // A game may run its fixed ticks by itself.
-                let ticks = beginnings.is_some_and(|it| it[Clock::Fixed as usize].is_some());
-                let stands = |(_, it): (_, &DespawnAfter)| !ticks || it.clock() == clock;
-                if !warned && lifetimes.iter(world).any(stands) {
-                    warned = true;
-                    log::error!(
-                        "`DespawnAfter` cannot run down, because the world has no `Time<Virtual>` \
-                         resource. Add Bevy's `TimePlugin`, which `DefaultPlugins` and \
-                         `MinimalPlugins` include."
-                    );
-                }
+                warned = warned || report_missing_time(world, lifetimes);
                 return;
             }
         };
-
         let now = world.change_tick();
-        lifetimes
-            .iter_mut(world)
-            .for_each(|(entity, mut lifetime)| {
-                if lifetime.clock() == clock && !lifetime.last_changed().is_newer_than(began, now) {
-                    if step > 0 {
-                        lifetime.advance(step);
+        let any = Expired::collect(world, |world, expired| {
+            lifetimes
+                .iter_mut(world)
+                .for_each(|(entity, mut lifetime)| {
+                    if lifetime.clock() == clock
+                        && !lifetime.last_changed().is_newer_than(began, now)
+                    {
+                        if step > 0 {
+                            lifetime.advance(step);
+                        }
+                        if lifetime.has_run_out() {
+                            expired.push(entity);
+                        }
                     }
-                    if lifetime.has_run_out() {
-                        expired.push(entity);
-                    }
-                }
-            });
-
-        let limit = retention.note_flush(expired.len());
-        if !expired.is_empty() {
-            Roster::retire_own(world, &mut expired);
-            (world.get_resource_or_init::<DespawnQueue>()).extend(expired.drain(..));
-            if !flush_follows {
-                flush_entity_queues(world);
-            }
-        }
-        if limit.is_some_and(|limit| expired.capacity() * size_of::<Entity>() > limit) {
-            expired = Vec::new();
+                });
+        });
+        if any && !flush_follows {
+            flush_entity_queues(world);
         }
     }
+}
+
+/// Returns whether any lifetime stands still for want of `Time`.
+fn report_missing_time(world: &World, lifetimes: &mut Lifetimes) -> bool {
+    // A game may run its fixed ticks by itself.
+    let has_ticks = Beginnings::of(world, Clock::Fixed).is_some();
+    let mut clocks = lifetimes.iter(world).map(|(_, lifetime)| lifetime.clock());
+    let is_missed = clocks.any(|clock| clock == Clock::Virtual || !has_ticks);
+    if is_missed {
+        log::error!(
+            "`DespawnAfter` cannot run down, because the world has no `Time<Virtual>` resource. \
+             Add Bevy's `TimePlugin`, which `DefaultPlugins` and `MinimalPlugins` include."
+        );
+    }
+    is_missed
 }

@@ -162,6 +162,18 @@ fn what_is_queued_during_the_flush_waits_for_the_next() {
 }
 
 #[test]
+fn a_flush_within_that_of_the_despawn_queue_reuses_none_of_its_targets() {
+    let mut world = world_for::<A>();
+    let old = turn(&mut world, &[], [A(0)]);
+    let trap = (world.spawn(Tag))
+        .observe(|_: On<Remove<Tag>>, mut commands: Commands| commands.queue(flush_entity_queues))
+        .id();
+    (world.get_resource_or_init::<DespawnQueue>()).extend([trap, old[0]]);
+    turn(&mut world, &old, [A(1)]);
+    assert_eq!(values::<A>(&mut world), [A(1)]);
+}
+
+#[test]
 fn entities_that_change_during_the_flush_are_not_reused() {
     fn check<T: Bundle>(value: fn(u32, &Drops) -> T) {
         let drops = Drops::default();

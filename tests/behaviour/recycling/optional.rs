@@ -97,6 +97,7 @@ fn a_field_that_a_trusted_observer_watches_neither_comes_nor_goes() {
         assert_eq!(world.entity(new[0]).contains::<Tag>(), fields >= 8);
         old = new;
     }
+    assert_eq!(counters::<Bullet>(&world).watched, 2);
 }
 
 #[test]
@@ -120,7 +121,7 @@ fn a_field_that_the_game_watches_comes_and_goes_with_its_entity() {
     assert_eq!(new[1], old[1]);
     assert_eq!(values::<C>(&mut world), [C(2)]);
     let seen = &world.resource::<Seen>().0;
-    assert_eq!(seen, &[(true, B(0)), (true, B(2)), (false, B(0))]);
+    assert_eq!(seen, &[(true, B(0)), (false, B(0)), (true, B(2))]);
     assert_eq!(counters::<Bullet>(&world).watched, 1);
 }
 

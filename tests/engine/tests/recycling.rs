@@ -145,5 +145,5 @@ fn an_optional_sprite_comes_and_goes_with_its_twin() {
         visibility: Visibility::Visible,
         sprite: (number % 11 < 5).then(|| sprite(number, art, meshes)),
     });
-    assert!(counters.reused > 0 && counters.surplus > 0, "{counters:?}");
+    assert!(counters.reused > 0 && counters.watched > 0, "{counters:?}");
 }

@@ -25,7 +25,8 @@ pub struct RecycleCounters {
     /// had not given them.
     pub linked: u64,
     /// Entities with a component that a hook or an observer watches, which is not
-    /// [trusted](crate::trust_watchers).
+    /// [trusted](crate::trust_watchers), or with other optional fields than the values that were
+    /// left, where any hook or observer watches those.
     pub watched: u64,
     /// Entities whose value cannot be written over another, such as one with a custom effect, and all
     /// under [`ChangeOrder::Exact`](crate::ChangeOrder::Exact).

@@ -156,6 +156,5 @@ pub fn enable_recycling<T: Bundle, Keep: Bundle>(world: &mut World) {
         world,
         Some(|components, ids| ids.extend(Keep::get_component_ids(components).flatten())),
     );
-    let mut queue = world.get_resource_or_init::<RecycleQueue<T>>();
-    queue.state.recycler.iter_mut().for_each(|it| it.reset());
+    world.init_resource::<RecycleQueue<T>>();
 }

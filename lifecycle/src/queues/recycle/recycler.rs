@@ -61,11 +61,6 @@ impl Recycler {
         self.pairing.is_for(world)
     }
 
-    /// To be called when `Keep` has changed.
-    pub(super) fn reset(&mut self) {
-        self.pairing.reset();
-    }
-
     pub(super) fn apply(&mut self, world: &mut World, work: &mut Work) {
         world.flush();
         let spawn = Operation::new(work.member.reusable.spawn, Callers::QUIET, Origin::UNKNOWN);
@@ -73,6 +68,10 @@ impl Recycler {
         let is_exact = ChangeOrder::is_exact(world);
         let is_unpacked = spawn.effect == Effect::Derived && !is_exact;
         let offered = self.offer(world, work, is_exact);
+        // Before any value, so that the game's watchers see the old go before the new come.
+        if !self.despawns.get().journal.is_empty() {
+            self.despawns.get().apply(world);
+        }
         #[cfg(feature = "time")]
         self.restart_lifetimes(world);
 
@@ -83,7 +82,9 @@ impl Recycler {
             self.reuse_plain(world, work, &spawn);
         }
         let reused = work.counters.reused - before;
-        work.counters.surplus += offered - reused;
+        let blocked = self.pairing.end() as u64;
+        work.counters.watched += blocked;
+        work.counters.surplus += offered - reused - blocked;
         let mut tally = Tally::default();
         tally.add(Outcome::Reused, reused as usize);
         tally.book(world);
@@ -104,10 +105,11 @@ impl Recycler {
         }
     }
 
-    /// Offers each retired entity for reuse, and returns how many were accepted.
+    /// Offers each retired entity for reuse, and returns how many were accepted. The despawns of those
+    /// that are refused are recorded.
     fn offer(&mut self, world: &World, work: &mut Work, is_exact: bool) -> u64 {
-        self.pairing.begin();
         let (keep, mut accepted) = (Roster::keep(world, work.member), 0);
+        self.pairing.begin(keep);
         for (place, entity) in work.retired.iter_mut().enumerate() {
             // One that is not spawned yet stays in the list, so that its despawn can wait for it.
             let Ok(location) = world.entities().get_spawned(*entity) else {
@@ -131,7 +133,10 @@ impl Recycler {
             };
             match answer {
                 Ok(()) => accepted += 1,
-                Err(refusal) => *work.counters.of(refusal) += 1,
+                Err(refusal) => {
+                    *work.counters.of(refusal) += 1;
+                    self.despawns.get().journal.despawn(*entity);
+                }
             }
         }
         accepted
@@ -149,7 +154,10 @@ impl Recycler {
     /// A lifetime that is only required or kept would end the new value at once.
     #[cfg(feature = "time")]
     fn restart_lifetimes(&mut self, world: &mut World) {
-        let Some(id) = world.component_id::<DespawnAfter>() else {
+        let Some(id) = world
+            .component_id::<DespawnAfter>()
+            .filter(|_| self.is_for(world))
+        else {
             return;
         };
         self.pairing.for_each_keeping(world, id, |world, entity| {
@@ -220,11 +228,12 @@ impl Recycler {
     }
 
     fn despawn_rest(&mut self, world: &mut World, retired: &[Entity]) {
-        self.pairing.begin();
         let despawns = self.despawns.get();
         for &entity in retired.iter().filter(|&&entity| entity != SPARED) {
             self.births.remove(entity);
-            despawns.journal.despawn(entity);
+            if world.entities().contains(entity) {
+                despawns.journal.despawn(entity);
+            }
         }
         despawns.apply(world);
     }

@@ -15,7 +15,7 @@ use crate::{
     bundle::Reusable,
     ledger::Ledger,
     plan::Keep,
-    queues::{Registry, owned::Flush},
+    queues::{DespawnQueue, Registry, owned::Flush},
     resident,
 };
 
@@ -62,6 +62,12 @@ impl Member {
                 recycler.births.tidy(world);
                 self.edit(world, |state| state.recycler = Some(recycler));
             }
+            return false;
+        }
+        // The despawns that are left of an outer flush would hit the successors of their targets.
+        if Ledger::with(world, |ledger| {
+            ledger.is_flushing(TypeId::of::<DespawnQueue>())
+        }) {
             return false;
         }
         let Some(flush) = Flush::begin(world, self.resource) else {
