@@ -469,3 +469,37 @@ fn a_recycler_releases_a_burst_and_forgets_entities_that_die_otherwise() {
     let bytes = held(&mut world);
     assert!(bytes < 300_000, "{bytes} bytes while they keep dying");
 }
+
+#[test]
+fn a_paused_queue_costs_memory_in_proportion_to_its_payload() {
+    #[deferred(staged)]
+    fn trickle(mut commands: Commands) {
+        commands.spawn(A(0));
+    }
+
+    let from_a_handle = |queue: Res<EntityQueue>| _ = queue.handle().spawn(B(0));
+    let mut world = World::new();
+    world
+        .get_resource_or_init::<EntityQueue>()
+        .set_budget(Some(0));
+    let mut schedule = schedule((trickle, from_a_handle, flush_entity_queues).chain());
+    (0..20).for_each(|_| frame(&mut world, &mut schedule));
+    let bytes = growth(|| (0..5_000).for_each(|_| frame(&mut world, &mut schedule)));
+    assert!(bytes < 10_000 * 40, "{bytes} bytes for 10,000 spawns");
+}
+
+#[test]
+fn with_a_limit_the_memory_of_a_fast_loader_stays_flat() {
+    let mut world = World::new();
+    let queue = world.get_resource_or_init::<EntityQueue>();
+    queue.set_budget(Some(20));
+    queue.set_limit(Some(1_000));
+    let load = |queue: Res<EntityQueue>, mut commands: Commands, all: Query<Entity, With<A>>| {
+        all.iter().for_each(|it| commands.entity(it).despawn());
+        (0..200).for_each(|i| _ = queue.handle().try_spawn(A(i)));
+    };
+    let mut schedule = schedule((load, flush_entity_queues).chain());
+    (0..500).for_each(|_| frame(&mut world, &mut schedule));
+    let bytes = growth(|| (0..2_000).for_each(|_| frame(&mut world, &mut schedule)));
+    assert!(bytes < 20_000, "{bytes} bytes");
+}

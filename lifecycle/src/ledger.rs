@@ -4,11 +4,21 @@ use core::{any::TypeId, mem, panic::Location};
 use std::sync::Arc;
 
 use bevy_ecs::{entity::RemoteAllocator, prelude::*};
-use bevy_platform::{cell::SyncCell, collections::HashSet};
+use bevy_platform::{
+    cell::SyncCell,
+    collections::{HashMap, HashSet},
+};
 
 #[cfg(feature = "perf-counters")]
 use crate::FlushCounters;
-use crate::{bundle::Merger, flagged::Flagged, plan::Planner, resident, waiting::Waiting};
+use crate::{
+    bundle::{Merger, ParentPlace},
+    flagged::Flagged,
+    orphans::Watch,
+    plan::Planner,
+    resident,
+    waiting::Waiting,
+};
 
 #[derive(Resource)]
 pub(crate) struct Ledger {
@@ -18,7 +28,12 @@ pub(crate) struct Ledger {
     pub(crate) merger: Option<SyncCell<Box<Merger>>>,
     /// The tuples that hold a component twice, and so are no bundles.
     pub(crate) repeating: HashSet<TypeId>,
-    pub(crate) orphans: Orphans,
+    pub(crate) abandoned: Abandoned,
+    /// That of the innermost flush which has one.
+    pub(crate) watch: Option<Watch>,
+    /// Whether some of Bevy's commands have been dropped for a dead parent. Their ids never come.
+    pub(crate) has_lost_ids: bool,
+    pub(crate) parent_places: HashMap<TypeId, ParentPlace>,
     /// The system, line and operation of each dead-target warning so far.
     pub(crate) warned: HashSet<(&'static str, &'static Location<'static>, &'static str)>,
     pub(crate) waiting: Arc<Waiting>,
@@ -37,10 +52,13 @@ impl FromWorld for Ledger {
             planners: Vec::new(),
             merger: None,
             repeating: HashSet::new(),
-            orphans: Orphans(Arc::new(Ids {
+            abandoned: Abandoned(Arc::new(Ids {
                 ids: Flagged::default(),
                 allocator: world.entity_allocator().build_remote_allocator(),
             })),
+            watch: None,
+            has_lost_ids: false,
+            parent_places: HashMap::new(),
             warned: HashSet::new(),
             waiting: Arc::default(),
             flushing: Vec::new(),
@@ -73,7 +91,7 @@ impl Ledger {
 ///
 /// Freeing an id needs the world, which a dropped recorder does not have, so the next flush does it.
 #[derive(Clone)]
-pub(crate) struct Orphans(Arc<Ids>);
+pub(crate) struct Abandoned(Arc<Ids>);
 
 struct Ids {
     ids: Flagged<Vec<Entity>>,
@@ -81,9 +99,9 @@ struct Ids {
     allocator: RemoteAllocator,
 }
 
-impl Orphans {
+impl Abandoned {
     pub(crate) fn adopt(&self, ids: impl IntoIterator<Item = Entity>) {
-        self.0.ids.update(|orphans| orphans.extend(ids));
+        self.0.ids.update(|abandoned| abandoned.extend(ids));
     }
 
     #[inline]
@@ -95,16 +113,20 @@ impl Orphans {
         self.0.allocator.is_closed()
     }
 
-    /// Spawns and despawns each id. Freeing it alone would not raise its generation, and a copy
-    /// that the user kept would come to name another entity.
     #[cold]
     pub(crate) fn free(&self, world: &mut World) {
         for id in self.0.ids.update(mem::take) {
-            if !self.is_outdated()
-                && let Ok(entity) = world.spawn_empty_at(id)
-            {
-                entity.despawn();
+            if !self.is_outdated() {
+                Self::free_one(world, id);
             }
+        }
+    }
+
+    /// Spawns and despawns the id. Freeing it alone would not raise its generation, and a copy
+    /// that the user kept would come to name another entity.
+    pub(crate) fn free_one(world: &mut World, id: Entity) {
+        if let Ok(entity) = world.spawn_empty_at(id) {
+            entity.despawn();
         }
     }
 }

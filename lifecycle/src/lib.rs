@@ -60,6 +60,7 @@ mod journal;
 mod ledger;
 #[cfg(feature = "time")]
 mod lifetime;
+mod orphans;
 mod plan;
 mod queues;
 mod record;
@@ -72,11 +73,12 @@ pub use apply::{OnDeadTarget, despawn_entity, spawn_entity};
 pub use lifecycle_macros::{SpawnBundle, deferred};
 #[cfg(feature = "time")]
 pub use lifetime::DespawnAfter;
+pub use orphans::OnDeadParent;
 pub use plan::{ChangeOrder, trust_watchers};
 pub use queues::{
     DespawnQueue, EntityQueue, Permanent, QueueHandle, RecycleCounters, RecycleQueue, SpawnQueue,
-    Staged, despawn_all_entities, enable_recycling, flush_entity_queues, flush_queue, force_flush,
-    has_pending_entities,
+    Staged, TrySpawnError, clear_queue, despawn_all_entities, enable_recycling,
+    flush_entity_queues, flush_queue, force_flush, has_pending_entities,
 };
 pub use record::{
     DeferredCommands, DeferredEntityCommands, DeferredEntryCommands, DeferredParallelCommands,
@@ -95,10 +97,10 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         ChangeOrder, DeferredCommands, DeferredEntityCommands, DeferredParallelCommands,
-        DespawnQueue, EntityQueue, OnDeadTarget, Permanent, QueueHandle, RecycleQueue, ScheduleExt,
-        SpawnBundle, SpawnQueue, Staged, deferred, despawn_all_entities, despawn_entity,
-        enable_recycling, flush_entity_queues, flush_queue, force_flush, has_pending_entities,
-        spawn_entity, trust_watchers,
+        DespawnQueue, EntityQueue, OnDeadParent, OnDeadTarget, Permanent, QueueHandle,
+        RecycleQueue, ScheduleExt, SpawnBundle, SpawnQueue, Staged, clear_queue, deferred,
+        despawn_all_entities, despawn_entity, enable_recycling, flush_entity_queues, flush_queue,
+        force_flush, has_pending_entities, spawn_entity, trust_watchers,
     };
     #[cfg(feature = "app")]
     #[doc(no_inline)]

@@ -29,6 +29,14 @@ fn lodging<R: Resource>(world: &World) -> Option<Entity> {
     (holders.keys()).find_map(|&id| Some(archetypes[id].entities().first()?.id()))
 }
 
+/// The entity that holds the resource.
+pub(crate) fn entity<R: Resource>(world: &World) -> Option<Entity> {
+    match world.contains_resource::<R>() {
+        true => world.resource_entities().get(world.component_id::<R>()?),
+        false => lodging::<R>(world),
+    }
+}
+
 #[inline]
 pub(crate) fn get<R: Resource>(world: &World) -> Option<&R> {
     (world.get_resource()).or_else(|| Some(&world.get::<Lodged<R>>(lodging::<R>(world)?)?.0))

@@ -29,6 +29,7 @@ mod recycling;
 mod requirements;
 mod resource_queues;
 mod staged;
+mod streaming;
 mod struct_shapes;
 mod sync_points;
 mod system_kinds;

@@ -1,6 +1,6 @@
 //! `QueueHandle`, from other threads.
 
-use std::thread;
+use std::{thread, time::Duration};
 
 use bevy_ecs::prelude::*;
 use lifecycle::prelude::*;
@@ -70,6 +70,70 @@ fn eight_threads_and_a_million_changes_race_with_flushes() {
     );
     assert_eq!(count::<()>(&mut world), 4 * ROUNDS as usize);
     assert_counters!(&world, spawned: 200_000, inserted: 500_000, removed: 200_000, despawned: 100_000);
+}
+
+#[test]
+fn loaders_race_with_budgets_clears_a_limit_and_gradual_unloads() {
+    const LIMIT: usize = 500;
+
+    let (mut world, drops) = (World::new(), Drops::default());
+    world.insert_resource(OnDeadParent::Despawn);
+    world.insert_resource(OnDeadTarget::Skip);
+    let queue = world.get_resource_or_init::<EntityQueue>();
+    queue.set_limit(Some(LIMIT));
+    queue.set_time_budget(Some(Duration::from_micros(500)));
+    let handle = queue.handle();
+    // Some clears come from within a flush.
+    world.add_observer(|add: On<Add<B>>, all: Query<&B>, queue: Res<EntityQueue>| {
+        if all.get(add.entity).unwrap().0 % 40 == 39 {
+            queue.clear();
+        }
+    });
+    let workers = [(); 8].map(|()| {
+        let (handle, drops) = (handle.clone(), drops.clone());
+        thread::spawn(move || {
+            let mut ids = Vec::new();
+            for round in 0..100 {
+                let chunk = handle.spawn((B(round), drops.value()));
+                for i in 0..50 {
+                    let mut tile = (A(i), drops.value(), ChildOf(chunk));
+                    ids.push(loop {
+                        match handle.try_spawn(tile) {
+                            Ok(id) => break id,
+                            Err(refused) => tile = refused.into_inner(),
+                        }
+                        thread::yield_now();
+                    });
+                }
+                handle.despawn_gradually(chunk);
+                ids.push(chunk);
+            }
+            ids
+        })
+    });
+    let mut flushes = 0_usize;
+    while !workers.iter().all(thread::JoinHandle::is_finished) {
+        flushes += 1;
+        let queue = world.resource::<EntityQueue>();
+        queue.set_budget([None, Some(0), Some(30)][flushes % 3]);
+        // Only a chunk's spawn and its unload can go past the limit.
+        assert!(queue.len() <= LIMIT + 2 * workers.len());
+        if flushes.is_multiple_of(97) {
+            queue.clear();
+        }
+        flush_entity_queues(&mut world);
+        assert_eq!(count::<(With<A>, Without<ChildOf>)>(&mut world), 0);
+    }
+    let ids = workers.map(|worker| worker.join().unwrap()).concat();
+    while has_pending_entities(&world) {
+        force_flush(&mut world);
+    }
+
+    // What is left are chunks whose unload was cleared.
+    assert_eq!(drops.alive(), count::<With<Counted>>(&mut world));
+    let is_reserved = |&id: &Entity| world.entities().get(id) == Ok(None);
+    assert!(!ids.iter().any(is_reserved));
+    assert!(drops.alive() < ids.len() / 2);
 }
 
 #[test]

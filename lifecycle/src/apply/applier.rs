@@ -1,6 +1,9 @@
 //! The context that every change is applied in.
 
-use core::panic::AssertUnwindSafe;
+use core::{
+    panic::AssertUnwindSafe,
+    sync::atomic::{AtomicBool, Ordering},
+};
 use std::panic::{catch_unwind, resume_unwind};
 
 use bevy_ecs::{entity::Entity, utils::DebugName, world::World};
@@ -29,6 +32,9 @@ pub(crate) struct Applier<'w> {
     is_one_command: bool,
     /// The world's, from its first use until the applier is dropped.
     merger: Option<Box<Merger>>,
+    /// Raised when the changes' queue is cleared.
+    cancelled: Option<&'w AtomicBool>,
+    has_stopped: bool,
 }
 
 impl<'w> Applier<'w> {
@@ -40,6 +46,8 @@ impl<'w> Applier<'w> {
             leftovers: Leftovers::None,
             is_one_command: false,
             merger: None,
+            cancelled: None,
+            has_stopped: false,
         }
     }
 
@@ -48,6 +56,33 @@ impl<'w> Applier<'w> {
         let mut applier = Self::new(world);
         applier.is_one_command = true;
         applier
+    }
+
+    /// Makes it stop between two changes once the flag is raised.
+    #[inline]
+    pub(crate) fn until(mut self, cancelled: Option<&'w AtomicBool>) -> Self {
+        self.cancelled = cancelled;
+        self
+    }
+
+    /// Whether to stop here, which must be between two changes. The rest must then be dropped.
+    #[inline]
+    pub(crate) fn stops(&mut self) -> bool {
+        self.stops_unless(|| false)
+    }
+
+    /// [`stops`](Self::stops), where the next step may belong to the change before.
+    #[inline]
+    pub(crate) fn stops_unless(&mut self, is_attached: impl FnOnce() -> bool) -> bool {
+        self.cancelled.is_some_and(|it| it.load(Ordering::Relaxed)) && {
+            self.has_stopped |= !is_attached();
+            self.has_stopped
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.has_stopped
     }
 
     /// Runs `change` as Bevy runs a command: a panic goes to the error handler, which decides

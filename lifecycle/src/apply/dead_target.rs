@@ -6,13 +6,15 @@ use bevy_ecs::{error::ErrorContext, prelude::*, utils::DebugName};
 
 use crate::{
     ledger::Ledger,
+    orphans,
     report::{self, Outcome},
 };
 
 /// What to do with a change whose entity has been despawned, or is not spawned yet.
 ///
 /// The change is always skipped, and its value dropped. Despawns and the `try_` methods are quiet
-/// whatever this resource says. Without the resource, [`Warn`](Self::Warn) applies.
+/// whatever this resource says, and so is a change whose entity died while a budget held it back.
+/// Without the resource, [`Warn`](Self::Warn) applies.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -52,7 +54,9 @@ pub(crate) struct Site {
 #[cold]
 pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site>) {
     report::count(world, Outcome::Missed);
-    let Some(site) = site else { return };
+    let Some(site) = site.filter(|_| !orphans::is_excused(world, entity)) else {
+        return;
+    };
     let missed = DeadTarget {
         site,
         entity,

@@ -60,14 +60,20 @@ impl BundleType {
         if self.is_known_to_repeat(world) {
             return None;
         }
-        let mut components = Vec::new();
-        (self.components)(&mut world.components_registrator(), &mut components);
+        let mut components = self.components(world);
         components.sort_unstable();
         if !components.is_sorted_by(|a, b| a < b) {
             Ledger::with(world, |ledger| ledger.repeating.insert(self.id));
             return None;
         }
         may_register(world, &components).then(|| (self.register)(world))
+    }
+
+    /// Registers the components, but not the bundle. They are in the order of the bundle's values.
+    pub(super) fn components(&self, world: &mut World) -> Vec<ComponentId> {
+        let mut components = Vec::new();
+        (self.components)(&mut world.components_registrator(), &mut components);
+        components
     }
 
     pub(crate) fn is_known_to_repeat(&self, world: &World) -> bool {

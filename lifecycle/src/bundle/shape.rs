@@ -171,6 +171,15 @@ impl Shape {
         self.chain.is_some()
     }
 
+    /// Where the value of each of those calls begins, in bytes.
+    pub(super) fn part_offsets(&self) -> impl Iterator<Item = usize> {
+        let nodes = iter::successors(self.chain, |node| node.rest);
+        iter::once(0).chain(nodes.scan(0, |offset, node| {
+            *offset += node.rest_offset;
+            Some(*offset)
+        }))
+    }
+
     /// The shape of each of those calls.
     pub(crate) fn parts(&'static self) -> impl Iterator<Item = &'static Self> {
         let chain = iter::successors(self.chain, |node| node.rest).map(|node| node.shape);

@@ -5,7 +5,7 @@ use std::alloc::{alloc, dealloc, handle_alloc_error, realloc};
 
 use bevy_ecs::prelude::*;
 
-use super::{Effect, Owned, Shape};
+use super::{Effect, Owned, ParentPlace, Shape};
 
 /// A `Vec` of the shape's type, whose values are initialised and owned from `taken` on.
 pub(crate) struct Values {
@@ -14,6 +14,8 @@ pub(crate) struct Values {
     capacity: usize,
     taken: usize,
     shape: &'static Shape,
+    /// That of the shape, once it has been asked for.
+    parent: ParentPlace,
 }
 
 // SAFETY: It owns bundles, which are `Send`.
@@ -31,6 +33,7 @@ impl Values {
             },
             taken: 0,
             shape,
+            parent: ParentPlace::Unknown,
         }
     }
 
@@ -146,6 +149,29 @@ impl Values {
             // SAFETY: They are two values of this queue.
             unsafe { ptr::swap_nonoverlapping(a, b, size) }
         })
+    }
+
+    #[inline]
+    pub(crate) fn parent_place(&mut self, world: &mut World) -> ParentPlace {
+        if self.parent == ParentPlace::Unknown {
+            self.parent = self.shape.parent_place(world);
+        }
+        self.parent
+    }
+
+    /// Those of `count` pending values after the first `skipped`, if their place is known.
+    pub(crate) fn parents(
+        &mut self,
+        skipped: usize,
+        count: usize,
+    ) -> impl Iterator<Item = &mut ChildOf> {
+        let (offset, count) = match self.parent {
+            ParentPlace::At(offset) => (offset, count),
+            ParentPlace::Unknown | ParentPlace::Nowhere => (0, 0),
+        };
+        let places = (self.taken + skipped..self.len).take(count);
+        // SAFETY: Each is another initialised value, and its type has given its `ChildOf` from there.
+        places.map(move |place| unsafe { &mut *self.at(place).add(offset).cast() })
     }
 
     pub(crate) fn has_batch(&self) -> bool {

@@ -5,19 +5,18 @@ use core::mem;
 use bevy_ecs::{prelude::*, world::CommandQueue};
 
 use super::{
-    DirtyFlag, Journal, Lender,
+    DirtyFlag, Journal, Lender, Ration,
     batch::Scratch,
-    log::Run,
     retention::{Retention, SMALL},
     stretches::{Stretches, flush_world},
 };
 use crate::{
-    apply::Applier,
+    apply::{Applier, fell},
     bundle::{Owned, UNNAMED},
-    ledger::Orphans,
+    ledger::Abandoned,
+    orphans::OnDeadParent,
     plan::Planner,
     report::{Outcome, Tally},
-    waiting::Waiting,
 };
 
 /// What ties a producer's buffers to it, and to its world.
@@ -26,15 +25,15 @@ pub(crate) struct Setup {
     /// Nothing for a producer that submits to a queue.
     pub(crate) flag: Option<DirtyFlag>,
     /// Where reserved ids go if their spawns are discarded. Nothing for one that reserves none.
-    pub(crate) orphans: Option<Orphans>,
+    pub(crate) abandoned: Option<Abandoned>,
 }
 
 pub(crate) struct Buffer {
     pub(crate) journal: Journal,
-    stretches: Stretches,
+    pub(super) stretches: Stretches,
     scratch: Option<Box<Scratch>>,
     /// Since the buffer was last empty.
-    applied_steps: usize,
+    pub(super) applied_steps: usize,
     retention: Retention,
     setup: Setup,
 }
@@ -69,6 +68,8 @@ impl Buffer {
     pub(crate) fn apply(&mut self, world: &mut World) {
         if self.journal.is_empty() {
             self.idle(world);
+        } else if OnDeadParent::despawns(world) {
+            self.apply_within(world, &mut Ration::unlimited());
         } else if let Some(unbatched) = self.journal.lone_stretch() {
             self.apply_lone_stretch(world, unbatched);
         } else {
@@ -103,26 +104,10 @@ impl Buffer {
         self.finish();
     }
 
-    /// Applies at most `budget` changes, oldest first, and returns their number.
-    pub(crate) fn apply_within(
-        &mut self,
-        world: &mut World,
-        budget: usize,
-        waiting: &Waiting,
-    ) -> usize {
-        let portion = self.journal.within(budget);
-        if portion.has_stretch {
-            waiting.expect_unknown_ids(world);
-        }
-        self.apply_steps(&mut Applier::new(world), portion.steps);
-        if waiting.any() {
-            (self.journal.lanes.iter_mut())
-                .for_each(|lane| waiting.note_spawned(lane.take_landed()));
-        }
-        if self.journal.log.pending().is_empty() {
-            self.finish();
-        }
-        portion.changes
+    /// Records a tree that is to go gradually.
+    pub(crate) fn fell(&mut self, root: Entity) {
+        let stretch = self.journal.fell(root);
+        self.stretches.get(stretch).push(fell(root));
     }
 
     /// Moves every change of `other` to the end of this buffer.
@@ -133,10 +118,13 @@ impl Buffer {
                 journal.copy_run(lane, run.count);
             } else {
                 stretch += 1;
-                journal.start_stretch(run.lane == Run::ATTACHED_STRETCH, run.count);
+                journal.start_stretch(run.lane, run.count);
                 (self.stretches.get(journal.stretches)).append(other.stretches.get(stretch));
             }
             other.applied_steps += run.steps();
+        }
+        if let Some(trees) = &mut other.journal.trees {
+            (journal.trees.get_or_insert_default().roots).append(&mut trees.roots);
         }
         journal.passed_ids.append(&mut other.journal.passed_ids);
         other.finish();
@@ -165,9 +153,9 @@ impl Buffer {
         ids
     }
 
-    /// Whether [`take_value`](Self::take_value) has any left.
+    /// Whether any change is left.
     #[inline]
-    pub(crate) fn has_values(&self) -> bool {
+    pub(crate) fn has_pending(&self) -> bool {
         !self.journal.log.pending().is_empty()
     }
 
@@ -181,7 +169,7 @@ impl Buffer {
 
     /// Spawns the values that are left of such a journal, and shows their ids to `note`.
     pub(crate) fn apply_rest(&mut self, world: &mut World, note: impl FnOnce(&World, &[Entity])) {
-        if self.has_values() {
+        if self.has_pending() {
             let taken = self.journal.lanes[0].want_ids();
             self.apply_steps(&mut Applier::new(world), usize::MAX);
             note(world, &self.journal.lanes[0].targets()[taken..]);
@@ -208,7 +196,7 @@ impl Buffer {
     }
 
     #[inline(always)]
-    fn apply_steps(&mut self, cx: &mut Applier, limit: usize) {
+    pub(super) fn apply_steps(&mut self, cx: &mut Applier, limit: usize) {
         let guard = DiscardOnUnwind(self);
         let this = &mut *guard.0;
         flush_world(cx.world);
@@ -218,7 +206,7 @@ impl Buffer {
     }
 
     #[inline(always)]
-    fn finish(&mut self) {
+    pub(super) fn finish(&mut self) {
         self.journal.rewind();
         self.stretches.rewind();
         if let Some(scratch) = &mut self.scratch {
@@ -259,7 +247,7 @@ impl Buffer {
 }
 
 /// A panic that the error handler lets through costs the remaining changes, as in Bevy.
-struct DiscardOnUnwind<'a>(&'a mut Buffer);
+pub(super) struct DiscardOnUnwind<'a>(pub(super) &'a mut Buffer);
 
 impl Drop for DiscardOnUnwind<'_> {
     fn drop(&mut self) {
@@ -270,9 +258,9 @@ impl Drop for DiscardOnUnwind<'_> {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if !self.journal.is_empty()
-            && let Some(orphans) = &self.setup.orphans
+            && let Some(abandoned) = &self.setup.abandoned
         {
-            orphans.adopt(self.journal.reserved_ids());
+            abandoned.adopt(self.journal.reserved_ids());
         }
     }
 }

@@ -46,6 +46,7 @@ impl Journal {
                 }
                 Some(run) => self.apply_run(cx, run, scratch, &mut progress),
                 None if cx.after_panic()
+                    && !cx.has_stopped()
                     && progress.taken < limit
                     && !self.log.pending().is_empty() => {}
                 None => return progress.taken,
@@ -59,6 +60,9 @@ impl Journal {
     fn apply_simple_steps(&mut self, cx: &mut Applier, progress: &mut Progress) -> Option<Run> {
         while progress.taken < progress.limit {
             let (&run, later) = self.log.pending().split_first()?;
+            if cx.stops_unless(|| self.is_attached(run)) {
+                return None;
+            }
             let may_batch = progress.taken >= progress.next_attempt;
             let Some(lane) = self.lanes.get_mut(run.lane) else {
                 return Some(run);

@@ -30,10 +30,12 @@ pub(super) struct Run {
 impl Run {
     pub(super) const STRETCH: u32 = u32::MAX;
     pub(super) const ATTACHED_STRETCH: u32 = u32::MAX - 1;
+    /// The stretch of a tree that goes gradually.
+    pub(super) const FELLING: u32 = u32::MAX - 2;
 
     #[inline]
     pub(super) fn is_stretch(self) -> bool {
-        self.lane >= Self::ATTACHED_STRETCH
+        self.lane >= Self::FELLING
     }
 
     /// A stretch cannot be applied in part, so it is one step.

@@ -8,23 +8,30 @@ mod lane;
 mod lanes;
 mod log;
 mod merging;
+mod pace;
 mod pool;
 mod retention;
+mod screen;
+mod slices;
 mod stretches;
+mod trees;
 
 use bevy_ecs::prelude::*;
 
 pub(crate) use self::{
     buffer::{Buffer, Setup, despawn_as_one_command, despawn_now},
     log::DirtyFlag,
+    pace::Pace,
     pool::{MAX_SPARES, Parcel, Pool, Spares},
     retention::Retention,
+    slices::Ration,
     stretches::Lender,
 };
 use self::{
     lane::{Lane, LaneKey},
     lanes::Lanes,
     log::{Log, Run},
+    trees::Trees,
 };
 use crate::{
     apply::{Caller, Callers, Operation, Origin},
@@ -53,6 +60,7 @@ pub(crate) struct Journal {
     sealed: bool,
     /// Ids reserved for spawns that went through Bevy's commands.
     passed_ids: Vec<Entity>,
+    trees: Option<Box<Trees>>,
     /// Whether a budget may come to divide these changes.
     staged: bool,
     /// How many more changes should go straight to Bevy's commands.
@@ -76,6 +84,7 @@ impl Journal {
             stretches: 0,
             sealed: false,
             passed_ids: Vec::new(),
+            trees: None,
             bypass: 0,
             budgeted: false,
             origin: Origin::UNKNOWN,
@@ -175,17 +184,24 @@ impl Journal {
     /// Logs a call that goes to Bevy's commands, and returns the number of the stretch it is in.
     #[inline]
     pub(crate) fn stretch(&mut self, attached: bool, unbatched: bool) -> u32 {
+        // What is attached to a spawn is dropped with that, if its parent dies while it waits.
+        let joins = |run: &Run| match run.lane {
+            Run::STRETCH => true,
+            Run::ATTACHED_STRETCH => attached || !self.staged,
+            _ => false,
+        };
         match self.log.last_mut() {
-            Some(run) if run.is_stretch() && !self.sealed => {
+            Some(run) if joins(run) && !self.sealed => {
                 run.count = run.count.saturating_add(unbatched.into());
             }
-            _ => self.start_stretch(attached, unbatched.into()),
+            _ if attached => self.start_stretch(Run::ATTACHED_STRETCH, unbatched.into()),
+            _ => self.start_stretch(Run::STRETCH, unbatched.into()),
         }
         self.stretches
     }
 
     #[inline]
-    fn start_stretch(&mut self, attached: bool, count: u32) {
+    fn start_stretch(&mut self, lane: u32, count: u32) {
         self.sealed = false;
         self.stretches += 1;
         // Lanes and stretches keep taking turns, as in a loop of `spawn(..).with_children(..)`.
@@ -196,11 +212,6 @@ impl Journal {
         {
             self.bypass = BYPASS;
         }
-        let lane = if attached {
-            Run::ATTACHED_STRETCH
-        } else {
-            Run::STRETCH
-        };
         self.log.push(Run { lane, count });
     }
 
@@ -235,7 +246,7 @@ impl Journal {
 
     fn is_attached(&self, run: Run) -> bool {
         match run.lane {
-            Run::STRETCH => false,
+            Run::STRETCH | Run::FELLING => false,
             Run::ATTACHED_STRETCH => true,
             lane => self.lanes[lane].key().is_attached(),
         }
@@ -243,15 +254,22 @@ impl Journal {
 
     /// The number of changes left. A spawn is one with all that is attached to it.
     pub(crate) fn len(&self) -> usize {
-        self.within(usize::MAX).changes
+        let runs = self.log.pending().iter();
+        (runs
+            .filter(|&&run| !self.is_attached(run))
+            .map(|run| run.steps()))
+        .sum()
     }
 
-    /// What fits a budget of changes.
-    fn within(&self, budget: usize) -> Portion {
+    /// What fits a budget of changes. It ends before a tree, and before a run that `joins` refuses.
+    fn within(&self, budget: usize, joins: impl Fn(Run) -> bool) -> Portion {
         let mut portion = Portion::default();
         for &run in self.log.pending() {
             let mut fit = run.steps();
             if !self.is_attached(run) {
+                if portion.changes > 0 && (run.lane == Run::FELLING || !joins(run)) {
+                    break;
+                }
                 fit = fit.min(budget - portion.changes);
                 portion.changes += fit;
             }
@@ -290,6 +308,9 @@ impl Journal {
     fn clear_log(&mut self) {
         self.log.clear();
         self.passed_ids.clear();
+        if let Some(trees) = &mut self.trees {
+            trees.roots.clear();
+        }
         self.stretches = 0;
         self.bypass = 0;
     }
@@ -303,6 +324,7 @@ impl Journal {
     fn heap_bytes(&self) -> usize {
         self.log.heap_bytes()
             + self.lanes.heap_bytes()
+            + self.trees.as_ref().map_or(0, |it| it.heap_bytes())
             + self.passed_ids.capacity() * size_of::<Entity>()
     }
 }

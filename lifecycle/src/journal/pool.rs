@@ -8,7 +8,10 @@ use std::sync::Arc;
 use bevy_ecs::{prelude::*, world::DeferredWorld};
 
 use super::{Buffer, Setup};
-use crate::flagged::{Flagged, Work};
+use crate::{
+    flagged::{Flagged, Work},
+    orphans::OnDeadParent,
+};
 
 /// How many of a producer's runs between two flushes get a buffer each.
 pub(crate) const MAX_SPARES: usize = 8;
@@ -78,7 +81,11 @@ impl Pool {
     #[inline]
     pub(crate) fn hand_over(&mut self, world: &mut DeferredWorld, setup: &Setup) -> u32 {
         let buffer = self.buffer(setup);
-        let unbatched = buffer.move_lone_stretch(&mut world.commands());
+        // Orphans are looked for only while a buffer is being applied.
+        let moves = buffer.has_pending() && !OnDeadParent::despawns(world);
+        let unbatched = moves
+            .then(|| buffer.move_lone_stretch(&mut world.commands()))
+            .flatten();
         if buffer.journal.is_empty() {
             buffer.rest();
             buffer.journal.begin_with_bypass();

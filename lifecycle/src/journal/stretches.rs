@@ -84,6 +84,12 @@ impl Stretches {
         }
     }
 
+    /// Gives up the next stretch, in place of applying it.
+    pub(super) fn take_next(&mut self) -> CommandQueue {
+        self.applied += 1;
+        mem::replace(self.get(self.applied), CommandQueue::silent())
+    }
+
     fn apply_later(&mut self, world: &mut World) {
         let slot = Lender::new(&mut self.shelves).split_off(self.applied);
         if self.applied > ALWAYS_KEPT {

@@ -9,6 +9,7 @@ mod marks;
 mod moments;
 mod pairing;
 mod planner;
+pub(crate) mod relations;
 mod row_order;
 mod trust;
 mod watchers;

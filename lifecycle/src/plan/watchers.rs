@@ -11,6 +11,7 @@ use bevy_ecs::{
 };
 
 use super::{ChangeOrder, moments::Moments, trust::Trust};
+use crate::orphans::Lookout;
 
 /// The hooks and observers that see a change.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -194,8 +195,13 @@ impl<'w> Inquiry<'w> {
     }
 
     fn hear_observers(&mut self, observers: &ObserverMap) {
-        if !observers.is_empty() {
-            self.hear(|trust| observers.keys().all(|&it| trust.covers_observer(it)));
+        if observers.is_empty() {
+            return;
+        }
+        let world = self.world;
+        let mut others = (observers.keys()).filter(|&&it| world.get::<Lookout>(it).is_none());
+        if let Some(first) = others.next() {
+            self.hear(|trust| others.chain([first]).all(|&it| trust.covers_observer(it)));
         }
     }
 

@@ -1,6 +1,6 @@
 //! The resource that stands for a shared queue.
 
-use core::{fmt, marker::PhantomData, sync::atomic::Ordering};
+use core::{fmt, marker::PhantomData, sync::atomic::Ordering, time::Duration};
 use std::sync::Arc;
 
 use bevy_ecs::{entity::RemoteAllocator, prelude::*};
@@ -40,6 +40,7 @@ pub struct EntityQueue<Q: 'static = Staged> {
 
 impl<Q: 'static> EntityQueue<Q> {
     /// The number of changes that wait, counted as [`set_budget`](Self::set_budget) counts them.
+    /// A tree that goes gradually is one until it is gone.
     pub fn len(&self) -> usize {
         self.shared.len()
     }
@@ -67,6 +68,29 @@ impl<Q: 'static> EntityQueue<Q> {
     pub fn set_budget(&self, budget: Option<usize>) {
         self.shared.set_budget(budget);
     }
+
+    /// Ends each flush when this time is up, after at least one change.
+    ///
+    /// With a [count](Self::set_budget) too, the first to run out wins. The time is that of the flush
+    /// alone, and not of what the engine does with the new entities afterwards. One change cannot be
+    /// divided, so a single slow one overruns it. Where the cut falls differs from run to run.
+    pub fn set_time_budget(&self, budget: Option<Duration>) {
+        self.shared.set_time_budget(budget);
+    }
+
+    /// Makes [`QueueHandle::try_spawn`] refuse while this many changes wait. Other calls never refuse.
+    pub fn set_limit(&self, limit: Option<usize>) {
+        self.shared.set_limit(limit);
+    }
+
+    /// Drops the changes that wait. The budgets, the limit, systems and handles carry on.
+    ///
+    /// The ids of the dropped spawns are freed by the next flush, or at once by
+    /// [`clear_queue`](crate::clear_queue). Called from within this queue's flush, it ends that after
+    /// the current change or batch. A tree that was going gradually stays as far as it has got.
+    pub fn clear(&self) {
+        self.shared.clear();
+    }
 }
 
 impl<Q: 'static> FromWorld for EntityQueue<Q> {
@@ -85,6 +109,8 @@ impl<Q: 'static> Drop for EntityQueue<Q> {
     fn drop(&mut self) {
         if self.shared.owners.fetch_sub(1, Ordering::AcqRel) == 1 {
             self.shared.set_budget(None);
+            self.shared.set_time_budget(None);
+            self.shared.set_limit(None);
             self.shared.discard();
         }
     }
@@ -95,6 +121,8 @@ impl<Q: 'static> fmt::Debug for EntityQueue<Q> {
         f.debug_struct("EntityQueue")
             .field("len", &self.len())
             .field("budget", &self.shared.budget())
+            .field("time_budget", &self.shared.time_budget())
+            .field("limit", &self.shared.limit())
             .finish()
     }
 }

@@ -4,6 +4,7 @@ use bevy_ecs::prelude::*;
 
 use super::{DespawnQueue, Registry, Roster, SpawnQueue, Staged, owned::OwnedQueue};
 use crate::{
+    journal::Pace,
     ledger::Ledger,
     report::{self, Outcome},
 };
@@ -62,10 +63,32 @@ pub fn force_flush(world: &mut World) {
     let mut executed = flush_spawns(world);
     Registry::recover(world);
     for queue in Registry::all(world).cloned().collect::<Vec<_>>() {
-        executed |= queue.apply(world, usize::MAX);
+        executed |= queue.apply(world, Pace::UNLIMITED);
     }
     executed |= flush_despawns(world);
     finish(world, executed);
+}
+
+/// Drops what waits in [`EntityQueue<Q>`](crate::EntityQueue), and frees its ids.
+///
+/// It is a system too: give it to `OnExit`, so that a level which is still loading does not land in the
+/// menu. See [`EntityQueue::clear`](crate::EntityQueue::clear).
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// struct Level;
+///
+/// let mut world = World::new();
+/// let tile = world.get_resource_or_init::<EntityQueue<Level>>().handle().spawn(Name::new("tile"));
+/// clear_queue::<Level>(&mut world);
+/// assert!(!has_pending_entities(&world) && !world.entities().contains(tile));
+/// ```
+pub fn clear_queue<Q: 'static>(world: &mut World) {
+    if let Some(queue) = Registry::recover(world).and_then(Registry::find::<Q>) {
+        queue.clear();
+    }
+    free_abandoned_ids(world);
 }
 
 /// Whether [`SpawnQueue`], [`DespawnQueue`], any [`EntityQueue`](crate::EntityQueue) or any
@@ -93,7 +116,7 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
         Some(registry) => poll(registry),
         None => Registry::recover(world).and_then(poll),
     };
-    queue.is_some_and(|queue| queue.apply(world, queue.budget().unwrap_or(usize::MAX)))
+    queue.is_some_and(|queue| queue.apply_budgeted(world))
 }
 
 /// Recycling comes last, so that what else is queued for a retired entity does not hit its successor.
@@ -113,7 +136,12 @@ fn flush_despawns(world: &mut World) -> bool {
 
 fn finish(world: &mut World, executed: bool) {
     report::count(world, Outcome::of_flush(executed));
-    if let Some(ledger) = Ledger::get(world).filter(|ledger| ledger.orphans.any()) {
-        ledger.orphans.clone().free(world);
+    free_abandoned_ids(world);
+}
+
+#[inline]
+fn free_abandoned_ids(world: &mut World) {
+    if let Some(ledger) = Ledger::get(world).filter(|ledger| ledger.abandoned.any()) {
+        ledger.abandoned.clone().free(world);
     }
 }

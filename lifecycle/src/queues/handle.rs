@@ -1,6 +1,6 @@
 //! Recording from threads and async tasks.
 
-use core::{fmt, panic::Location};
+use core::{error::Error, fmt, panic::Location};
 use std::sync::Arc;
 
 use bevy_ecs::{entity::RemoteAllocator, prelude::*};
@@ -9,7 +9,7 @@ use super::SharedQueue;
 use crate::{
     apply::Callers,
     bundle::{Owned, Shape},
-    journal::Journal,
+    journal::Buffer,
 };
 
 /// Records changes to an [`EntityQueue`](crate::EntityQueue) from any thread.
@@ -44,18 +44,42 @@ impl QueueHandle {
     }
 
     /// A value that is refused stays with `change`, and is dropped outside the queue's lock.
-    fn record(&self, change: &mut dyn FnMut(&mut Journal)) {
+    fn record_within(&self, limit: Option<usize>, change: &mut dyn FnMut(&mut Buffer)) {
         if !self.allocator.is_closed() {
-            self.queue.record(self.era, change);
+            self.queue.record(self.era, limit, change);
         }
+    }
+
+    fn record(&self, change: &mut dyn FnMut(&mut Buffer)) {
+        self.record_within(None, change);
     }
 
     /// Queues a spawn. The id can be used at once, and is alive after the flush.
     ///
     /// A closed handle returns [`Entity::PLACEHOLDER`].
     pub fn spawn(&self, bundle: impl Bundle) -> Entity {
-        let (mut bundle, mut id) = (Some(bundle), Entity::PLACEHOLDER);
-        self.record(&mut |journal| {
+        self.spawn_within(None, &mut Some(bundle))
+    }
+
+    /// [`spawn`](Self::spawn), unless the queue is at its [limit](crate::EntityQueue::set_limit) or
+    /// the handle is closed.
+    ///
+    /// # Errors
+    /// The error says which, and gives the bundle back.
+    pub fn try_spawn<B: Bundle>(&self, bundle: B) -> Result<Entity, TrySpawnError<B>> {
+        let mut bundle = Some(bundle);
+        let id = self.spawn_within(self.queue.limit(), &mut bundle);
+        match bundle {
+            None => Ok(id),
+            Some(bundle) if self.is_closed() => Err(TrySpawnError::Closed(bundle)),
+            Some(bundle) => Err(TrySpawnError::Full(bundle)),
+        }
+    }
+
+    /// Takes the bundle, unless it is refused.
+    fn spawn_within(&self, limit: Option<usize>, bundle: &mut Option<impl Bundle>) -> Entity {
+        let mut id = Entity::PLACEHOLDER;
+        self.record_within(limit, &mut |Buffer { journal, .. }| {
             if let Some(bundle) = bundle.take() {
                 id = self.allocator.alloc();
                 let place = journal.add::<_, true>(None, bundle, None, false);
@@ -69,7 +93,7 @@ impl QueueHandle {
     #[track_caller]
     pub fn insert(&self, entity: Entity, bundle: impl Bundle) {
         let (mut bundle, caller) = (Some(bundle), Some(Location::caller()));
-        self.record(&mut |journal| {
+        self.record(&mut |Buffer { journal, .. }| {
             if let Some(bundle) = bundle.take() {
                 journal.add::<_, false>(Some(entity), bundle, caller, false);
             }
@@ -81,14 +105,30 @@ impl QueueHandle {
     pub fn remove<B: Bundle>(&self, entity: Entity) {
         let shape = const { &Shape::removing::<B>() };
         let callers = Callers::One(Some(Location::caller()));
-        self.record(&mut |journal| {
+        self.record(&mut |Buffer { journal, .. }| {
             journal.add_owned(Some(entity), Owned::nothing(shape), callers, false);
         });
     }
 
     /// Queues a despawn, which is quiet if the entity is gone.
     pub fn despawn(&self, entity: Entity) {
-        self.record(&mut |journal| journal.despawn(entity));
+        self.record(&mut |buffer| buffer.journal.despawn(entity));
+    }
+
+    /// Queues a despawn that a budget can spread over flushes, as
+    /// [the entity handle's method](crate::DeferredEntityCommands::despawn_gradually) does.
+    pub fn despawn_gradually(&self, entity: Entity) {
+        self.record(&mut |buffer| buffer.fell(entity));
+    }
+
+    /// The number of changes that wait in the queue, from all who record to it.
+    pub fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    /// Whether no change waits.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
     /// Whether the world is gone or cleared, so that a worker can stop.
@@ -104,3 +144,41 @@ impl fmt::Debug for QueueHandle {
             .finish_non_exhaustive()
     }
 }
+
+/// Why [`QueueHandle::try_spawn`] has given its bundle back.
+#[non_exhaustive]
+pub enum TrySpawnError<B> {
+    /// The queue is at its limit. Try again after a flush.
+    Full(B),
+    /// The world is gone or cleared.
+    Closed(B),
+}
+
+impl<B> TrySpawnError<B> {
+    /// The bundle that was not queued.
+    pub fn into_inner(self) -> B {
+        let (Self::Full(bundle) | Self::Closed(bundle)) = self;
+        bundle
+    }
+}
+
+impl<B> fmt::Debug for TrySpawnError<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self {
+            Self::Full(_) => "Full",
+            Self::Closed(_) => "Closed",
+        };
+        f.debug_tuple(name).finish_non_exhaustive()
+    }
+}
+
+impl<B> fmt::Display for TrySpawnError<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Full(_) => "the entity queue is at its limit; try again after a flush",
+            Self::Closed(_) => "the entity queue's world is gone or cleared",
+        })
+    }
+}
+
+impl<B> Error for TrySpawnError<B> {}

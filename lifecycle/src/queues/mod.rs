@@ -18,8 +18,8 @@ pub use despawn_queue::DespawnQueue;
 pub use entity_queue::{EntityQueue, Staged};
 #[cfg(feature = "time")]
 pub(crate) use expiry::Expired;
-pub use flush::{flush_entity_queues, flush_queue, force_flush, has_pending_entities};
-pub use handle::QueueHandle;
+pub use flush::{clear_queue, flush_entity_queues, flush_queue, force_flush, has_pending_entities};
+pub use handle::{QueueHandle, TrySpawnError};
 use recycle::Roster;
 pub use recycle::{RecycleCounters, RecycleQueue, enable_recycling};
 pub(crate) use registry::Registry;

@@ -55,12 +55,13 @@ impl Registry {
     pub(crate) fn queue<Q: 'static>(world: &mut World) -> Arc<SharedQueue> {
         let known = resident::with(world, |registry: &mut Self| registry.find::<Q>().cloned());
         known.unwrap_or_else(|| {
+            let name = ShortName(type_name::<Q>()).to_string();
             let flush_name = if TypeId::of::<Q>() == TypeId::of::<Staged>() {
                 "flush_entity_queues".to_owned()
             } else {
-                format!("flush_queue::<{}>", ShortName(type_name::<Q>()))
+                format!("flush_queue::<{name}>")
             };
-            let queue = Arc::new(SharedQueue::new(world, flush_name));
+            let queue = Arc::new(SharedQueue::new(world, name, flush_name));
             resident::with(world, |registry: &mut Self| {
                 registry.queues.push((TypeId::of::<Q>(), queue.clone()));
             });

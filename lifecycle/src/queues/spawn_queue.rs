@@ -5,7 +5,10 @@ use core::fmt;
 use bevy_ecs::prelude::*;
 
 use super::owned::OwnedQueue;
-use crate::report::{self, Outcome};
+use crate::{
+    orphans::{self, Rule},
+    report::{self, Outcome},
+};
 
 /// Bundles of any types, to be spawned in batches.
 ///
@@ -61,7 +64,11 @@ impl SpawnQueue {
     pub fn flush(&mut self, world: &mut World) -> Vec<Entity> {
         report::count(world, Outcome::of_flush(!self.is_empty()));
         let buffer = self.0.begin_flush();
-        buffer.map_or_else(Vec::new, |buffer| buffer.apply_spawns(world))
+        buffer.map_or_else(Vec::new, |buffer| {
+            orphans::watch(world, Rule::of(world, None), |world| {
+                buffer.apply_spawns(world)
+            })
+        })
     }
 }
 

@@ -53,7 +53,7 @@ impl<P: Pools> Recording<P> {
         let flag = DirtyFlag::default();
         let setup = Setup {
             flag: Some(flag.clone()),
-            orphans: Some(Ledger::with(world, |ledger| ledger.orphans.clone())),
+            abandoned: Some(Ledger::with(world, |ledger| ledger.abandoned.clone())),
         };
         // Applying even an empty buffer runs the commands that wait in the world's own queue.
         let mut pools = P::default();
@@ -83,8 +83,8 @@ impl<P: Pools> Recording<P> {
             report::count(world, Outcome::Skipped);
             self.pools.get().each().for_each(|pool| pool.idle(world));
         }
-        if let Some(orphans) = self.setup.orphans.as_ref().filter(|it| it.any()) {
-            orphans.free(world);
+        if let Some(abandoned) = self.setup.abandoned.as_ref().filter(|it| it.any()) {
+            abandoned.free(world);
         }
     }
 

@@ -62,7 +62,7 @@ impl<'w, Q: 'static> StagedCommands<'w, '_, Q> {
     pub fn recorder(&mut self) -> DeferredCommands<'w, '_> {
         let Producer { queue, pools, .. } = &mut *self.producer;
         let buffer = pools.buffer(&queue.setup);
-        buffer.journal.budgeted = queue.budget().is_some();
+        buffer.journal.budgeted = queue.is_budgeted();
         DeferredCommands::new(buffer, Origin::UNKNOWN, self.allocator, self.entities)
     }
 }
@@ -90,7 +90,7 @@ impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
             setup: &self.producer.queue.setup,
             origin: Origin::UNKNOWN,
             introduced: false,
-            budgeted: self.producer.queue.budget().is_some(),
+            budgeted: self.producer.queue.is_budgeted(),
             allocator: self.allocator,
             entities: self.entities,
         }

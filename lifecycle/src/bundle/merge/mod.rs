@@ -4,6 +4,7 @@
 //! The components of one entity are copied side by side into a *row*. The sequence of bundle types
 //! that made the row is its *recipe*, and rows of one recipe are spawned as a batch.
 
+mod inspect;
 mod offers;
 mod recipes;
 mod row;
@@ -14,14 +15,15 @@ use core::{mem, ptr::NonNull};
 
 use bevy_ecs::{prelude::*, world::WorldId};
 
+pub(super) use self::{
+    inspect::inspect_parent,
+    offers::{offer_effect, offer_optional},
+    row::{CopyOut, copy_out},
+};
 use self::{
     offers::Offers,
     recipes::{RecipeId, Recipes},
     row::{Block, Row},
-};
-pub(super) use self::{
-    offers::{offer_effect, offer_optional},
-    row::{CopyOut, copy_out},
 };
 use super::{BundleType, Effect, Owned, Parts, Shape, UNNAMED, shape::Pieces};
 use crate::faults;

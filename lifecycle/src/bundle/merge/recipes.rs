@@ -255,13 +255,7 @@ fn lay_out(world: &World, cells: &[Cell], bundle: BundleId) -> Option<Vec<Cell>>
         if info.layout().align() > align_of::<Block>() || cells.iter().any(|cell| cell.id == id) {
             return None;
         }
-        cells.push(Cell {
-            id,
-            offset: end_of(&cells).next_multiple_of(info.layout().align()),
-            size: info.layout().size(),
-            storage: info.storage_type(),
-            drop: info.drop(),
-        });
+        cells.push(Cell::after(end_of(&cells), id, info));
     }
     Some(cells)
 }

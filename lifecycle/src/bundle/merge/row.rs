@@ -6,7 +6,7 @@ use core::{
 };
 
 use bevy_ecs::{
-    component::{ComponentId, StorageType},
+    component::{ComponentId, ComponentInfo, StorageType},
     ptr::OwningPtr,
 };
 
@@ -29,6 +29,22 @@ pub(in crate::bundle) struct Cell {
     pub(super) size: usize,
     pub(super) storage: StorageType,
     pub(super) drop: Option<unsafe fn(OwningPtr<'_>)>,
+    /// Whether the address that the component comes from is written to the row's start.
+    pub(super) notes_source: bool,
+}
+
+impl Cell {
+    /// One that begins no earlier than `end`.
+    pub(super) fn after(end: usize, id: ComponentId, info: &ComponentInfo) -> Self {
+        Self {
+            id,
+            offset: end.next_multiple_of(info.layout().align()),
+            size: info.layout().size(),
+            storage: info.storage_type(),
+            drop: info.drop(),
+            notes_source: false,
+        }
+    }
 }
 
 /// Moves the components of a bundle to their cells in the row that starts at the block.
@@ -54,8 +70,11 @@ unsafe fn copier(row: *mut Block, cells: &[Cell]) -> impl FnMut(StorageType, Own
         let cell = cells.next().expect("a bundle has an id for each value");
         // SAFETY: A bundle gives its values in the order of its ids, which the cells were made from.
         unsafe {
-            (row.cast::<u8>().add(cell.offset)).copy_from_nonoverlapping(value.as_ptr(), cell.size)
-        };
+            (row.cast::<u8>().add(cell.offset)).copy_from_nonoverlapping(value.as_ptr(), cell.size);
+            if cell.notes_source {
+                row.cast::<usize>().write(value.as_ptr().addr());
+            }
+        }
     }
 }
 

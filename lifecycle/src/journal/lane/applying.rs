@@ -7,7 +7,9 @@ use bevy_ecs::{component::StorageType, entity::Entity, world::World};
 use super::{Lane, MIN_SHARE, window};
 use crate::{
     apply::{self, Applier, Operation},
-    bundle::{Effect, Kind, UNNAMED},
+    bundle::{Effect, Kind, ParentPlace, UNNAMED},
+    ledger::Abandoned,
+    orphans::Rule,
     plan::{Audience, ChangeOrder, RowOrder, is_scattered, look_ahead, sample},
     report::Outcome,
 };
@@ -54,10 +56,36 @@ impl Lane {
         if count >= MIN_SHARE && self.kind() == Kind::Spawn && self.spawn_batch(cx, count) {
             return;
         }
+        let may_stop = !self.key.is_attached();
         self.count_unbatched(cx, count, |lane, cx| match lane.is_scattered(cx.world) {
-            true => lane.apply_each(cx, count, true),
-            false => lane.apply_singly(cx, count),
+            true => lane.apply_each(cx, count, true, may_stop),
+            false => lane.apply_singly(cx, count, may_stop),
         });
+    }
+
+    /// Whether the next change has a parent that can be seen only by taking it apart.
+    pub(in crate::journal) fn hides_parent(&mut self, world: &mut World) -> bool {
+        self.values.parent_place(world) == ParentPlace::Unknown
+    }
+
+    /// Applies such a change, and returns whether it has landed.
+    pub(in crate::journal) fn probe_next(&mut self, cx: &mut Applier, rule: Rule) -> bool {
+        let target = self.prepare_next(cx);
+        let lands = apply::apply_probing(cx, &self.operation, self.values.take(), target, rule);
+        if !lands {
+            Abandoned::free_one(cx.world, target);
+        }
+        lands
+    }
+
+    /// Drops the next change, and frees the id of a spawn.
+    pub(in crate::journal) fn drop_next(&mut self, cx: &mut Applier) {
+        let spawns = self.kind() == Kind::Spawn;
+        let (target, value) = self.take();
+        cx.catch(|_| drop(value));
+        if let Some(id) = target.filter(|&id| spawns && id != UNNAMED) {
+            Abandoned::free_one(cx.world, id);
+        }
     }
 
     /// Counts those of the next changes that take a slow path, and lets `apply` make them.
@@ -86,14 +114,15 @@ impl Lane {
         });
     }
 
-    fn apply_singly(&mut self, cx: &mut Applier, count: usize) {
+    /// With `may_stop`, each step is a change of its own, before which a clear can end the flush.
+    fn apply_singly(&mut self, cx: &mut Applier, count: usize, may_stop: bool) {
         if self.operation.shape.is_chain() {
-            return self.apply_each(cx, count, false);
+            return self.apply_each(cx, count, false, may_stop);
         }
         let end = self.values.taken() + count;
-        while self.values.taken() < end {
+        while self.values.taken() < end && !cx.has_stopped() {
             cx.catch(|cx| {
-                while self.values.taken() < end {
+                while self.values.taken() < end && !cx.stops_unless(|| !may_stop) {
                     self.try_uncounted(cx);
                 }
             });
@@ -102,8 +131,11 @@ impl Lane {
 
     /// [`apply_singly`](Self::apply_singly), with more to do for each change: fusing, or looking ahead.
     #[inline(never)]
-    fn apply_each(&mut self, cx: &mut Applier, count: usize, looks_ahead: bool) {
+    fn apply_each(&mut self, cx: &mut Applier, count: usize, looks_ahead: bool, may_stop: bool) {
         for _ in 0..count {
+            if cx.stops_unless(|| !may_stop) {
+                break;
+            }
             if looks_ahead {
                 look_ahead(cx.world, self.targets.get_mut(), self.values.taken());
             }
@@ -141,7 +173,7 @@ impl Lane {
         }
         if self.operation.shape.is_chain() && ChangeOrder::is_exact(cx.world) {
             // A chain that goes part by part once creates the archetypes that the others skip.
-            self.apply_singly(cx, 1);
+            self.apply_singly(cx, 1, false);
             count -= 1;
         }
         self.apply_batch(cx, count);
@@ -159,7 +191,7 @@ impl Lane {
         if count >= MIN_SHARE && moves(&self.operation, cx.world, targets, None) {
             order.sort(cx.world, targets, self.values.swapper());
             if count >= SURVEY.start && is_worth_a_look(&self.operation, cx.world, targets) {
-                return self.apply_each(cx, count, true);
+                return self.apply_each(cx, count, true, false);
             }
         }
         self.apply_batch(cx, count);
@@ -170,7 +202,7 @@ impl Lane {
         let targets = window(self.targets.get_mut(), self.values.taken(), count);
         let kind = self.operation.kind;
         if !self.values.has_batch() || (count < MIN_SHARE && kind != Kind::Spawn) {
-            self.apply_singly(cx, count);
+            self.apply_singly(cx, count, false);
         } else if kind == Kind::Spawn {
             apply::spawn_batch(cx, &self.operation, &mut self.values, targets, count);
         } else {

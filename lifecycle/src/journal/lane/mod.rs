@@ -141,6 +141,11 @@ impl Lane {
         taken
     }
 
+    #[inline]
+    pub(super) fn values(&mut self) -> &mut Values {
+        &mut self.values
+    }
+
     /// Every target, applied or not.
     pub(super) fn targets(&mut self) -> &mut Vec<Entity> {
         self.targets.get_mut()

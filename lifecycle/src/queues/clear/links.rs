@@ -11,6 +11,7 @@ use bevy_ecs::{
 };
 
 use super::holders;
+use crate::plan::relations;
 
 /// How many generations Bevy may be left to despawn by recursion.
 const MAX_RECURSION: u8 = 16;
@@ -95,19 +96,12 @@ impl<'w> Lists<'w> {
     }
 
     /// Adds the entities in one list of `holder` to `sources`.
-    #[expect(
-        unsafe_code,
-        reason = "Bevy reads a list of any type through a pointer"
-    )]
     fn read(&self, holder: EntityRef, list: ComponentId, sources: &mut Vec<Entity>) {
-        if holder.contains_id(list)
-            && let Some(RelationshipAccessor::RelationshipTarget { iter, .. }) =
-                (self.world.components().get_info(list)).and_then(|it| it.relationship_accessor())
-            && let Ok(value) = holder.get_by_id(list)
-        {
-            // SAFETY: The value is of the component that the accessor is for.
-            sources.extend(unsafe { iter(value) });
-        }
+        sources.extend(
+            relations::sources(self.world, holder, list)
+                .into_iter()
+                .flatten(),
+        );
     }
 
     /// Entities, deepest first, without which nothing takes many generations along.

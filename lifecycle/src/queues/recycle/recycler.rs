@@ -171,13 +171,13 @@ impl Recycler {
     fn reuse_plain(&mut self, world: &mut World, work: &mut Work, spawn: &Operation) {
         let (outfit, reusable) = (self.plain_outfit(world, spawn), &work.member.reusable);
         let cx = &mut Applier::new(world);
-        while work.values.has_values()
+        while work.values.has_pending()
             && let Some(mut matched) = self.pairing.find(cx.world, outfit)
         {
             if matched.overwrites {
                 cx.catch(|cx| {
                     let mut writer = reusable.writer(cx.world, matched.archetype);
-                    while work.values.has_values()
+                    while work.values.has_pending()
                         && let Some((entity, place)) = matched.next(writer.world())
                     {
                         work.note_reuse(place);
@@ -203,7 +203,7 @@ impl Recycler {
         goes_on: fn(&Pairing) -> bool,
     ) {
         let cx = &mut Applier::new(world);
-        while work.values.has_values() && goes_on(&self.pairing) {
+        while work.values.has_pending() && goes_on(&self.pairing) {
             let value = work.values.take_value();
             if let Err(entity) = apply::unpack(cx, spawn, value) {
                 self.note_spawns(&mut work.counters, &[entity], Outfit::UNKNOWN);

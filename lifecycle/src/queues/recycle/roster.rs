@@ -14,6 +14,7 @@ use super::{
 use crate::{
     bundle::Reusable,
     ledger::Ledger,
+    orphans::{self, Rule},
     plan::Keep,
     queues::{DespawnQueue, Registry, owned::Flush},
     resident,
@@ -89,7 +90,9 @@ impl Member {
         let recycler = recycler.unwrap_or_else(|| Box::new(Recycler::new(flush.0)));
         let mut loan = Loan(flush.0, Some((recycler, work)));
         if let Loan(world, Some((recycler, work))) = &mut loan {
-            recycler.apply(world, work);
+            orphans::watch(world, Rule::of(world, None), |world| {
+                recycler.apply(world, work)
+            });
         }
         true
     }

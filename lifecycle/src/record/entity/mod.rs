@@ -22,7 +22,7 @@ use super::{
     tracked::TRACKING,
 };
 use crate::{
-    apply::{Caller, Site},
+    apply::{Caller, Site, fell},
     bundle::{Link, List, Shape},
     journal::Journal,
 };
@@ -178,6 +178,19 @@ impl<'a> DeferredEntityCommands<'a> {
     #[track_caller]
     pub fn try_despawn(&mut self) {
         self.despawn();
+    }
+
+    /// Despawns the entity and its descendants in a way that a budget can spread over flushes.
+    ///
+    /// The tree is taken apart from its leaves, along every relationship that despawns with its owner.
+    /// Each entity is one change of the budget, and the root goes last. What is recorded to the same
+    /// queue afterwards waits for that. Without a budget, the tree is gone after one flush.
+    pub fn despawn_gradually(&mut self) {
+        let root = self.id();
+        let Route {
+            journal, fallback, ..
+        } = self.route();
+        fallback.commands(journal.fell(root)).queue(fell(root));
     }
 
     /// Bevy's own handle, in order with this one, like [`EntityCommands::reborrow`].

@@ -1,14 +1,18 @@
 //! The entity handle's methods for children and other relationships.
 
+use core::{any::TypeId, mem};
+
 use bevy_ecs::{
     prelude::*,
     relationship::{OrderedRelationshipSourceCollection, RelatedSpawnerCommands, Relationship},
+    world::CommandQueue,
 };
 
 use super::{DeferredEntityCommands, forward::guarded};
 use crate::{
     apply::{Site, report_missed},
     journal::despawn_as_one_command,
+    orphans,
     record::tracked::TRACKING,
 };
 
@@ -49,7 +53,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::with_children`].
     ///
     /// `func` records to Bevy's own `Commands`. So, as in Bevy, the children of a despawned entity
-    /// are spawned without a parent, and those of one that is not spawned yet cause an error.
+    /// are spawned without a parent, unless [`OnDeadParent`](crate::OnDeadParent) says otherwise, and those of one that is not spawned yet cause an error.
     #[inline]
     #[track_caller]
     pub fn with_children(
@@ -72,7 +76,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::add_child`].
     #[track_caller]
     pub fn add_child(&mut self, child: Entity) -> &mut Self {
-        self.relate("add_child", [child], |entity, child| {
+        self.relate::<ChildOf>("add_child", [child], |entity, child| {
             _ = entity.add_children(child)
         })
     }
@@ -80,7 +84,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::add_one_related`].
     #[track_caller]
     pub fn add_one_related<R: Relationship>(&mut self, entity: Entity) -> &mut Self {
-        self.relate("add_one_related", [entity], |entity, one| {
+        self.relate::<R>("add_one_related", [entity], |entity, one| {
             _ = entity.add_related::<R>(one)
         })
     }
@@ -88,7 +92,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::add_children`].
     #[track_caller]
     pub fn add_children(&mut self, children: &[Entity]) -> &mut Self {
-        self.relate("add_children", children.to_vec(), |entity, all| {
+        self.relate::<ChildOf>("add_children", children.to_vec(), |entity, all| {
             _ = entity.add_children(all)
         })
     }
@@ -96,7 +100,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::add_related`].
     #[track_caller]
     pub fn add_related<R: Relationship>(&mut self, related: &[Entity]) -> &mut Self {
-        self.relate("add_related", related.to_vec(), |entity, all| {
+        self.relate::<R>("add_related", related.to_vec(), |entity, all| {
             _ = entity.add_related::<R>(all)
         })
     }
@@ -104,7 +108,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::insert_child`].
     #[track_caller]
     pub fn insert_child(&mut self, index: usize, child: Entity) -> &mut Self {
-        self.relate("insert_child", [child], move |entity, child| {
+        self.relate::<ChildOf>("insert_child", [child], move |entity, child| {
             entity.insert_children(index, child);
         })
     }
@@ -112,7 +116,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::insert_children`].
     #[track_caller]
     pub fn insert_children(&mut self, index: usize, children: &[Entity]) -> &mut Self {
-        self.relate("insert_children", children.to_vec(), move |entity, all| {
+        self.relate::<ChildOf>("insert_children", children.to_vec(), move |entity, all| {
             entity.insert_children(index, all);
         })
     }
@@ -124,7 +128,7 @@ impl DeferredEntityCommands<'_> {
         <R::RelationshipTarget as RelationshipTarget>::Collection:
             OrderedRelationshipSourceCollection,
     {
-        self.relate("insert_related", related.to_vec(), move |entity, all| {
+        self.relate::<R>("insert_related", related.to_vec(), move |entity, all| {
             entity.insert_related::<R>(index, all);
         })
     }
@@ -132,7 +136,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::replace_children`].
     #[track_caller]
     pub fn replace_children(&mut self, children: &[Entity]) -> &mut Self {
-        self.relate("replace_children", children.to_vec(), |entity, all| {
+        self.relate::<ChildOf>("replace_children", children.to_vec(), |entity, all| {
             entity.replace_children(all);
         })
     }
@@ -140,7 +144,7 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::replace_related`].
     #[track_caller]
     pub fn replace_related<R: Relationship>(&mut self, related: &[Entity]) -> &mut Self {
-        self.relate("replace_related", related.to_vec(), |entity, all| {
+        self.relate::<R>("replace_related", related.to_vec(), |entity, all| {
             entity.replace_related::<R>(all);
         })
     }
@@ -184,7 +188,7 @@ impl DeferredEntityCommands<'_> {
         [old, all, new]: [&[Entity]; 3],
     ) -> &mut Self {
         let (mut old, mut new) = (old.to_vec(), new.to_vec());
-        self.relate(operation, all.to_vec(), move |entity, all| {
+        self.relate::<R>(operation, all.to_vec(), move |entity, all| {
             let entities = entity.world().entities();
             old.retain(|&other| entities.contains_spawned(other));
             new.retain(|&other| entities.contains_spawned(other));
@@ -216,28 +220,73 @@ impl DeferredEntityCommands<'_> {
         if !self.attached {
             self.guard(self.site(operation), |_: EntityWorldMut| {});
         }
-        func(&mut RelatedSpawnerCommands::new(self.commands(), parent));
+        if self.attached || !self.journal.budgeted || !is_hierarchy::<R>() {
+            func(&mut RelatedSpawnerCommands::new(self.commands(), parent));
+            return self;
+        }
+        // The parent may die while these wait, and then they must not land.
+        let mut family = Family {
+            commands: self.commands(),
+            parent,
+            children: CommandQueue::silent(),
+        };
+        let commands = family.commands.rebound_to(&mut family.children);
+        func(&mut RelatedSpawnerCommands::new(commands, parent));
+        drop(family);
         self
     }
 
     /// Queues a change that names `others`. Those of them that are dead are reported and left out.
     #[track_caller]
-    fn relate(
+    fn relate<R: Relationship>(
         &mut self,
         operation: &'static str,
         others: impl AsRef<[Entity]> + Send + 'static,
         change: impl FnOnce(&mut EntityWorldMut, &[Entity]) + Send + 'static,
     ) -> &mut Self {
-        let site = self.site(operation);
-        self.guard(site, move |mut entity: EntityWorldMut| {
-            let (others, entities) = (others.as_ref(), entity.world().entities());
+        let (target, site) = (self.id(), self.site(operation));
+        self.commands().queue(move |world: &mut World| {
+            let others = others.as_ref();
+            let Ok(mut entity) = world.get_entity_mut(target) else {
+                if is_hierarchy::<R>() {
+                    orphans::note_refused(world, target, others);
+                }
+                return report_missed(world, target, site);
+            };
+            let entities = entity.world().entities();
             if others.iter().all(|&other| entities.contains_spawned(other)) {
                 change(&mut entity, others);
             } else {
                 let living = entity.world_scope(|world| report_dead(world, others, site));
                 change(&mut entity, &living);
             }
-        })
+        });
+        self
+    }
+}
+
+fn is_hierarchy<R: Relationship>() -> bool {
+    TypeId::of::<R>() == TypeId::of::<ChildOf>()
+}
+
+/// Queues what a closure has recorded for a parent, even if that closure panics.
+struct Family<'a> {
+    commands: Commands<'a, 'a>,
+    parent: Entity,
+    children: CommandQueue,
+}
+
+impl Drop for Family<'_> {
+    fn drop(&mut self) {
+        let (parent, mut children) = (
+            self.parent,
+            mem::replace(&mut self.children, CommandQueue::silent()),
+        );
+        self.commands.queue(move |world: &mut World| {
+            if !orphans::drops_commands_for(world, parent) {
+                children.apply(world);
+            }
+        });
     }
 }
 

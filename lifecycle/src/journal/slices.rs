@@ -1,0 +1,224 @@
+//! Applies a buffer in slices: for a budget, for a tree that goes gradually, and to keep children from
+//! a dead parent.
+
+use core::{
+    mem,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use bevy_ecs::prelude::*;
+
+use super::{
+    Buffer, Pace, buffer::DiscardOnUnwind, log::Run, screen::Finding, stretches::flush_world,
+};
+use crate::{
+    apply::Applier,
+    orphans::{self, Rule, Wait},
+    report::Outcome,
+    waiting::Waiting,
+};
+
+/// What is left of a flush, from one buffer to the next.
+pub(crate) struct Ration<'a> {
+    pub(crate) pace: Pace<'a>,
+    /// The changes that were queued when it began.
+    pub(crate) due: usize,
+    /// How many of those have waited while an entity may have died.
+    pub(crate) exposed: usize,
+    /// Nothing unless a budget has had a say.
+    pub(crate) wait: Option<Wait>,
+    pub(crate) waiting: Option<&'a Waiting>,
+    /// Raised when the queue is cleared. The buffer is then only fit to be dropped.
+    pub(crate) cancelled: Option<&'a AtomicBool>,
+}
+
+impl Ration<'_> {
+    pub(super) fn unlimited() -> Self {
+        Self {
+            pace: Pace::UNLIMITED,
+            due: usize::MAX,
+            exposed: 0,
+            wait: None,
+            waiting: None,
+            cancelled: None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn goes_on(&self) -> bool {
+        self.due > 0 && self.pace.allowance() > 0 && !self.is_cancelled()
+    }
+
+    #[inline]
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.is_some_and(|it| it.load(Ordering::Relaxed))
+    }
+
+    /// That of the next change.
+    #[inline]
+    fn next_wait(&self) -> Option<Wait> {
+        self.wait.filter(|_| self.exposed > 0)
+    }
+
+    /// The most changes for the next slice, which all have the same wait.
+    #[inline]
+    fn limit(&self) -> usize {
+        let alike = if self.exposed > 0 {
+            self.exposed
+        } else {
+            self.due
+        };
+        alike.min(self.due).min(self.pace.allowance())
+    }
+
+    #[inline]
+    fn take(&mut self, changes: usize) {
+        self.due -= changes;
+        self.exposed = self.exposed.saturating_sub(changes);
+    }
+
+    /// Notes that an entity has ended later than it would have without a budget, or has never come.
+    fn expose_rest(&mut self) {
+        if self.wait.is_some() {
+            self.exposed = self.due;
+        }
+    }
+}
+
+/// The lanes that have had a slice in this flush, so that their cost is known. Some share a bit.
+#[derive(Clone, Copy, Default)]
+struct Timed(u64);
+
+impl Timed {
+    /// Bevy's own commands can be anything.
+    fn bit(run: Run) -> u64 {
+        u64::from(run.lane != Run::STRETCH) << (run.lane % 64)
+    }
+
+    fn contains(self, run: Run) -> bool {
+        self.0 & Self::bit(run) != 0
+    }
+}
+
+impl Buffer {
+    /// Applies the oldest changes, for as long as `ration` lasts.
+    pub(crate) fn apply_within(&mut self, world: &mut World, ration: &mut Ration) {
+        let guard = DiscardOnUnwind(self);
+        let (this, mut timed) = (&mut *guard.0, Timed::default());
+        while this.has_pending() && ration.goes_on() {
+            flush_world(world);
+            let wait = ration.next_wait();
+            let rule = Rule::of(world, wait);
+            orphans::watch(world, rule, |world| {
+                while this.has_pending() && ration.goes_on() && ration.next_wait() == wait {
+                    this.apply_slice(world, ration, rule, &mut timed);
+                }
+            });
+        }
+        mem::forget(guard);
+
+        if ration.is_cancelled() {
+            return;
+        }
+        if let Some(waiting) = ration.waiting.filter(|it| it.any()) {
+            (self.journal.lanes.iter_mut())
+                .for_each(|lane| waiting.note_spawned(lane.take_landed()));
+        }
+        if !self.has_pending() {
+            self.finish();
+        }
+    }
+
+    #[inline]
+    fn apply_slice(
+        &mut self,
+        world: &mut World,
+        ration: &mut Ration,
+        rule: Option<Rule>,
+        timed: &mut Timed,
+    ) {
+        let first = self.journal.log.pending()[0];
+        if !timed.contains(first) {
+            timed.0 |= Timed::bit(first);
+            ration.pace.start_over();
+        }
+        let cx = &mut Applier::new(world).until(ration.cancelled);
+        if first.lane == Run::FELLING
+            && let Some(trees) = &mut self.journal.trees
+        {
+            let felled = trees.advance(cx, ration.pace.allowance());
+            self.applied_steps += felled;
+            if felled > 0 || cx.stops() {
+                return ration.pace.spend(felled);
+            }
+        }
+
+        // What has waited behind a tree must find its root dead.
+        let limit = if first.lane == Run::FELLING {
+            1
+        } else {
+            ration.limit()
+        };
+        let finding = rule.map(|rule| (rule, self.journal.screen(cx.world, limit, rule)));
+        let limit = match finding {
+            None => limit,
+            Some((_, Finding::Clear(changes))) => changes,
+            Some(_) => 1,
+        };
+        let is_timed = ration.pace.is_timed();
+        let portion = self
+            .journal
+            .within(limit, |run| !is_timed || timed.contains(run));
+        if let Some(waiting) = ration.waiting.filter(|_| portion.has_stretch) {
+            waiting.expect_unknown_ids(cx.world);
+        }
+        let landed = match finding {
+            Some((rule, finding @ (Finding::Doomed | Finding::Unknown))) => {
+                let is_doomed = finding == Finding::Doomed;
+                self.apply_with_care(cx, portion.steps, rule, is_doomed)
+            }
+            _ => {
+                self.apply_steps(cx, portion.steps);
+                true
+            }
+        };
+        ration.take(portion.changes);
+        ration.pace.spend(if landed { portion.changes } else { 0 });
+        if !landed || first.lane == Run::FELLING {
+            ration.expose_rest();
+        }
+    }
+
+    /// Takes the steps of one change singly, or drops them. Returns whether it has landed.
+    fn apply_with_care(
+        &mut self,
+        cx: &mut Applier,
+        steps: usize,
+        rule: Rule,
+        mut is_doomed: bool,
+    ) -> bool {
+        for _ in 0..steps {
+            if cx.has_stopped() {
+                break;
+            }
+            let run = self.journal.log.pending()[0];
+            let mut lane = self.journal.lanes.get_mut(run.lane);
+            if !is_doomed && !lane.as_mut().is_some_and(|it| it.hides_parent(cx.world)) {
+                self.apply_steps(cx, 1);
+                continue;
+            }
+            self.journal.log.advance(1);
+            self.applied_steps += 1;
+            match lane {
+                Some(lane) if is_doomed => lane.drop_next(cx),
+                Some(lane) => is_doomed = !lane.probe_next(cx, rule),
+                None => {
+                    cx.catch(|_| drop(self.stretches.take_next()));
+                    orphans::note_lost_ids(cx.world);
+                }
+            }
+        }
+        cx.tally.add(Outcome::Missed, is_doomed.into());
+        !is_doomed
+    }
+}

@@ -1,0 +1,258 @@
+//! Children that are given to a dead parent.
+//!
+//! While changes land under a [`Rule`], the world has a [`Watch`]. Most such children are found
+//! beforehand, in their lanes. The others are found by an observer, after Bevy has warned of them. Any
+//! that has landed is despawned when the watch ends, so that the commands which follow it still find it.
+
+use core::mem;
+
+use bevy_ecs::{
+    change_detection::Tick,
+    lifecycle::{INSERT, InsertEvent},
+    observer::TriggerContext,
+    prelude::*,
+    ptr::PtrMut,
+    world::DeferredWorld,
+};
+
+use crate::{ledger::Ledger, resident};
+
+/// What becomes of a child that a recorder gives to a dead parent, through [`ChildOf`], `with_children`,
+/// `add_child` or their like.
+///
+/// Without the resource, [`Orphan`](Self::Orphan) applies. Whatever it says, a child whose parent dies
+/// while a budget holds it back does not land.
+///
+/// ```
+/// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
+/// # use lifecycle::prelude::*;
+/// let mut world = World::new();
+/// world.insert_resource(OnDeadParent::Despawn);
+/// let site = world.spawn_empty().id();
+/// let build = move |mut commands: DeferredCommands| {
+///     commands.entity(site).despawn();
+///     commands.spawn((Name::new("beam"), ChildOf(site)));
+/// };
+/// world.run_system_once(build).unwrap();
+/// assert_eq!(world.query::<&Name>().iter(&world).count(), 0);
+/// ```
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnDeadParent {
+    /// It lives on without a parent, as in Bevy.
+    #[default]
+    Orphan,
+    /// It ends as if the parent had died just afterwards.
+    Despawn,
+}
+
+impl OnDeadParent {
+    #[inline]
+    pub(crate) fn despawns(world: &World) -> bool {
+        world.get_resource() == Some(&Self::Despawn)
+    }
+}
+
+/// The time in which a budget has held some changes back.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Wait {
+    /// What was dead by then has not died of the wait. Nothing if that is not known.
+    pub(crate) began: Option<Tick>,
+}
+
+impl Wait {
+    /// Whether `entity` is gone, and would have been there without the wait. In doubt, it would.
+    fn explains(&self, world: &World, entity: Entity) -> bool {
+        let entities = world.entities();
+        match (entities.get(entity), self.began) {
+            (Ok(location), _) => {
+                location.is_none() && Ledger::get(world).is_some_and(|it| it.has_lost_ids)
+            }
+            (Err(_), None) => true,
+            // The last spawn or despawn at its index is no earlier than its death.
+            (Err(_), Some(began)) => entities
+                .entity_get_spawn_or_despawn_tick(entities.resolve_from_index(entity.index()))
+                .is_some_and(|last| last.is_newer_than(began, world.read_change_tick())),
+        }
+    }
+}
+
+/// Which children must not outlive their parent.
+#[derive(Clone, Copy)]
+pub(crate) struct Rule {
+    despawns: bool,
+    pub(crate) wait: Option<Wait>,
+}
+
+impl Rule {
+    /// That for changes which have had this wait, unless there is none to keep.
+    #[inline]
+    pub(crate) fn of(world: &World, wait: Option<Wait>) -> Option<Self> {
+        let despawns = OnDeadParent::despawns(world);
+        (despawns || wait.is_some()).then_some(Self { despawns, wait })
+    }
+
+    #[inline]
+    pub(crate) fn dooms(&self, world: &World, parent: Entity) -> bool {
+        !world.entities().contains_spawned(parent)
+            && (self.excuses(world, parent)
+                || (self.despawns && !world.entities().contains(parent)))
+    }
+
+    /// Whether a change that needs `entity` has been held back for too long, and is to be dropped.
+    pub(crate) fn excuses(&self, world: &World, entity: Entity) -> bool {
+        self.wait.is_some_and(|wait| wait.explains(world, entity))
+    }
+}
+
+pub(crate) struct Watch {
+    rule: Rule,
+    doomed: Vec<Entity>,
+    stand_in: Option<Entity>,
+}
+
+impl Watch {
+    fn rule(world: &World) -> Option<Rule> {
+        Some(Ledger::get(world)?.watch.as_ref()?.rule)
+    }
+}
+
+/// Lets `apply` make changes under `rule`, and then despawns the children that it has doomed.
+#[inline]
+pub(crate) fn watch<R>(
+    world: &mut World,
+    rule: Option<Rule>,
+    apply: impl FnOnce(&mut World) -> R,
+) -> R {
+    let Some(rule) = rule else {
+        return apply(world);
+    };
+    let mut turn = Turn::begin(world, rule);
+    let result = apply(turn.world);
+    turn.despawn_doomed();
+    result
+}
+
+/// Gives an outer flush its watch back, however this one ends.
+struct Turn<'w> {
+    world: &'w mut World,
+    outer: Option<Watch>,
+}
+
+impl<'w> Turn<'w> {
+    fn begin(world: &'w mut World, rule: Rule) -> Self {
+        let watch = Watch {
+            rule,
+            doomed: Vec::new(),
+            stand_in: None,
+        };
+        let outer = Ledger::with(world, |ledger| ledger.watch.replace(watch));
+        let turn = Self { world, outer };
+        post_lookout(turn.world);
+        turn
+    }
+
+    fn despawn_doomed(&mut self) {
+        let take = |watch: &mut Watch| {
+            watch.doomed.extend(watch.stand_in.take());
+            mem::take(&mut watch.doomed)
+        };
+        // Their watchers may make more.
+        while let Some(doomed) = edit(self.world, take).filter(|it| !it.is_empty()) {
+            for entity in doomed {
+                crate::faults::catch(self.world, |world| _ = world.try_despawn(entity));
+            }
+        }
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        if Ledger::get(self.world).is_some() {
+            Ledger::with(self.world, |ledger| ledger.watch = self.outer.take());
+        }
+    }
+}
+
+fn edit<R>(world: &mut World, change: impl FnOnce(&mut Watch) -> R) -> Option<R> {
+    Ledger::get(world)?;
+    Ledger::with(world, |ledger| ledger.watch.as_mut().map(change))
+}
+
+/// Whether a change that has missed `entity` only did so because it was held back.
+pub(crate) fn is_excused(world: &World, entity: Entity) -> bool {
+    Watch::rule(world).is_some_and(|rule| rule.excuses(world, entity))
+}
+
+/// Whether Bevy's commands that spawn children of `parent` are to be dropped.
+pub(crate) fn drops_commands_for(world: &mut World, parent: Entity) -> bool {
+    let drops = is_excused(world, parent);
+    if drops {
+        note_lost_ids(world);
+    }
+    drops
+}
+
+/// Notes that some of Bevy's commands have been dropped.
+pub(crate) fn note_lost_ids(world: &mut World) {
+    Ledger::with(world, |ledger| ledger.has_lost_ids = true);
+}
+
+/// Notes that `children` could not be given to `parent`.
+pub(crate) fn note_refused(world: &mut World, parent: Entity, children: &[Entity]) {
+    if Watch::rule(world).is_some_and(|rule| rule.dooms(world, parent)) {
+        edit(world, |watch| watch.doomed.extend(children));
+    }
+}
+
+/// A parent that dies when the watch ends. Its children land without a warning of Bevy's.
+pub(crate) fn stand_in(world: &mut World) -> Entity {
+    let known = edit(world, |watch| watch.stand_in).flatten();
+    known
+        .filter(|&it| world.entities().contains_spawned(it))
+        .unwrap_or_else(|| {
+            let stand_in = world.spawn_empty().id();
+            edit(world, |watch| watch.stand_in = Some(stand_in));
+            stand_in
+        })
+}
+
+/// Marks the observer, which keeps nothing from being batched. It shares the ledger's entity, so that
+/// the game finds no more entities than without it.
+#[derive(Component)]
+pub(crate) struct Lookout;
+
+#[expect(
+    unsafe_code,
+    reason = "Bevy would crash on an observer's system after `clear_entities`"
+)]
+fn post_lookout(world: &mut World) {
+    /// # Safety
+    /// `event` must be an `InsertEvent`.
+    unsafe fn run(
+        mut world: DeferredWorld,
+        _: Entity,
+        _: &TriggerContext,
+        event: PtrMut,
+        _: PtrMut,
+    ) {
+        // SAFETY: The caller vouches for that.
+        let child = unsafe { event.deref_mut::<InsertEvent>() }.entity;
+        if let Some(&ChildOf(parent)) = world.get(child)
+            && !world.entities().contains(parent)
+            && Watch::rule(&world).is_some()
+        {
+            (world.commands())
+                .queue(move |world: &mut World| note_refused(world, parent, &[child]));
+        }
+    }
+
+    let entity = resident::entity::<Ledger>(world);
+    if let Some(entity) = entity.filter(|&it| world.get::<Lookout>(it).is_none()) {
+        let observer = Observer::with_dynamic_runner(run);
+        // SAFETY: That is the key of `InsertEvent`.
+        let observer = unsafe { observer.with_event_key(INSERT) };
+        let observer = observer.with_component(world.register_component::<ChildOf>());
+        world.entity_mut(entity).insert((observer, Lookout));
+    }
+}
