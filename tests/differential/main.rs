@@ -10,6 +10,7 @@ mod program;
 mod recycling;
 mod schedules;
 mod stage;
+mod streaming;
 mod systems;
 mod watchers;
 

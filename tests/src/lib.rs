@@ -205,6 +205,9 @@ mod manual {
     #[doc = include_str!("../../docs/recycling.md")]
     struct Recycling;
 
+    #[doc = include_str!("../../docs/streaming.md")]
+    struct Streaming;
+
     #[doc = include_str!("../../docs/faults.md")]
     struct Faults;
 

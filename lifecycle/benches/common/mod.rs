@@ -53,11 +53,15 @@ impl Options {
         row.to_lowercase().contains(&self.filter)
     }
 
-    /// Writes the chart, if one was asked for.
+    /// Writes a chart of speed-ups, if one was asked for.
     pub fn draw(&self, bars: &[(&str, f64)], size: usize) -> Result<(), String> {
+        self.save_chart(&chart::draw(bars, size))
+    }
+
+    /// Writes any chart, if one was asked for.
+    pub fn save_chart(&self, svg: &str) -> Result<(), String> {
         self.chart.iter().try_for_each(|path| {
-            fs::write(path, chart::draw(bars, size))
-                .map_err(|error| format!("cannot write `{path}`: {error}"))
+            fs::write(path, svg).map_err(|error| format!("cannot write `{path}`: {error}"))
         })
     }
 }

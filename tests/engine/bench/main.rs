@@ -1,4 +1,4 @@
-//! Measures `#[deferred]` and recycling against `Commands` under Bevy's own plugins, over whole frames.
+//! Measures `#[deferred]`, recycling and budgets against `Commands` under Bevy's own plugins, over whole frames.
 //!
 //! `cargo bench --manifest-path tests/engine/Cargo.toml -- [FILTER] [--size N] [--runs N] [--chart FILE]`
 
@@ -6,10 +6,12 @@
 mod common;
 mod despawns;
 mod edits;
+mod frame_chart;
 mod harness;
 mod scenes;
 mod spawns;
 mod steady;
+mod streaming;
 
 use std::process::ExitCode;
 
@@ -25,16 +27,18 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<(), String> {
     println!("Each speed-up is the median of the ratios within a round.");
+    let mut frames = None;
     if options.size.is_none() {
         steady::print_recycling(options);
         steady::print_lifetimes(options);
+        frames = streaming::print(options);
     }
     let rows = [spawns::rows(), edits::rows(), despawns::rows()];
     let rows: Vec<_> = (rows.iter().flatten())
         .filter(|row| options.selects(row.name))
         .collect();
     if rows.is_empty() {
-        return Ok(());
+        return frames.map_or(Ok(()), |chart| options.save_chart(&chart));
     }
     let headline = options.size.unwrap_or(HEADLINE);
     let mut bars = Vec::new();
