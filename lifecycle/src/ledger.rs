@@ -31,6 +31,8 @@ pub(crate) struct Ledger {
     pub(crate) abandoned: Abandoned,
     /// That of the innermost flush which has one.
     pub(crate) watch: Option<Watch>,
+    /// What a watch that ended in a panic has left to the next.
+    pub(crate) doomed: Vec<Entity>,
     /// Whether some of Bevy's commands have been dropped for a dead parent. Their ids never come.
     pub(crate) has_lost_ids: bool,
     pub(crate) parent_places: HashMap<TypeId, ParentPlace>,
@@ -57,6 +59,7 @@ impl FromWorld for Ledger {
                 allocator: world.entity_allocator().build_remote_allocator(),
             })),
             watch: None,
+            doomed: Vec::new(),
             has_lost_ids: false,
             parent_places: HashMap::new(),
             warned: HashSet::new(),

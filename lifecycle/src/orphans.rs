@@ -141,14 +141,17 @@ struct Turn<'w> {
 
 impl<'w> Turn<'w> {
     fn begin(world: &'w mut World, rule: Rule) -> Self {
-        let watch = Watch {
-            rule,
-            doomed: Vec::new(),
-            stand_in: None,
-        };
-        let outer = Ledger::with(world, |ledger| ledger.watch.replace(watch));
+        let outer = Ledger::with(world, |ledger| {
+            ledger.watch.replace(Watch {
+                rule,
+                doomed: mem::take(&mut ledger.doomed),
+                stand_in: None,
+            })
+        });
         let turn = Self { world, outer };
-        post_lookout(turn.world);
+        if rule.despawns {
+            post_lookout(turn.world);
+        }
         turn
     }
 
@@ -169,7 +172,13 @@ impl<'w> Turn<'w> {
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         if Ledger::get(self.world).is_some() {
-            Ledger::with(self.world, |ledger| ledger.watch = self.outer.take());
+            Ledger::with(self.world, |ledger| {
+                if let Some(own) = mem::replace(&mut ledger.watch, self.outer.take()) {
+                    ledger
+                        .doomed
+                        .extend(own.doomed.into_iter().chain(own.stand_in));
+                }
+            });
         }
     }
 }
@@ -188,14 +197,15 @@ pub(crate) fn is_excused(world: &World, entity: Entity) -> bool {
 pub(crate) fn drops_commands_for(world: &mut World, parent: Entity) -> bool {
     let drops = is_excused(world, parent);
     if drops {
-        note_lost_ids(world);
+        note_dropped(world, []);
     }
     drops
 }
 
-/// Notes that some of Bevy's commands have been dropped.
-pub(crate) fn note_lost_ids(world: &mut World) {
+/// Notes that some of Bevy's commands have been dropped, which were to give these children a parent.
+pub(crate) fn note_dropped(world: &mut World, children: impl IntoIterator<Item = Entity>) {
     Ledger::with(world, |ledger| ledger.has_lost_ids = true);
+    edit(world, |watch| watch.doomed.extend(children));
 }
 
 /// Notes that `children` could not be given to `parent`.
@@ -222,11 +232,12 @@ pub(crate) fn stand_in(world: &mut World) -> Entity {
 #[derive(Component)]
 pub(crate) struct Lookout;
 
+/// Adds the observer, unless the world has it. It makes each new `ChildOf` a little dearer.
 #[expect(
     unsafe_code,
     reason = "Bevy would crash on an observer's system after `clear_entities`"
 )]
-fn post_lookout(world: &mut World) {
+pub(crate) fn post_lookout(world: &mut World) {
     /// # Safety
     /// `event` must be an `InsertEvent`.
     unsafe fn run(

@@ -40,9 +40,10 @@ pub fn prepare(world: &mut World, route: Route, budget: usize) -> Box<dyn FnMut(
         }
     };
     if route == Route::Budgeted {
-        world
-            .get_resource_or_init::<EntityQueue>()
-            .set_budget(Some(budget));
+        let queue = world.get_resource_or_init::<EntityQueue>();
+        queue.set_budget(Some(budget));
+        // It never runs out, but the flush goes in slices.
+        queue.set_time_budget((budget % 2 == 1).then_some(core::time::Duration::from_secs(3_600)));
     }
     schedule.initialize(world).unwrap();
     Box::new(move |world| {

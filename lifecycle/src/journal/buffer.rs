@@ -113,6 +113,8 @@ impl Buffer {
     /// Moves every change of `other` to the end of this buffer.
     pub(crate) fn absorb(&mut self, other: &mut Self) {
         let (journal, mut stretch) = (&mut self.journal, 0);
+        let adopted = other.journal.adopted.iter();
+        (journal.adopted).extend(adopted.map(|&(own, child)| (journal.stretches + own, child)));
         for &run in other.journal.log.all() {
             if let Some(lane) = other.journal.lanes.get_mut(run.lane) {
                 journal.copy_run(lane, run.count);

@@ -60,6 +60,8 @@ pub(crate) struct Journal {
     sealed: bool,
     /// Ids reserved for spawns that went through Bevy's commands.
     passed_ids: Vec<Entity>,
+    /// The children that calls in an attached stretch give to its spawn, with that stretch.
+    adopted: Vec<(u32, Entity)>,
     trees: Option<Box<Trees>>,
     /// Whether a budget may come to divide these changes.
     staged: bool,
@@ -84,6 +86,7 @@ impl Journal {
             stretches: 0,
             sealed: false,
             passed_ids: Vec::new(),
+            adopted: Vec::new(),
             trees: None,
             bypass: 0,
             budgeted: false,
@@ -244,6 +247,21 @@ impl Journal {
         self.passed_ids.push(id);
     }
 
+    /// Notes that the next attached call gives `children` to its spawn, with which they must end if that
+    /// is dropped.
+    pub(crate) fn note_adoption(&mut self, children: &[Entity]) {
+        if self.staged {
+            let stretch = self.stretch(true, false);
+            self.adopted
+                .extend(children.iter().map(|&it| (stretch, it)));
+        }
+    }
+
+    fn adopted_in(&self, stretch: u32) -> impl Iterator<Item = Entity> {
+        let rest = &self.adopted[self.adopted.partition_point(|it| it.0 < stretch)..];
+        (rest.iter()).map_while(move |&(own, child)| (own == stretch).then_some(child))
+    }
+
     fn is_attached(&self, run: Run) -> bool {
         match run.lane {
             Run::STRETCH | Run::FELLING => false,
@@ -308,6 +326,7 @@ impl Journal {
     fn clear_log(&mut self) {
         self.log.clear();
         self.passed_ids.clear();
+        self.adopted.clear();
         if let Some(trees) = &mut self.trees {
             trees.roots.clear();
         }
@@ -324,6 +343,7 @@ impl Journal {
     fn heap_bytes(&self) -> usize {
         self.log.heap_bytes()
             + self.lanes.heap_bytes()
+            + self.adopted.capacity() * size_of::<(u32, Entity)>()
             + self.trees.as_ref().map_or(0, |it| it.heap_bytes())
             + self.passed_ids.capacity() * size_of::<Entity>()
     }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Journal, log::Run};
 use crate::{
-    bundle::{Kind, ParentPlace},
+    bundle::{Effect, Kind, ParentPlace},
     orphans::{self, Rule},
 };
 
@@ -50,6 +50,13 @@ impl Journal {
             if !is_attached {
                 changes += steps;
                 spawns = lane.as_ref().is_some_and(|it| it.kind() == Kind::Spawn);
+            }
+            // Bevy's own commands and a bundle's effect can give a parent that is out of sight.
+            if lane
+                .as_ref()
+                .is_none_or(|it| it.operation().effect != Effect::None)
+            {
+                orphans::post_lookout(world);
             }
             let Some(lane) = lane.filter(|it| it.kind() != Kind::Despawn) else {
                 may_despawn = true;

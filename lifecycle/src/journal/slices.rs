@@ -23,8 +23,8 @@ pub(crate) struct Ration<'a> {
     pub(crate) pace: Pace<'a>,
     /// The changes that were queued when it began.
     pub(crate) due: usize,
-    /// How many of those have waited while an entity may have died.
-    pub(crate) exposed: usize,
+    /// Whether they have waited while an entity may have died.
+    pub(crate) is_exposed: bool,
     /// Nothing unless a budget has had a say.
     pub(crate) wait: Option<Wait>,
     pub(crate) waiting: Option<&'a Waiting>,
@@ -37,7 +37,7 @@ impl Ration<'_> {
         Self {
             pace: Pace::UNLIMITED,
             due: usize::MAX,
-            exposed: 0,
+            is_exposed: false,
             wait: None,
             waiting: None,
             cancelled: None,
@@ -57,31 +57,7 @@ impl Ration<'_> {
     /// That of the next change.
     #[inline]
     fn next_wait(&self) -> Option<Wait> {
-        self.wait.filter(|_| self.exposed > 0)
-    }
-
-    /// The most changes for the next slice, which all have the same wait.
-    #[inline]
-    fn limit(&self) -> usize {
-        let alike = if self.exposed > 0 {
-            self.exposed
-        } else {
-            self.due
-        };
-        alike.min(self.due).min(self.pace.allowance())
-    }
-
-    #[inline]
-    fn take(&mut self, changes: usize) {
-        self.due -= changes;
-        self.exposed = self.exposed.saturating_sub(changes);
-    }
-
-    /// Notes that an entity has ended later than it would have without a budget, or has never come.
-    fn expose_rest(&mut self) {
-        if self.wait.is_some() {
-            self.exposed = self.due;
-        }
+        self.wait.filter(|_| self.is_exposed)
     }
 }
 
@@ -117,14 +93,11 @@ impl Buffer {
         }
         mem::forget(guard);
 
-        if ration.is_cancelled() {
-            return;
-        }
         if let Some(waiting) = ration.waiting.filter(|it| it.any()) {
             (self.journal.lanes.iter_mut())
                 .for_each(|lane| waiting.note_spawned(lane.take_landed()));
         }
-        if !self.has_pending() {
+        if !self.has_pending() && !ration.is_cancelled() {
             self.finish();
         }
     }
@@ -157,7 +130,7 @@ impl Buffer {
         let limit = if first.lane == Run::FELLING {
             1
         } else {
-            ration.limit()
+            ration.due.min(ration.pace.allowance())
         };
         let finding = rule.map(|rule| (rule, self.journal.screen(cx.world, limit, rule)));
         let limit = match finding {
@@ -182,11 +155,10 @@ impl Buffer {
                 true
             }
         };
-        ration.take(portion.changes);
+        ration.due -= portion.changes;
         ration.pace.spend(if landed { portion.changes } else { 0 });
-        if !landed || first.lane == Run::FELLING {
-            ration.expose_rest();
-        }
+        // Without a budget, the root would have died sooner.
+        ration.is_exposed |= first.lane == Run::FELLING;
     }
 
     /// Takes the steps of one change singly, or drops them. Returns whether it has landed.
@@ -213,8 +185,9 @@ impl Buffer {
                 Some(lane) if is_doomed => lane.drop_next(cx),
                 Some(lane) => is_doomed = !lane.probe_next(cx, rule),
                 None => {
-                    cx.catch(|_| drop(self.stretches.take_next()));
-                    orphans::note_lost_ids(cx.world);
+                    let (stretch, commands) = self.stretches.take_next();
+                    cx.catch(|_| drop(commands));
+                    orphans::note_dropped(cx.world, self.journal.adopted_in(stretch));
                 }
             }
         }

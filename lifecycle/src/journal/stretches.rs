@@ -84,10 +84,13 @@ impl Stretches {
         }
     }
 
-    /// Gives up the next stretch, in place of applying it.
-    pub(super) fn take_next(&mut self) -> CommandQueue {
+    /// Gives up the next stretch and its number, in place of applying it.
+    pub(super) fn take_next(&mut self) -> (u32, CommandQueue) {
         self.applied += 1;
-        mem::replace(self.get(self.applied), CommandQueue::silent())
+        (
+            self.applied,
+            mem::replace(self.get(self.applied), CommandQueue::silent()),
+        )
     }
 
     fn apply_later(&mut self, world: &mut World) {

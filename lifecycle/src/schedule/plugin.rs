@@ -217,12 +217,19 @@ fn flush_after_each_stage(
     flush: InternedScheduleLabel,
     countdowns: &[InternedScheduleLabel],
 ) {
+    let is_woven = |mut labels: &[InternedScheduleLabel]| loop {
+        labels = match *labels {
+            [] => return true,
+            [stage, ..] if stage == flush => return false,
+            [_, next, ..] if next == flush => &labels[2..],
+            [_, next, last, ..] if last == flush && countdowns.contains(&next) => &labels[3..],
+            _ => return false,
+        };
+    };
     let weave = |labels: &mut Vec<InternedScheduleLabel>| {
-        let others = labels.iter().filter(|label| !countdowns.contains(label));
-        let stages = others.clone().filter(|&&label| label != flush);
-        let woven = stages.flat_map(|&stage| [stage, flush]);
-        if !others.copied().eq(woven.clone()) {
-            *labels = woven.collect();
+        if !is_woven(labels) {
+            let stages = (labels.iter()).filter(|&it| *it != flush && !countdowns.contains(it));
+            *labels = stages.flat_map(|&stage| [stage, flush]).collect();
         }
     };
     if let Some(mut order) = world.get_resource_mut::<MainScheduleOrder>() {

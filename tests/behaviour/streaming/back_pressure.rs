@@ -69,3 +69,18 @@ fn one_that_is_limited_or_paused_or_worked_off_does_not() {
         [""; 0]
     );
 }
+
+#[test]
+fn nor_does_a_trickle_behind_a_large_tree() {
+    let (mut world, handle) = level(Some(5));
+    let root = world.spawn_empty().id();
+    (world.spawn_batch((0..500).map(|_| ChildOf(root)))).for_each(drop);
+    handle.despawn_gradually(root);
+    quietly(|| {
+        for i in 0..150 {
+            handle.spawn(A(i));
+            flush_queue::<Level>(&mut world);
+        }
+    });
+    assert!(handle.is_empty());
+}

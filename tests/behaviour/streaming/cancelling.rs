@@ -130,3 +130,18 @@ fn a_thread_that_goes_on_with_a_cancelled_id_causes_no_panic() {
     quietly(|| _ = drain(&mut world));
     assert_eq!(count::<()>(&mut world), 0);
 }
+
+#[test]
+fn a_despawn_that_has_waited_is_not_lost_in_a_clear_from_within_the_flush() {
+    let (mut world, handle) = level(Some(10));
+    let unwanted = handle.spawn(A(0));
+    handle.spawn(Tag);
+    handle.spawn(A(1));
+    world
+        .get_resource_or_init::<DespawnQueue>()
+        .enqueue(unwanted);
+    flush_entity_queues(&mut world);
+    world.add_observer(|_: On<Add<Tag>>, queue: Res<EntityQueue<Level>>| queue.clear());
+    drain(&mut world);
+    assert_eq!(values::<A>(&mut world), []);
+}

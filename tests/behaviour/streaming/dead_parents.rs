@@ -1,5 +1,7 @@
 //! `OnDeadParent`.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use super::*;
 
 #[derive(Resource, Clone, Copy)]
@@ -153,4 +155,29 @@ fn children_are_still_batched_and_bevy_does_not_warn_of_them() {
             .eq((1..200).step_by(2).map(A))
     );
     assert_counters!(&world, spawned: 200, unbatched: 0);
+}
+
+#[test]
+fn a_budget_that_cuts_between_a_beam_and_its_insert_causes_no_error() {
+    let (mut world, site) = world_with_dead_site();
+    world.insert_resource(OnDeadTarget::Error);
+    let queue = world.get_resource_or_init::<EntityQueue<Level>>();
+    queue.set_budget(Some(1));
+    let handle = queue.handle();
+    handle.insert(handle.spawn((A(0), ChildOf(site))), Tag);
+    assert_eq!((drain(&mut world), count::<()>(&mut world)), (2, 0));
+}
+
+#[test]
+fn beams_that_a_fatal_panic_has_left_go_with_the_next_flush() {
+    let (mut world, site) = world_with_dead_site();
+    let build = move |mut commands: DeferredCommands| {
+        commands.spawn((A(0), ChildOf(site)));
+        commands.queue(|_: &mut World| -> () { resume_unwind(Box::new("planned failure")) });
+    };
+    catch_unwind(AssertUnwindSafe(|| run(&mut world, build))).unwrap_err();
+    run(&mut world, |mut commands: DeferredCommands| {
+        _ = commands.spawn(Tag)
+    });
+    assert_eq!(count::<Without<Tag>>(&mut world), 0);
 }

@@ -79,7 +79,14 @@ fn chained(commands: &mut DeferredCommands, chunk: Entity, i: u32, drops: &Drops
 }
 
 /// The ways in which a tile may land, to be despawned within the flush. With whether Bevy warns.
-const UNSEEN: [(Give, bool); 6] = [
+const UNSEEN: [(Give, bool); 7] = [
+    (
+        |it, chunk, i, drops| {
+            let decoration = it.spawn(drops.value()).id();
+            it.spawn((A(i), ChildOf(chunk))).add_child(decoration);
+        },
+        false,
+    ),
     (
         |it, chunk, i, drops| _ = it.spawn((A(i), ChildOf(chunk), children![drops.value()])),
         false,
@@ -220,6 +227,32 @@ fn a_chunk_that_is_despawned_before_it_lands_takes_its_tiles_along_and_frees_the
 }
 
 #[test]
+fn tiles_that_join_a_backlog_do_not_land_either_wherever_the_despawn_was_recorded() {
+    let ends: [fn(&mut World, Entity); 3] = [
+        |world, chunk| _ = world.despawn(chunk),
+        |world, chunk| queue(world).handle().despawn(chunk),
+        |world, chunk| {
+            world.despawn(chunk);
+            world.spawn_empty();
+        },
+    ];
+    for end in ends {
+        for is_first in [true, false] {
+            let (mut world, handle) = level(Some(10));
+            let chunk = world.spawn_empty().id();
+            (0..50).for_each(|i| _ = handle.spawn(B(i)));
+            let load = || (0..30).for_each(|i| _ = handle.spawn((A(i), ChildOf(chunk))));
+            is_first.then(load);
+            flush_queue::<Level>(&mut world);
+            end(&mut world, chunk);
+            (!is_first).then(load);
+            quietly(|| _ = drain(&mut world));
+            assert_eq!(values::<A>(&mut world), []);
+        }
+    }
+}
+
+#[test]
 fn a_child_of_a_parent_that_was_dead_before_the_wait_is_an_orphan_as_in_bevy() {
     let (mut world, handle) = level(Some(1));
     let [dead, dying] = [(); 2].map(|()| world.spawn(Tag).id());
@@ -269,9 +302,10 @@ fn a_call_that_only_follows_a_dropped_spawn_lands() {
 #[test]
 fn a_cleared_world_can_have_children_after_it_has_looked_for_orphans() {
     let (mut world, handle) = level(Some(0));
-    handle.spawn(());
+    handle.despawn_gradually(Entity::PLACEHOLDER);
     queue(&world).set_budget(None);
     drain(&mut world);
+    assert_eq!(world.query::<&Observer>().iter(&world).count(), 1);
     world.clear_entities();
     world.spawn(children![Tag]);
     assert_eq!(count::<With<ChildOf>>(&mut world), 1);

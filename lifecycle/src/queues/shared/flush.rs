@@ -39,7 +39,7 @@ impl SharedQueue {
         let mut ration = Ration {
             pace,
             due: 0,
-            exposed: 0,
+            is_exposed: false,
             wait: None,
             waiting: Some(&self.waiting),
             cancelled: Some(&self.cancelled),
@@ -59,7 +59,7 @@ impl SharedQueue {
             next = (ration.goes_on().then(|| self.update(|it| it.take_oldest()))).flatten();
         }
         if ration.wait.is_some() {
-            self.note_rest(world, &ration);
+            self.note_rest(world, &ration, ration.due < due);
         }
         if ration.due == 0 {
             self.catch_ups.fetch_add(1, Ordering::Relaxed);
@@ -73,14 +73,14 @@ impl SharedQueue {
         due > 0
     }
 
-    fn note_rest(&self, world: &World, ration: &Ration) {
+    /// Without `has_moved`, the queue is paused, or busy with one large tree.
+    fn note_rest(&self, world: &World, ration: &Ration, has_moved: bool) {
         let warns = self.update(|backlog| {
             if !self.cancelled.load(Ordering::Relaxed) {
                 backlog.hold.end(world, ration, backlog.len);
             }
-            let is_meant =
-                self.budget() == Some(0) || self.limit().is_some_and(|it| backlog.len <= it);
-            !is_meant
+            has_moved
+                && self.limit().is_none_or(|limit| backlog.len > limit)
                 && backlog.hold.keeps_growing(backlog.len)
                 && !mem::replace(&mut backlog.warned_of_growth, true)
         });

@@ -245,6 +245,9 @@ impl DeferredEntityCommands<'_> {
         change: impl FnOnce(&mut EntityWorldMut, &[Entity]) + Send + 'static,
     ) -> &mut Self {
         let (target, site) = (self.id(), self.site(operation));
+        if self.attached && is_hierarchy::<R>() {
+            self.journal.note_adoption(others.as_ref());
+        }
         self.commands().queue(move |world: &mut World| {
             let others = others.as_ref();
             let Ok(mut entity) = world.get_entity_mut(target) else {
