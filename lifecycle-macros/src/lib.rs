@@ -19,6 +19,10 @@ use proc_macro::TokenStream;
 /// and the world ends up as Bevy's commands would have left it. A change to a dead entity is
 /// skipped, with one warning.
 ///
+/// On a helper that takes `&mut Commands` or `&mut EntityCommands`, or on the `impl` of an extension
+/// trait for one of those, it makes the code take Bevy's type and ours alike, and record to lanes when
+/// it is given ours. A helper has no arguments but `crate`.
+///
 /// | Argument | Meaning |
 /// |---|---|
 /// | none | The changes land at the next sync point, as those of `Commands` do |

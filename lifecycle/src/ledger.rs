@@ -10,7 +10,7 @@ use bevy_platform::{
 };
 
 #[cfg(feature = "perf-counters")]
-use crate::FlushCounters;
+use crate::{FlushCounters, report::Sites};
 use crate::{
     bundle::{Merger, ParentPlace},
     flagged::Flagged,
@@ -46,6 +46,8 @@ pub(crate) struct Ledger {
     /// The sum of all that resets have taken out of `counters`.
     #[cfg(feature = "perf-counters")]
     pub(crate) before_reset: FlushCounters,
+    #[cfg(feature = "perf-counters")]
+    pub(crate) sites: Sites,
 }
 
 impl FromWorld for Ledger {
@@ -69,6 +71,8 @@ impl FromWorld for Ledger {
             counters: FlushCounters::default(),
             #[cfg(feature = "perf-counters")]
             before_reset: FlushCounters::default(),
+            #[cfg(feature = "perf-counters")]
+            sites: Sites::default(),
         }
     }
 }

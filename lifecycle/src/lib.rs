@@ -44,7 +44,7 @@
 //!
 //! - `app` (default): `LifecyclePlugin`.
 //! - `time` (default): `DespawnAfter`. It turns `app` on.
-//! - `perf-counters`: `flush_counters`, and with `app` the same figures as diagnostics.
+//! - `perf-counters`: `flush_report` and `flush_counters`, and with `app` the counters as diagnostics.
 //!
 //! The manual is in the repository's `docs` folder.
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -69,7 +69,9 @@ mod resident;
 mod schedule;
 mod waiting;
 
-pub use apply::{OnDeadTarget, despawn_entity, spawn_entity};
+pub use apply::{
+    OnDeadTarget, despawn_entity, spawn_entity, warn_on_dead_entity, warn_on_dead_entity_or,
+};
 pub use lifecycle_macros::{SpawnBundle, deferred};
 #[cfg(feature = "time")]
 pub use lifetime::DespawnAfter;
@@ -84,7 +86,10 @@ pub use record::{
     DeferredCommands, DeferredEntityCommands, DeferredEntryCommands, DeferredParallelCommands,
 };
 #[cfg(feature = "perf-counters")]
-pub use report::counters::{FlushCounters, flush_counters, reset_flush_counters};
+pub use report::{
+    counters::{FlushCounters, flush_counters, reset_flush_counters},
+    table::{FlushReport, SiteReport, SyncPointReport, flush_report},
+};
 pub use schedule::ScheduleExt;
 #[cfg(feature = "app")]
 pub use schedule::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
@@ -100,7 +105,7 @@ pub mod prelude {
         DespawnQueue, EntityQueue, OnDeadParent, OnDeadTarget, Permanent, QueueHandle,
         RecycleQueue, ScheduleExt, SpawnBundle, SpawnQueue, Staged, clear_queue, deferred,
         despawn_all_entities, despawn_entity, enable_recycling, flush_entity_queues, flush_queue,
-        force_flush, has_pending_entities, spawn_entity, trust_watchers,
+        force_flush, has_pending_entities, spawn_entity, trust_watchers, warn_on_dead_entity,
     };
     #[cfg(feature = "app")]
     #[doc(no_inline)]
@@ -135,7 +140,14 @@ pub mod __private {
             effect::{AssumeEffect, EffectIf, EffectOf, OptionalFieldOrChildren},
             field::{Field, disown, own, own_rest},
         },
-        record::{Replaces, Scoped, StagedCommands, StagedParallelCommands, begin},
+        record::{
+            Replaces, Scoped, StagedCommands, StagedParallelCommands, begin,
+            by_value::{hold, pass},
+            helpers::{
+                AnyCommands, AnyEntityCommands, Resume, Resumed, bevys_handle, bookmark,
+                forget_borrow, mention,
+            },
+        },
     };
 }
 

@@ -13,11 +13,13 @@ mod cleared_worlds;
 mod clearing;
 #[cfg(feature = "perf-counters")]
 mod counters;
+mod dead_anywhere;
 mod dead_targets;
 #[cfg(feature = "debugging")]
 mod debugging;
 mod faults;
 mod fusion;
+mod helpers;
 mod lifetimes;
 #[cfg(not(feature = "track_location"))]
 mod merging;
@@ -26,6 +28,8 @@ mod observers;
 mod order;
 mod plugin;
 mod recycling;
+#[cfg(all(feature = "perf-counters", not(feature = "track_location")))]
+mod report;
 mod requirements;
 mod resource_queues;
 mod staged;

@@ -42,12 +42,13 @@ fn assert_same<T: PartialEq + std::fmt::Debug>(bevy: &[T], ours: &[T], context: 
     }
 }
 
-const ROUTES: [Route; 8] = [
+const ROUTES: [Route; 9] = [
     Route::Deferred,
     Route::Deferred,
     Route::Deferred,
     Route::Deferred,
     Route::OneShot,
+    Route::Passed,
     Route::Parallel,
     Route::Staged,
     Route::Budgeted,

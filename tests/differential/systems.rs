@@ -19,6 +19,8 @@ pub enum Route {
     Deferred,
     /// Through the world's own command queue, as for an observer.
     OneShot,
+    /// Through a recorder that is made from Bevy's `Commands`.
+    Passed,
     Parallel,
     Staged,
     Budgeted,
@@ -31,6 +33,9 @@ pub fn prepare(world: &mut World, route: Route, budget: usize) -> Box<dyn FnMut(
         Route::Bevy => schedule(bevy),
         Route::BevyTuples => schedule(bevy_tuples),
         Route::Deferred => schedule(plain),
+        Route::Passed => schedule(|mut commands: Commands, script: ResMut<Script>| {
+            plain((&mut commands).into(), script);
+        }),
         Route::Parallel => schedule(parallel),
         Route::Staged | Route::Budgeted => schedule(staged),
         Route::Relaxed => schedule(relaxed),

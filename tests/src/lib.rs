@@ -129,11 +129,20 @@ pub fn dead_entity(world: &mut World) -> Entity {
 }
 
 thread_local! {
-    static LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    static LINES: RefCell<Vec<(log::Level, String)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The warnings and errors that this thread logs during `action`.
 pub fn logged(action: impl FnOnce()) -> Vec<String> {
+    lines(log::Level::Warn, action)
+}
+
+/// [`logged`], with the `info` level.
+pub fn informed(action: impl FnOnce()) -> Vec<String> {
+    lines(log::Level::Info, action)
+}
+
+fn lines(least: log::Level, action: impl FnOnce()) -> Vec<String> {
     struct Capture;
     impl log::Log for Capture {
         fn enabled(&self, _: &log::Metadata) -> bool {
@@ -141,7 +150,7 @@ pub fn logged(action: impl FnOnce()) -> Vec<String> {
         }
 
         fn log(&self, record: &log::Record) {
-            LINES.with_borrow_mut(|lines| lines.push(record.args().to_string()));
+            LINES.with_borrow_mut(|lines| lines.push((record.level(), record.args().to_string())));
         }
 
         fn flush(&self) {}
@@ -150,11 +159,12 @@ pub fn logged(action: impl FnOnce()) -> Vec<String> {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
         log::set_logger(&Capture).unwrap();
-        log::set_max_level(log::LevelFilter::Warn);
+        log::set_max_level(log::LevelFilter::Info);
     });
     LINES.take();
     action();
-    LINES.take()
+    let lines = LINES.take().into_iter();
+    lines.filter(|it| it.0 <= least).map(|it| it.1).collect()
 }
 
 /// Asserts that `action` logs nothing.

@@ -2,9 +2,10 @@ use bevy_ecs::prelude::*;
 use lifecycle::prelude::*;
 
 #[deferred]
-fn helper(commands: &mut Commands) {
-    commands.spawn_empty();
-}
+fn shared(_: &Commands) {}
+
+#[deferred]
+fn both(_: Commands, _: &mut Commands) {}
 
 #[deferred]
 fn parallel_helper(_: &ParallelCommands) {}

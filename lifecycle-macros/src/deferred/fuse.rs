@@ -1,4 +1,5 @@
-//! Rewrites each chain of inserts so that the runtime records it as one change.
+//! Rewrites each chain of inserts so that the runtime records it as one change, and lets what is passed
+//! by value become Bevy's type.
 //!
 //! Wherever the receiver is not known to be one of our handles, the code is left as it is.
 
@@ -6,12 +7,13 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
     Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprLet, ExprMatch, ExprMethodCall, ExprWhile,
-    Item, Local, Pat, Stmt, StmtMacro, Type, parse_quote,
+    FieldValue, Item, Local, Pat, Stmt, StmtMacro, Type, parse_quote,
+    spanned::Spanned,
     visit_mut::{self, VisitMut},
 };
 
 use super::{
-    ast::Recorder,
+    ast::{Borrowed, Recorder},
     names::{Kind, Names},
 };
 use crate::tokens::contains;
@@ -121,6 +123,24 @@ impl<'a> Fuser<'a> {
         call.args.push(parse_quote!(const { &[#(#callers),*] }));
     }
 
+    /// Visits an expression whose place may expect Bevy's type.
+    fn visit_value(&mut self, value: &mut Expr) {
+        let is_owned = self.names.is_owned(value);
+        self.visit_expr_mut(value);
+        if is_owned {
+            // All of it lies at the value, which an error then underlines.
+            let span = Span::call_site().located_at(value.span());
+            let runtime = self.runtime.clone().into_iter().map(|mut token| {
+                token.set_span(token.span().located_at(span));
+                token
+            });
+            let runtime: TokenStream = runtime.collect();
+            *value = Expr::Verbatim(quote_spanned! {span=>
+                #runtime::__private::pass(&mut #runtime::__private::hold(#value).0)
+            });
+        }
+    }
+
     /// Visits the closure given to `command_scope`, whose parameter is a recorder.
     fn visit_scope(&mut self, closure: &mut ExprClosure) {
         self.scoped(|this| {
@@ -139,6 +159,7 @@ impl<'a> Fuser<'a> {
                     pat => pat,
                 };
                 this.names.bind(pat, Kind::Recorder(Recorder::Commands));
+                this.names.note_owned(pat, true);
             }
             this.visit_expr_mut(&mut closure.body);
         });
@@ -157,7 +178,24 @@ impl VisitMut for Fuser<'_> {
         {
             return self.visit_scope(closure);
         }
-        visit_mut::visit_expr_mut(self, expr);
+        match expr {
+            Expr::Call(call) => {
+                self.visit_expr_mut(&mut call.func);
+                call.args.iter_mut().for_each(|it| self.visit_value(it));
+            }
+            Expr::MethodCall(call) => {
+                self.visit_expr_mut(&mut call.receiver);
+                call.args.iter_mut().for_each(|it| self.visit_value(it));
+            }
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+
+    fn visit_field_value_mut(&mut self, field: &mut FieldValue) {
+        if self.names.is_owned(&field.expr) {
+            field.colon_token.get_or_insert_default();
+        }
+        self.visit_value(&mut field.expr);
     }
 
     /// An item sees none of the system's names.
@@ -168,15 +206,25 @@ impl VisitMut for Fuser<'_> {
     }
 
     fn visit_local_mut(&mut self, local: &mut Local) {
-        let mut kind = Kind::Other;
+        let (mut kind, mut is_owned) = (Kind::Other, false);
         if let Some(init) = &mut local.init {
             // Under a `cfg`, the name may or may not be rebound.
             if local.attrs.is_empty() {
-                kind = self.names.kind_of(&init.expr);
+                (kind, is_owned) = (
+                    self.names.kind_of(&init.expr),
+                    self.names.is_owned(&init.expr),
+                );
             }
-            self.visit_local_init_mut(init);
+            if matches!(&local.pat, Pat::Type(typed) if Borrowed::of(&typed.ty).is_some())
+                && init.diverge.is_none()
+            {
+                self.visit_value(&mut init.expr);
+            } else {
+                self.visit_local_init_mut(init);
+            }
         }
         self.names.bind(&local.pat, kind);
+        self.names.note_owned(&local.pat, is_owned);
     }
 
     fn visit_expr_let_mut(&mut self, expr: &mut ExprLet) {

@@ -1,15 +1,20 @@
-//! `#[deferred]`: syntax tree, arguments, validation, chain fusion and expansion.
+//! `#[deferred]`: syntax tree, arguments, validation, chain fusion, and the expansion of a system, a
+//! helper and an extension trait.
 
 mod args;
 mod ast;
-mod expand;
+mod extension;
 mod fuse;
+mod helper;
 mod names;
+mod returns;
+mod system;
 mod valid;
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use self::valid::Role;
 use crate::errors::Errors;
 
 /// Expands as far as it can whatever the errors, so that one mistake gives one message and an
@@ -17,15 +22,20 @@ use crate::errors::Errors;
 pub(crate) fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let args = args::Args::parse(args, &mut errors);
-    let output = match ast::System::parse(item.clone()) {
-        Ok(mut system) => {
-            if valid::check(&mut system, &mut errors) {
-                expand::system(system, &args)
-            } else {
-                quote!(#system)
-            }
+    let output = match (
+        ast::Function::parse(item.clone(), &mut errors),
+        syn::parse2(item.clone()),
+    ) {
+        (Ok(function), _) => match valid::check(&function, &args, &mut errors) {
+            Some(Role::System) => system::expand(function, &args),
+            Some(Role::Helper) => helper::expand(function, &args.runtime),
+            None => quote!(#function),
+        },
+        (_, Ok(extension)) => {
+            valid::check_no_arguments(&args, &mut errors);
+            extension::expand(extension, &args.runtime, &mut errors)
         }
-        Err(error) => {
+        (Err(error), Err(_)) => {
             errors.push(error);
             item
         }

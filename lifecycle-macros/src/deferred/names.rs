@@ -1,12 +1,12 @@
-//! What the names in a system's body stand for.
+//! What the names in a body stand for.
 //!
 //! A macro sees no types, so this knows the recorder, and the handles that come straight from it.
 //! A name that may mean something else is [`Kind::Other`].
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use syn::{Block, Expr, ExprMatch, Pat, PatIdent, Stmt, Type, visit::Visit};
 
-use super::ast::Recorder;
+use super::ast::{Borrowed, Recorder};
 use crate::types;
 
 /// The handle's methods that return it again. Any other may be an extension's, on Bevy's type.
@@ -31,9 +31,18 @@ pub(super) enum Kind {
     Other,
 }
 
-/// The names in scope, innermost last.
+impl From<Borrowed> for Kind {
+    fn from(borrowed: Borrowed) -> Self {
+        match borrowed {
+            Borrowed::Commands => Self::Recorder(Recorder::Commands),
+            Borrowed::Entity => Self::Handle,
+        }
+    }
+}
+
+/// The names in scope, innermost last. Each has whether it is surely our type itself, and no reference.
 #[derive(Clone, Default)]
-pub(super) struct Names(Vec<(Ident, Kind)>);
+pub(super) struct Names(Vec<(Ident, Kind, bool)>);
 
 impl Names {
     pub(super) fn depth(&self) -> usize {
@@ -55,14 +64,51 @@ impl Names {
                     self.bind_parameter(pat, ty);
                 }
             }
-            _ => self.bind(pat, Recorder::of(ty).map_or(Kind::Other, Kind::Recorder)),
+            _ => match (Recorder::of(ty), Borrowed::behind_reference(ty)) {
+                (Some(recorder), _) => {
+                    self.bind(pat, Kind::Recorder(recorder));
+                    self.note_owned(pat, recorder == Recorder::Commands);
+                }
+                (_, borrowed) => self.bind(pat, borrowed.map_or(Kind::Other, Kind::from)),
+            },
+        }
+    }
+
+    pub(super) fn bind_self(&mut self, borrowed: Borrowed) {
+        self.0.push((
+            Ident::new("self", Span::call_site()),
+            borrowed.into(),
+            false,
+        ));
+    }
+
+    /// For the pattern that was bound last.
+    pub(super) fn note_owned(&mut self, pat: &Pat, is_owned: bool) {
+        if let (Pat::Ident(name), Some(last)) = (pat, self.0.last_mut()) {
+            last.2 = is_owned && name.by_ref.is_none() && last.1 != Kind::Other;
+        }
+    }
+
+    /// Whether this is surely a recorder or a handle of ours, by value.
+    pub(super) fn is_owned(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Group(group) => self.is_owned(&group.expr),
+            Expr::Path(path) => {
+                (self.0.iter().rfind(|it| path.path.is_ident(&it.0))).is_some_and(|it| it.2)
+            }
+            Expr::MethodCall(call) => {
+                self.kind_of(expr) == Kind::Handle && self.kind_of(&call.receiver) != Kind::Handle
+            }
+            _ => false,
         }
     }
 
     /// Brings into scope the names of a pattern that matches a value of `kind`.
     pub(super) fn bind(&mut self, pat: &Pat, kind: Kind) {
         match pat {
-            Pat::Ident(name) if name.subpat.is_none() => self.0.push((name.ident.clone(), kind)),
+            Pat::Ident(name) if name.subpat.is_none() => {
+                self.0.push((name.ident.clone(), kind, false))
+            }
             Pat::TupleStruct(found)
                 if kind == Kind::Lookup
                     && (found.path.is_ident("Ok") || found.path.is_ident("Some"))
@@ -80,7 +126,7 @@ impl Names {
         while let Some(token) = tokens.next() {
             match (token, tokens.peek()) {
                 (TokenTree::Ident(_), Some(TokenTree::Punct(dot))) if dot.as_char() == '.' => {}
-                (TokenTree::Ident(name), _) => self.0.push((name, Kind::Other)),
+                (TokenTree::Ident(name), _) => self.0.push((name, Kind::Other, false)),
                 (TokenTree::Group(group), _) => self.forget_in(group.stream()),
                 (TokenTree::Punct(_) | TokenTree::Literal(_), _) => {}
             }
@@ -88,8 +134,8 @@ impl Names {
     }
 
     pub(super) fn kind_of_name(&self, name: &Ident) -> Kind {
-        let found = self.0.iter().rfind(|(known, _)| known == name);
-        found.map_or(Kind::Other, |&(_, kind)| kind)
+        let found = self.0.iter().rfind(|(known, ..)| known == name);
+        found.map_or(Kind::Other, |&(_, kind, _)| kind)
     }
 
     pub(super) fn kind_of(&self, expr: &Expr) -> Kind {
@@ -147,7 +193,7 @@ impl Names {
 /// Forgets every name that a piece of syntax may bind.
 impl Visit<'_> for Names {
     fn visit_pat_ident(&mut self, pat: &PatIdent) {
-        self.0.push((pat.ident.clone(), Kind::Other));
+        self.0.push((pat.ident.clone(), Kind::Other, false));
         syn::visit::visit_pat_ident(self, pat);
     }
 

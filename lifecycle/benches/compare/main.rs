@@ -11,6 +11,7 @@ mod components;
 mod crowds;
 mod frames;
 mod harness;
+mod helpers;
 mod peer;
 mod queues;
 mod scaling;
@@ -45,6 +46,7 @@ fn run(options: &Options) -> Result<(), String> {
         sprites::rows(),
         scaling::rows(),
         queues::rows(),
+        helpers::rows(),
     ]);
     if !rows.is_empty() {
         println!(

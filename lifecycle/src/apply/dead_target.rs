@@ -78,7 +78,7 @@ pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site
 }
 
 #[derive(Debug)]
-struct DeadTarget {
+pub(super) struct DeadTarget {
     site: Site,
     entity: Entity,
     despawned: bool,

@@ -1,6 +1,6 @@
 //! Despawns in a batch.
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{archetype::ArchetypeId, prelude::*};
 
 use super::{Applier, despawn_entity};
 use crate::{
@@ -9,12 +9,11 @@ use crate::{
     report::Outcome,
 };
 
-/// Whether a watcher that is not trusted sees `target` go.
-pub(crate) fn is_despawn_watched(world: &World, target: Entity) -> bool {
-    world.entities().get_spawned(target).is_ok_and(|location| {
-        let verdict = Subject::Despawn(location.archetype_id).judge(world);
-        verdict.audience_of(world, target) == Audience::Anybody
-    })
+/// The archetype of `target`, if a watcher that is not trusted sees it go.
+pub(crate) fn watched_archetype(world: &World, target: Entity) -> Option<ArchetypeId> {
+    let archetype = world.entities().get_spawned(target).ok()?.archetype_id;
+    let verdict = Subject::Despawn(archetype).judge(world);
+    (verdict.audience_of(world, target) == Audience::Anybody).then_some(archetype)
 }
 
 /// Applies the despawns that `planner` has admitted.

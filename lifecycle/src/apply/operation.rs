@@ -3,6 +3,7 @@
 use core::{panic::Location, ptr};
 
 use bevy_ecs::{
+    archetype::ArchetypeId,
     bundle::BundleId,
     component::{ComponentId, StorageType},
     prelude::*,
@@ -11,7 +12,8 @@ use bevy_ecs::{
 use super::{Applier, Site};
 use crate::{
     bundle::{Effect, Kind, Shape},
-    plan::{Audience, Subject, Verdict, may_be_watched},
+    plan::{Audience, Subject, Verdict, cure, may_be_watched},
+    report::reasons,
 };
 
 /// Who recorded a set of changes, and under which ordering rule.
@@ -63,6 +65,15 @@ impl Callers {
         match self {
             Self::One(caller) => caller.map_or(0, |location| ptr::from_ref(location).addr()),
             Self::Chain(callers) => callers.as_ptr().addr(),
+        }
+    }
+
+    /// That of the first part which has one.
+    #[inline]
+    pub(crate) fn first(self) -> Caller {
+        match self {
+            Self::One(caller) => caller,
+            Self::Chain(callers) => callers.iter().find_map(|&it| it),
         }
     }
 
@@ -182,6 +193,34 @@ impl Operation {
             entity.contains_id(id) == (self.kind == Kind::Remove)
                 && (storage.is_none() || storage_of(id) == storage)
         })
+    }
+
+    /// What the report calls these changes.
+    pub(crate) fn name(&self) -> &'static str {
+        match self.kind {
+            Kind::Spawn => "spawn",
+            Kind::Insert => "insert",
+            Kind::Remove => "remove",
+            Kind::Despawn => "despawn",
+        }
+    }
+
+    /// Why some of them were [unbatched](Self::unbatched). For despawns, `watched` is one's archetype.
+    pub(crate) fn explain(&self, world: &World, watched: Option<ArchetypeId>) -> String {
+        let parts =
+            (self.shape.parts()).filter_map(|part| Some(self.subject(part.ty.id_in(world)?)));
+        let mut subjects = watched.map(Subject::Despawn).into_iter().chain(parts);
+        match (subjects.find_map(|it| it.first_watched(world)), self.effect) {
+            (_, Effect::Other) => "an effect, such as `children![]`, runs for each: spawn the children with `ChildOf`".to_owned(),
+            (Some(component), _) => format!(
+                "a hook or an observer watches a component{}: {}",
+                reasons::names(world, &[component]),
+                cure(world),
+            ),
+            (None, Effect::Derived) => "an optional field or a child arrives by itself, since it is watched or seldom set: \
+                 use a bundle type for each common case".to_owned(),
+            (None, Effect::None) => format!("a hook or an observer watches the entity or its children: {}", cure(world)),
+        }
     }
 
     /// How many of `count` changes to `targets` have an effect, or are seen by a watcher that is not

@@ -48,6 +48,16 @@ const TUPLE: [char; 4] = ['(', ')', ',', ' '];
 /// The effect of an archetype that has an optional field, or a field with an effect.
 pub struct OptionalFieldOrChildren;
 
+/// Implemented for nothing. It is what rustc finds missing when a batch is given such an archetype.
+#[diagnostic::on_unimplemented(
+    message = "an archetype with an optional field, or with children, cannot be part of a batch call",
+    label = "`spawn_batch` and `insert_batch` would lose those",
+    note = "call `spawn` or `insert` in a loop instead, which `#[deferred]` batches"
+)]
+pub trait FitsBatch {}
+
+impl NoBundleEffect for OptionalFieldOrChildren where for<'any> &'any (): FitsBatch {}
+
 /// Asks a concrete type whether it has an effect: the inherent constant exists only if it has none.
 ///
 /// An archetype cannot name `<Field as DynamicBundle>::Effect`, since the field's type may be

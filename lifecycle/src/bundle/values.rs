@@ -37,6 +37,14 @@ impl Values {
         }
     }
 
+    /// A queue of one value.
+    pub(crate) fn of(value: Owned) -> Self {
+        let mut values = Self::new(value.shape());
+        // SAFETY: It is of this very shape.
+        unsafe { values.push_owned(value) };
+        values
+    }
+
     /// Returns the value's place.
     ///
     /// # Safety

@@ -289,6 +289,7 @@ impl Journal {
         let (lane, despawns) = batch.despawns;
         if despawns > 0 {
             despawn_batch(cx, self.lanes[lane].take_despawns(despawns), planner);
+            self.lanes[lane].meter.add(cx.tally.lap());
             cx.doubt();
         }
         if batch.merges {
@@ -304,6 +305,7 @@ impl Journal {
         }
         for share in shares {
             self.lanes[share.lane].apply_share(cx, share.count, planner.row_order());
+            self.lanes[share.lane].meter.add(cx.tally.lap());
         }
         cx.doubt();
         Ok(batch.changes)

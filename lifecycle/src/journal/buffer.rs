@@ -1,6 +1,6 @@
 //! A journal with all that applying it takes.
 
-use core::mem;
+use core::{mem, panic::Location};
 
 use bevy_ecs::{prelude::*, world::CommandQueue};
 
@@ -16,7 +16,7 @@ use crate::{
     ledger::Abandoned,
     orphans::OnDeadParent,
     plan::Planner,
-    report::{Outcome, Tally},
+    report::{Outcome, Stopwatch, Tally},
 };
 
 /// What ties a producer's buffers to it, and to its world.
@@ -87,9 +87,11 @@ impl Buffer {
 
     #[inline(never)]
     fn apply_lone_stretch(&mut self, world: &mut World, unbatched: u32) {
-        let guard = DiscardOnUnwind(self);
+        let (mut stopwatch, guard) = (Stopwatch::start(), DiscardOnUnwind(self));
         guard.0.stretches.get(1).apply(world);
         mem::forget(guard);
+        self.journal.meter.add(1, stopwatch.lap());
+        self.journal.meter.book(world);
         let mut tally = Tally::default();
         tally.add(Outcome::Unbatched, unbatched as usize);
         tally.book(world);
@@ -101,20 +103,21 @@ impl Buffer {
     #[inline]
     fn apply_all(&mut self, world: &mut World) {
         self.apply_steps(&mut Applier::new(world), usize::MAX);
-        self.finish();
+        self.finish(world);
     }
 
     /// Records a tree that is to go gradually.
-    pub(crate) fn fell(&mut self, root: Entity) {
-        let stretch = self.journal.fell(root);
+    pub(crate) fn fell(&mut self, root: Entity, location: &'static Location<'static>) {
+        let stretch = self.journal.fell(root, location);
         self.stretches.get(stretch).push(fell(root));
     }
 
     /// Moves every change of `other` to the end of this buffer.
     pub(crate) fn absorb(&mut self, other: &mut Self) {
         let (journal, mut stretch) = (&mut self.journal, 0);
-        let adopted = other.journal.adopted.iter();
-        (journal.adopted).extend(adopted.map(|&(own, child)| (journal.stretches + own, child)));
+        if let Some(trees) = &mut other.journal.trees {
+            (journal.trees.get_or_insert_default()).absorb(trees, journal.stretches);
+        }
         for &run in other.journal.log.all() {
             if let Some(lane) = other.journal.lanes.get_mut(run.lane) {
                 journal.copy_run(lane, run.count);
@@ -125,11 +128,9 @@ impl Buffer {
             }
             other.applied_steps += run.steps();
         }
-        if let Some(trees) = &mut other.journal.trees {
-            (journal.trees.get_or_insert_default().roots).append(&mut trees.roots);
-        }
         journal.passed_ids.append(&mut other.journal.passed_ids);
-        other.finish();
+        journal.meter.absorb(&mut other.journal.meter);
+        other.rewind();
     }
 
     /// Applies a journal of nothing but spawns, and returns their ids in call order.
@@ -151,7 +152,7 @@ impl Buffer {
                     .unwrap_or_default(),
             );
         }
-        self.finish();
+        self.finish(world);
         ids
     }
 
@@ -176,7 +177,7 @@ impl Buffer {
             self.apply_steps(&mut Applier::new(world), usize::MAX);
             note(world, &self.journal.lanes[0].targets()[taken..]);
         }
-        self.finish();
+        self.finish(world);
     }
 
     /// Applies a journal of nothing but despawns, and returns how many distinct targets were alive.
@@ -192,7 +193,7 @@ impl Buffer {
     #[inline]
     pub(super) fn move_lone_stretch(&mut self, commands: &mut Commands) -> Option<u32> {
         let unbatched = self.journal.lone_stretch()?;
-        commands.append(self.stretches.get(1));
+        (self.journal.meter).book_around(commands, |it| it.append(self.stretches.get(1)));
         self.journal.clear_log();
         Some(unbatched)
     }
@@ -208,7 +209,13 @@ impl Buffer {
     }
 
     #[inline(always)]
-    pub(super) fn finish(&mut self) {
+    pub(super) fn finish(&mut self, world: &mut World) {
+        self.journal.book(world);
+        self.rewind();
+    }
+
+    #[inline(always)]
+    fn rewind(&mut self) {
         self.journal.rewind();
         self.stretches.rewind();
         if let Some(scratch) = &mut self.scratch {
@@ -290,7 +297,7 @@ pub(crate) fn despawn_now(world: &mut World, targets: impl IntoIterator<Item = E
 pub(crate) fn despawn_as_one_command(world: &mut World, targets: Vec<Entity>) {
     let mut buffer = despawns_of(targets);
     buffer.apply_steps(&mut Applier::for_one_command(world), usize::MAX);
-    buffer.finish();
+    buffer.finish(world);
 }
 
 fn despawns_of(targets: impl IntoIterator<Item = Entity>) -> Buffer {

@@ -33,6 +33,7 @@ impl Journal {
             next_attempt: 0,
             back_off: 1,
         };
+        cx.tally.start_laps();
         loop {
             let mut next = None;
             cx.catch(|cx| next = self.apply_simple_steps(cx, &mut progress));
@@ -40,11 +41,15 @@ impl Journal {
                 Some(run) if run.is_stretch() => {
                     self.log.skip(1);
                     cx.tally.add(Outcome::Unbatched, run.count as usize);
-                    stretches.apply_next(cx.world);
+                    let stretch = stretches.apply_next(cx.world);
+                    self.meter.add(stretch, cx.tally.lap());
                     cx.note_bevys_commands();
                     progress.taken += 1;
                 }
-                Some(run) => self.apply_run(cx, run, scratch, &mut progress),
+                Some(run) => {
+                    self.apply_run(cx, run, scratch, &mut progress);
+                    self.lanes[run.lane].meter.add(cx.tally.lap());
+                }
                 None if cx.after_panic()
                     && !cx.has_stopped()
                     && progress.taken < limit
@@ -76,6 +81,7 @@ impl Journal {
             self.log.advance(1);
             progress.taken += 1;
             lane.try_next(cx);
+            lane.meter.add(cx.tally.lap());
         }
         None
     }

@@ -16,6 +16,8 @@ mod slices;
 mod stretches;
 mod trees;
 
+use core::panic::Location;
+
 use bevy_ecs::prelude::*;
 
 pub(crate) use self::{
@@ -36,11 +38,15 @@ use self::{
 use crate::{
     apply::{Caller, Callers, Operation, Origin},
     bundle::{End, Kind, Link, Owned, Shape, UNNAMED},
+    report::StretchMeter,
 };
 
 /// How many changes go straight to Bevy's commands, once that looks cheaper, before the lanes get
 /// another chance.
 const BYPASS: u32 = 32;
+
+/// So many stretches cannot yet look like a loop that takes turns with the lanes.
+const MAX_TIMED_APART: u32 = 4;
 
 /// The front of a log.
 #[derive(Default)]
@@ -60,9 +66,9 @@ pub(crate) struct Journal {
     sealed: bool,
     /// Ids reserved for spawns that went through Bevy's commands.
     passed_ids: Vec<Entity>,
-    /// The children that calls in an attached stretch give to its spawn, with that stretch.
-    adopted: Vec<(u32, Entity)>,
+    /// Most journals have none, and there can be one for each of thousands of observers.
     trees: Option<Box<Trees>>,
+    meter: StretchMeter,
     /// Whether a budget may come to divide these changes.
     staged: bool,
     /// How many more changes should go straight to Bevy's commands.
@@ -86,8 +92,8 @@ impl Journal {
             stretches: 0,
             sealed: false,
             passed_ids: Vec::new(),
-            adopted: Vec::new(),
             trees: None,
+            meter: StretchMeter::default(),
             bypass: 0,
             budgeted: false,
             origin: Origin::UNKNOWN,
@@ -133,6 +139,16 @@ impl Journal {
         self.add_owned(Some(target), nothing, Callers::QUIET, false);
     }
 
+    /// Tells the report which line has made the change that was recorded last.
+    #[inline]
+    pub(crate) fn note_call(&mut self, location: &'static Location<'static>) {
+        if cfg!(feature = "perf-counters")
+            && let Some(&mut run) = self.log.last_mut()
+        {
+            self.lanes[run.lane].meter.note_call(location);
+        }
+    }
+
     /// Gives an id to the spawn that was recorded last, at `place`.
     #[inline]
     pub(crate) fn name_spawn(&self, place: usize, id: Entity) {
@@ -173,6 +189,7 @@ impl Journal {
             _ => self.log.push(Run { lane: index, count }),
         }
         let lane = &mut self.lanes[index];
+        lane.meter.absorb(&mut from.meter);
         let spawns = lane.kind() == Kind::Spawn;
         for _ in 0..count {
             let (target, value) = from.take();
@@ -186,7 +203,12 @@ impl Journal {
 
     /// Logs a call that goes to Bevy's commands, and returns the number of the stretch it is in.
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(crate) fn stretch(&mut self, attached: bool, unbatched: bool) -> u32 {
+        // The report can time only whole stretches. A few more change nothing, where no budget counts them.
+        self.sealed |= self.meter.is_new_site()
+            && self.stretches < MAX_TIMED_APART
+            && !(attached || self.staged || self.bypass > 0);
         // What is attached to a spawn is dropped with that, if its parent dies while it waits.
         let joins = |run: &Run| match run.lane {
             Run::STRETCH => true,
@@ -200,6 +222,7 @@ impl Journal {
             _ if attached => self.start_stretch(Run::ATTACHED_STRETCH, unbatched.into()),
             _ => self.start_stretch(Run::STRETCH, unbatched.into()),
         }
+        self.meter.note_call(self.stretches, self.origin.system);
         self.stretches
     }
 
@@ -247,21 +270,6 @@ impl Journal {
         self.passed_ids.push(id);
     }
 
-    /// Notes that the next attached call gives `children` to its spawn, with which they must end if that
-    /// is dropped.
-    pub(crate) fn note_adoption(&mut self, children: &[Entity]) {
-        if self.staged {
-            let stretch = self.stretch(true, false);
-            self.adopted
-                .extend(children.iter().map(|&it| (stretch, it)));
-        }
-    }
-
-    fn adopted_in(&self, stretch: u32) -> impl Iterator<Item = Entity> {
-        let rest = &self.adopted[self.adopted.partition_point(|it| it.0 < stretch)..];
-        (rest.iter()).map_while(move |&(own, child)| (own == stretch).then_some(child))
-    }
-
     fn is_attached(&self, run: Run) -> bool {
         match run.lane {
             Run::STRETCH | Run::FELLING => false,
@@ -300,6 +308,15 @@ impl Journal {
         portion
     }
 
+    /// Adds what the changes have cost to the world's report.
+    #[inline]
+    fn book(&mut self, world: &mut World) {
+        if cfg!(feature = "perf-counters") {
+            self.lanes.iter_mut().for_each(|lane| lane.book(world));
+            self.meter.book(world);
+        }
+    }
+
     /// Forgets the log, all of which is applied, and keeps the lanes' memory.
     #[inline]
     fn rewind(&mut self) {
@@ -326,9 +343,8 @@ impl Journal {
     fn clear_log(&mut self) {
         self.log.clear();
         self.passed_ids.clear();
-        self.adopted.clear();
         if let Some(trees) = &mut self.trees {
-            trees.roots.clear();
+            trees.clear();
         }
         self.stretches = 0;
         self.bypass = 0;
@@ -343,7 +359,7 @@ impl Journal {
     fn heap_bytes(&self) -> usize {
         self.log.heap_bytes()
             + self.lanes.heap_bytes()
-            + self.adopted.capacity() * size_of::<(u32, Entity)>()
+            + self.meter.heap_bytes()
             + self.trees.as_ref().map_or(0, |it| it.heap_bytes())
             + self.passed_ids.capacity() * size_of::<Entity>()
     }

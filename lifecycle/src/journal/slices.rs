@@ -98,7 +98,7 @@ impl Buffer {
                 .for_each(|lane| waiting.note_spawned(lane.take_landed()));
         }
         if !self.has_pending() && !ration.is_cancelled() {
-            self.finish();
+            self.finish(world);
         }
     }
 
@@ -119,7 +119,11 @@ impl Buffer {
         if first.lane == Run::FELLING
             && let Some(trees) = &mut self.journal.trees
         {
+            cx.tally.start_laps();
             let felled = trees.advance(cx, ration.pace.allowance());
+            self.journal
+                .meter
+                .add(self.stretches.next(), cx.tally.lap());
             self.applied_steps += felled;
             if felled > 0 || cx.stops() {
                 return ration.pace.spend(felled);

@@ -74,14 +74,22 @@ impl Stretches {
         (&mut self.first, Lender::new(&mut self.shelves))
     }
 
+    /// The number of the stretch whose turn is next.
     #[inline]
-    pub(super) fn apply_next(&mut self, world: &mut World) {
+    pub(super) fn next(&self) -> u32 {
+        self.applied + 1
+    }
+
+    /// Returns its number.
+    #[inline]
+    pub(super) fn apply_next(&mut self, world: &mut World) -> u32 {
         self.applied += 1;
         if self.applied == 1 {
             self.first.apply(world);
         } else {
             self.apply_later(world);
         }
+        self.applied
     }
 
     /// Gives up the next stretch and its number, in place of applying it.
@@ -157,11 +165,21 @@ fn len_in_bytes(queue: &CommandQueue) -> usize {
 pub(crate) struct Lender<'a> {
     lent: u32,
     rest_of_shelf: &'a mut [Slot],
-    /// Always there between two calls.
+    /// Always there between two calls, unless there is only one stretch.
     next_shelf: Option<&'a mut Option<Box<Shelf>>>,
 }
 
 impl<'a> Lender<'a> {
+    /// For commands that stay in the first stretch.
+    #[inline]
+    pub(crate) fn none() -> Self {
+        Self {
+            lent: 1,
+            rest_of_shelf: &mut [],
+            next_shelf: None,
+        }
+    }
+
     #[inline]
     fn new(shelves: &'a mut Option<Box<Shelf>>) -> Self {
         Self {

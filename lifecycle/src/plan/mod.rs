@@ -21,5 +21,6 @@ pub(crate) use look_ahead::{is_scattered, look_ahead, prefetch_cell, sample};
 pub(crate) use pairing::{Match, Outfit, Pairing};
 pub(crate) use planner::{Lists, Planner};
 pub(crate) use row_order::RowOrder;
+pub(crate) use trust::cure;
 pub use trust::trust_watchers;
 pub(crate) use watchers::{Audience, Subject, Verdict, may_be_watched};

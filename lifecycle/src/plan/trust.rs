@@ -11,7 +11,7 @@ use bevy_ecs::{
 };
 use bevy_platform::collections::HashMap;
 
-use super::moments::Moments;
+use super::{ChangeOrder, moments::Moments};
 
 /// Lets the hooks and observers that exist now see changes in batches.
 ///
@@ -75,6 +75,17 @@ pub fn trust_watchers(world: &mut World) {
         observers.extend(all.flat_map(|observers| observers.keys()));
     }
     world.insert_resource(Trust { hooks, observers });
+}
+
+/// What a game can do about a watcher that is not trusted.
+pub(crate) fn cure(world: &World) -> &'static str {
+    if ChangeOrder::is_exact(world) {
+        "`ChangeOrder::Exact` overrides all trust"
+    } else if world.contains_resource::<Trust>() {
+        "if it can take batches, add it before `trust_earlier_plugins`, or use `#[deferred(relaxed)]`"
+    } else {
+        "see `trust_earlier_plugins`"
+    }
 }
 
 fn is_any_of(component: &ComponentInfo, types: [TypeId; 2]) -> bool {

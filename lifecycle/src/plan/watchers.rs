@@ -57,6 +57,15 @@ impl Subject {
         }
     }
 
+    /// The first component that a watcher which is not trusted sees.
+    pub(crate) fn first_watched(self, world: &World) -> Option<ComponentId> {
+        self.components(world).iter().copied().find(|&component| {
+            let mut inquiry = Inquiry::new(world, self);
+            inquiry.ask_all(&[component]);
+            inquiry.verdict.audience == Audience::Anybody
+        })
+    }
+
     pub(crate) fn judge(self, world: &World) -> Verdict {
         let mut inquiry = Inquiry::new(world, self);
         if let Self::Despawn(archetype) = self

@@ -1,6 +1,6 @@
 //! A queue of entities to despawn.
 
-use core::fmt;
+use core::{fmt, panic::Location};
 
 use bevy_ecs::prelude::*;
 
@@ -28,8 +28,11 @@ pub struct DespawnQueue(pub(super) OwnedQueue);
 impl DespawnQueue {
     /// Queues an entity, and with it its descendants.
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn enqueue(&mut self, entity: Entity) {
-        self.0.record().despawn(entity);
+        let journal = self.0.record();
+        journal.despawn(entity);
+        journal.note_call(Location::caller());
     }
 
     /// The number of queued despawns, repeats included.
@@ -56,6 +59,7 @@ impl DespawnQueue {
 }
 
 impl Extend<Entity> for DespawnQueue {
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
         for entity in entities {
             self.enqueue(entity);

@@ -9,7 +9,7 @@ use super::SharedQueue;
 use crate::{
     apply::Callers,
     bundle::{Owned, Shape},
-    journal::Buffer,
+    journal::{Buffer, Journal},
 };
 
 /// Records changes to an [`EntityQueue`](crate::EntityQueue) from any thread.
@@ -50,13 +50,20 @@ impl QueueHandle {
         }
     }
 
-    fn record(&self, change: &mut dyn FnMut(&mut Buffer)) {
-        self.record_within(None, change);
+    /// For a change that takes a lane.
+    #[cfg_attr(feature = "perf-counters", track_caller)]
+    fn record(&self, limit: Option<usize>, change: &mut dyn FnMut(&mut Journal)) {
+        let location = Location::caller();
+        self.record_within(limit, &mut |Buffer { journal, .. }| {
+            change(journal);
+            journal.note_call(location);
+        });
     }
 
     /// Queues a spawn. The id can be used at once, and is alive after the flush.
     ///
     /// A closed handle returns [`Entity::PLACEHOLDER`].
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn spawn(&self, bundle: impl Bundle) -> Entity {
         self.spawn_within(None, &mut Some(bundle))
     }
@@ -66,6 +73,7 @@ impl QueueHandle {
     ///
     /// # Errors
     /// The error says which, and gives the bundle back.
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn try_spawn<B: Bundle>(&self, bundle: B) -> Result<Entity, TrySpawnError<B>> {
         let mut bundle = Some(bundle);
         let id = self.spawn_within(self.queue.limit(), &mut bundle);
@@ -77,9 +85,10 @@ impl QueueHandle {
     }
 
     /// Takes the bundle, unless it is refused.
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn spawn_within(&self, limit: Option<usize>, bundle: &mut Option<impl Bundle>) -> Entity {
         let mut id = Entity::PLACEHOLDER;
-        self.record_within(limit, &mut |Buffer { journal, .. }| {
+        self.record(limit, &mut |journal| {
             if let Some(bundle) = bundle.take() {
                 id = self.allocator.alloc();
                 let place = journal.add::<_, true>(None, bundle, None, false);
@@ -93,7 +102,7 @@ impl QueueHandle {
     #[track_caller]
     pub fn insert(&self, entity: Entity, bundle: impl Bundle) {
         let (mut bundle, caller) = (Some(bundle), Some(Location::caller()));
-        self.record(&mut |Buffer { journal, .. }| {
+        self.record(None, &mut |journal| {
             if let Some(bundle) = bundle.take() {
                 journal.add::<_, false>(Some(entity), bundle, caller, false);
             }
@@ -105,20 +114,23 @@ impl QueueHandle {
     pub fn remove<B: Bundle>(&self, entity: Entity) {
         let shape = const { &Shape::removing::<B>() };
         let callers = Callers::One(Some(Location::caller()));
-        self.record(&mut |Buffer { journal, .. }| {
+        self.record(None, &mut |journal| {
             journal.add_owned(Some(entity), Owned::nothing(shape), callers, false);
         });
     }
 
     /// Queues a despawn, which is quiet if the entity is gone.
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn despawn(&self, entity: Entity) {
-        self.record(&mut |buffer| buffer.journal.despawn(entity));
+        self.record(None, &mut |journal| journal.despawn(entity));
     }
 
     /// Queues a despawn that a budget can spread over flushes, as
     /// [the entity handle's method](crate::DeferredEntityCommands::despawn_gradually) does.
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn despawn_gradually(&self, entity: Entity) {
-        self.record(&mut |buffer| buffer.fell(entity));
+        let location = Location::caller();
+        self.record_within(None, &mut |buffer| buffer.fell(entity, location));
     }
 
     /// The number of changes that wait in the queue, from all who record to it.

@@ -1,6 +1,6 @@
 //! A queue of bundles to spawn.
 
-use core::fmt;
+use core::{fmt, panic::Location};
 
 use bevy_ecs::prelude::*;
 
@@ -34,11 +34,15 @@ pub struct SpawnQueue(pub(super) OwnedQueue);
 impl SpawnQueue {
     /// Queues one entity.
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn enqueue(&mut self, bundle: impl Bundle) {
-        self.0.record().add::<_, true>(None, bundle, None, false);
+        let journal = self.0.record();
+        journal.add::<_, true>(None, bundle, None, false);
+        journal.note_call(Location::caller());
     }
 
     /// Queues one entity for each bundle.
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn enqueue_batch(&mut self, bundles: impl IntoIterator<Item: Bundle>) {
         for bundle in bundles {
             self.enqueue(bundle);

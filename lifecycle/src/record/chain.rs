@@ -145,6 +145,7 @@ impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
 impl<'h, 'a> Chain<'h, 'a, '_, End> {
     /// Records the chain, and returns what its last `insert` would have.
     #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn end(self) -> &'h mut DeferredEntityCommands<'a> {
         let mut draft = ManuallyDrop::new(self.draft);
         let entity = draft.entity.take().expect("a chain has its handle");

@@ -17,20 +17,21 @@ use super::{
     begin::Replaces,
     chain::{Chain, Part},
     fallback::Fallback,
+    route,
     tracked::TRACKING,
 };
 use crate::{
     apply::{Caller, Origin, Site},
     bundle::{Link, List},
-    journal::{Buffer, Journal},
+    journal::{Buffer, Journal, Lender},
     report,
 };
 
 /// What a [`Commands`] parameter becomes under [`#[deferred]`](crate::deferred).
 ///
 /// It has the methods of `Commands`, and dereferences to them for extension traits and for helpers
-/// that take `&mut Commands`. Name it where the attribute cannot reach: in a closure, a
-/// `SystemParam` struct, or a helper that should stay on the fast path.
+/// that take `&mut Commands`. Name it where the attribute cannot reach: in a closure or a
+/// `SystemParam` struct.
 ///
 /// ```
 /// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
@@ -46,10 +47,10 @@ use crate::{
 /// assert_eq!(world.query::<&Name>().iter(&world).count(), 1_000);
 /// ```
 pub struct DeferredCommands<'w, 's> {
-    journal: &'s mut Journal,
+    /// Nothing if all passes through to Bevy's commands, and then there is no allocator either.
+    journal: Option<&'s mut Journal>,
     fallback: Fallback<'s, Commands<'w, 's>>,
-    allocator: &'w EntityAllocator,
-    entities: &'w Entities,
+    allocator: Option<&'w EntityAllocator>,
     introduced: bool,
 }
 
@@ -64,13 +65,12 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         let (journal, first, lender) = buffer.open();
         journal.origin = origin;
         Self {
-            journal,
+            journal: Some(journal),
             fallback: Fallback {
                 bevy: Commands::new_from_entities(first, allocator, entities),
                 lender,
             },
-            allocator,
-            entities,
+            allocator: Some(allocator),
             introduced: false,
         }
     }
@@ -101,13 +101,15 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         I: IntoIterator + Send + Sync + 'static,
         I::Item: Bundle<Effect: NoBundleEffect>,
     {
-        if self.journal.budgeted {
+        if self.journal.as_ref().is_some_and(|it| it.budgeted) {
             for bundle in batch {
                 self.spawn(bundle);
             }
             return;
         }
-        let commands = self.fallback.move_to(self.journal.stretch(false, false));
+        let commands = self
+            .fallback
+            .move_to(route::stretch(&mut self.journal, false, false));
         report::spawn_batch(commands, batch);
     }
 
@@ -123,7 +125,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         &mut self,
         entity: Entity,
     ) -> Result<DeferredEntityCommands<'_>, InvalidEntityError> {
-        self.entities.get(entity)?;
+        self.fallback.bevy.get_entity(entity)?;
         Ok(self.entity(entity))
     }
 
@@ -133,11 +135,12 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         &mut self,
         entity: Entity,
     ) -> Result<DeferredEntityCommands<'_>, EntityNotSpawnedError> {
-        self.entities.get_spawned(entity)?;
+        self.fallback.bevy.get_spawned_entity(entity)?;
         Ok(self.entity(entity))
     }
 
     /// Bevy's own `Commands`, in order with this recorder, like [`Commands::reborrow`].
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn reborrow(&mut self) -> Commands<'w, '_> {
         self.deref_mut().reborrow()
     }
@@ -156,7 +159,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     ) -> Chain<'h, 'a, 'p, Rest> {
         let entity = if const { !TRACKING } {
             self.handle(None, true)
-        } else if self.journal.origin.relaxed {
+        } else if route::origin(&self.journal).relaxed {
             // Bevy learns the caller from the empty spawn, and the chain still arrives as one tuple.
             self.spawn_empty()
         } else {
@@ -169,13 +172,17 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     /// The caller's line.
     #[track_caller]
     pub(super) fn site(&self, operation: &'static str) -> Site {
-        self.journal.origin.site(operation, Location::caller())
+        route::origin(&self.journal).site(operation, Location::caller())
     }
 
     #[inline]
-    fn handle(&mut self, entity: Option<Entity>, attached: bool) -> DeferredEntityCommands<'_> {
+    pub(super) fn handle(
+        &mut self,
+        entity: Option<Entity>,
+        attached: bool,
+    ) -> DeferredEntityCommands<'_> {
         DeferredEntityCommands::new(
-            self.journal,
+            self.journal.as_deref_mut(),
             self.allocator,
             &mut self.fallback,
             entity,
@@ -194,12 +201,15 @@ impl<'w, 's> Deref for DeferredCommands<'w, 's> {
 
 impl DerefMut for DeferredCommands<'_, '_> {
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        self.fallback.move_to(self.journal.stretch(false, true))
+        self.fallback
+            .move_to(route::stretch(&mut self.journal, false, true))
     }
 }
 
 impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn from(mut recorder: DeferredCommands<'w, 's>) -> Self {
         recorder.deref_mut();
         recorder.fallback.bevy
@@ -210,15 +220,46 @@ impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
 ///
 /// The lender's queue and ordering rule hold, whatever the arguments of that system's attribute.
 impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a> {
+    #[inline]
     fn from(recorder: &'a mut DeferredCommands<'w, '_>) -> Self {
         Self {
-            journal: recorder.journal,
+            journal: recorder.journal.as_deref_mut(),
             fallback: Fallback {
                 bevy: recorder.fallback.bevy.reborrow(),
                 lender: recorder.fallback.lender.reborrow(),
             },
             allocator: recorder.allocator,
-            entities: recorder.entities,
+            introduced: true,
+        }
+    }
+}
+
+/// A recorder that passes each change straight to Bevy's commands. Nothing is batched, but dead entities
+/// follow [`OnDeadTarget`](crate::OnDeadTarget). It lets a hook, `delayed()` or a test use a helper that
+/// names this type.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// fn plant(commands: &mut DeferredCommands) {
+///     commands.spawn(Name::new("tree"));
+/// }
+///
+/// let mut world = World::new();
+/// plant(&mut DeferredCommands::from(&mut world.commands()));
+/// world.flush();
+/// assert_eq!(world.query::<&Name>().iter(&world).count(), 1);
+/// ```
+impl<'w, 'a> From<&'a mut Commands<'w, '_>> for DeferredCommands<'w, 'a> {
+    #[inline]
+    fn from(commands: &'a mut Commands<'w, '_>) -> Self {
+        Self {
+            journal: None,
+            fallback: Fallback {
+                bevy: commands.reborrow(),
+                lender: Lender::none(),
+            },
+            allocator: None,
             introduced: true,
         }
     }
@@ -227,10 +268,12 @@ impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a>
 impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
     #[inline]
     fn introduce(&mut self, origin: &'static Origin) {
-        if !mem::replace(&mut self.introduced, true) {
-            self.journal.origin = origin;
+        if !mem::replace(&mut self.introduced, true)
+            && let Some(journal) = &mut self.journal
+        {
+            journal.origin = origin;
             if origin.observes {
-                self.journal.begin_with_bypass();
+                journal.begin_with_bypass();
             }
         }
     }

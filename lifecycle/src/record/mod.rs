@@ -1,12 +1,14 @@
 //! The recorders that stand in for Bevy's `Commands`.
 
 mod begin;
+pub(crate) mod by_value;
 mod chain;
 mod commands;
 mod commands_forward;
 mod despawn_all;
 mod entity;
 mod fallback;
+pub(crate) mod helpers;
 mod insert_batch;
 mod parallel;
 mod param;

@@ -1,27 +1,51 @@
 //! Sends each change that has a lane to that lane, or to Bevy's own commands.
 
-use core::alloc::Layout;
+use core::{alloc::Layout, cell::RefCell};
 
-use bevy_ecs::{error::EntityCommandOutput, prelude::*};
+use bevy_ecs::{error::EntityCommandOutput, prelude::*, world::CommandQueue};
 
 use super::fallback::AnyFallback;
 use crate::{
-    apply::{Caller, Callers, Operation, Site, apply_passed, apply_passed_chain, report_missed},
-    bundle::{Held, Owned, Packet, Shape},
+    apply::{
+        Caller, Callers, Operation, Origin, Site, apply_passed, apply_passed_chain, report_missed,
+    },
+    bundle::{Held, Owned, Packet, Shape, Values},
     journal::Journal,
 };
 
-/// A larger change always takes its lane.
+/// A larger change takes its lane, if there is one.
 const LARGEST_PACKET: usize = 1024;
 
+/// The journal, if a change of this size is to take its lane.
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub(super) fn lanes<'a>(
+    journal: &'a mut Option<&mut Journal>,
+    layout: Layout,
+) -> Option<&'a mut Journal> {
+    let journal = journal.as_deref_mut()?;
+    (!Packet::<LARGEST_PACKET>::fits(layout) || !journal.bypasses_lanes()).then_some(journal)
+}
+
+/// Whose changes these are.
 #[inline]
-pub(super) fn takes_lane(journal: &mut Journal, layout: Layout) -> bool {
-    !Packet::<LARGEST_PACKET>::fits(layout) || !journal.bypasses_lanes()
+pub(super) fn origin(journal: &Option<&mut Journal>) -> &'static Origin {
+    journal.as_ref().map_or(Origin::UNKNOWN, |it| it.origin)
+}
+
+/// Logs a call that goes to Bevy's commands, and returns the number of its stretch.
+#[inline]
+#[cfg_attr(feature = "perf-counters", track_caller)]
+pub(super) fn stretch(journal: &mut Option<&mut Journal>, attached: bool, unbatched: bool) -> u32 {
+    match journal {
+        Some(journal) => journal.stretch(attached, unbatched),
+        None => 1,
+    }
 }
 
 /// The way of one change. It is passed by value, which keeps the entity handle in registers.
 pub(super) struct Route<'a> {
-    pub(super) journal: &'a mut Journal,
+    /// Nothing for a recorder that passes all to Bevy.
+    pub(super) journal: Option<&'a mut Journal>,
     pub(super) fallback: &'a mut dyn AnyFallback,
     /// Whether the change is made through the handle of a spawn, and so counts as part of it.
     pub(super) attached: bool,
@@ -30,13 +54,14 @@ pub(super) struct Route<'a> {
 impl<'a> Route<'a> {
     /// Queues with Bevy a command that applies a spawn or an insert as its lane would.
     #[inline(never)]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(super) fn pass_bundle<B: Bundle, const SPAWN: bool>(
         self,
         target: Entity,
         bundle: Held<B>,
         caller: Caller,
     ) {
-        let (origin, mut bundle) = (self.journal.origin, bundle);
+        let (origin, mut bundle) = (origin(&self.journal), bundle);
         self.commands().queue(move |world: &mut World| {
             apply_passed(world, bundle.take::<SPAWN>(), target, caller, origin);
         });
@@ -44,24 +69,35 @@ impl<'a> Route<'a> {
 
     /// The same for a remove or a despawn.
     #[inline(never)]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(super) fn pass_nothing(self, target: Entity, shape: &'static Shape, caller: Caller) {
-        let origin = self.journal.origin;
+        let origin = origin(&self.journal);
         self.commands().queue(move |world: &mut World| {
             apply_passed(world, Owned::nothing(shape), target, caller, origin);
         });
     }
 
-    /// The same for a chain, which must fit a packet.
+    /// The same for a chain.
     #[inline(never)]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(super) fn pass_chain(self, target: Entity, chain: Owned, callers: Callers) {
-        let operation = Operation::new(chain.shape(), callers, self.journal.origin);
+        let operation = Operation::new(chain.shape(), callers, origin(&self.journal));
         match chain.shape().layout {
             it if Packet::<64>::fits(it) => self.queue_packet::<64>(target, chain, operation),
             it if Packet::<256>::fits(it) => self.queue_packet::<256>(target, chain, operation),
-            _ => self.queue_packet::<LARGEST_PACKET>(target, chain, operation),
+            it if Packet::<LARGEST_PACKET>::fits(it) => {
+                self.queue_packet::<LARGEST_PACKET>(target, chain, operation)
+            }
+            _ => {
+                let mut values = Values::of(chain);
+                self.commands().queue(move |world: &mut World| {
+                    apply_passed_chain(world, &operation, values.take(), target);
+                });
+            }
         }
     }
 
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn queue_packet<const N: usize>(self, target: Entity, chain: Owned, operation: Operation) {
         let mut packet = Packet::<N>::new(chain);
         self.commands().queue(move |world: &mut World| {
@@ -73,13 +109,15 @@ impl<'a> Route<'a> {
 
     /// Bevy's own `Commands`, at this point in the order.
     #[inline]
-    pub(super) fn commands(self) -> Commands<'a, 'a> {
-        let stretch = self.journal.stretch(self.attached, true);
+    #[cfg_attr(feature = "perf-counters", track_caller)]
+    pub(super) fn commands(mut self) -> Commands<'a, 'a> {
+        let stretch = stretch(&mut self.journal, self.attached, true);
         self.fallback.commands(stretch)
     }
 
     /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(super) fn guard(
         self,
         target: Entity,
@@ -98,14 +136,34 @@ impl<'a> Route<'a> {
         });
     }
 
+    /// Reserves an id where the allocator is out of reach. `Commands` gives one only with a command
+    /// that spawns it, so that goes to a queue which is never applied.
+    #[inline(never)]
+    pub(super) fn reserve_id(self) -> Entity {
+        thread_local! {
+            static SCRAP: RefCell<(CommandQueue, u8)> = RefCell::new((CommandQueue::silent(), 0));
+        }
+
+        let commands = self.commands();
+        SCRAP.with_borrow_mut(|(scrap, uses)| {
+            *uses = uses.wrapping_add(1);
+            if *uses == 0 {
+                *scrap = CommandQueue::silent();
+            }
+            commands.rebound_to(scrap).spawn_empty().id()
+        })
+    }
+
     /// Spawns through Bevy's own call, and frees the id if that never happens.
     #[inline]
     #[track_caller]
     pub(super) fn spawn_with_bevy(&mut self, bundle: impl Bundle) -> (Entity, Commands<'_, '_>) {
-        let stretch = self.journal.stretch(self.attached, true);
+        let stretch = stretch(&mut self.journal, self.attached, true);
         let mut commands = self.fallback.commands(stretch);
         let id = commands.spawn(bundle).id();
-        self.journal.note_passed_id(id);
+        if let Some(journal) = &mut self.journal {
+            journal.note_passed_id(id);
+        }
         (id, commands)
     }
 }

@@ -5,7 +5,7 @@ use bevy_ecs::{
     bundle::InsertMode, change_detection::MaybeLocation, prelude::*, system::entity_command,
 };
 
-use super::route::Route;
+use super::route::{Route, origin};
 use crate::{
     apply::{Caller, despawn_missed},
     report::{self, Outcome},
@@ -17,8 +17,8 @@ pub(super) const TRACKING: bool = size_of::<MaybeLocation>() > 0;
 impl Route<'_> {
     /// Lets a budget stop before the next change.
     fn begin_tracked(&mut self) {
-        if !self.attached {
-            self.journal.seal_stretch();
+        if let Some(journal) = self.journal.as_mut().filter(|_| !self.attached) {
+            journal.seal_stretch();
         }
     }
 
@@ -34,7 +34,7 @@ impl Route<'_> {
     #[track_caller]
     pub(super) fn insert_tracked(mut self, target: Entity, bundle: impl Bundle, caller: Caller) {
         self.begin_tracked();
-        let site = caller.map(|at| self.journal.origin.site("insert", at));
+        let site = caller.map(|at| origin(&self.journal).site("insert", at));
         let insert = entity_command::insert(bundle, InsertMode::Replace);
         self.guard(target, site, insert, |it| {
             report::count(it, Outcome::Inserted)
@@ -44,7 +44,7 @@ impl Route<'_> {
     #[track_caller]
     pub(super) fn remove_tracked<B: Bundle>(mut self, target: Entity, caller: Caller) {
         self.begin_tracked();
-        let site = caller.map(|at| self.journal.origin.site("remove", at));
+        let site = caller.map(|at| origin(&self.journal).site("remove", at));
         let remove = entity_command::remove::<B>();
         self.guard(target, site, remove, |it| {
             report::count(it, Outcome::Removed)

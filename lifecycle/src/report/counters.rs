@@ -3,9 +3,15 @@
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::Arc;
 
-use bevy_ecs::{bundle::NoBundleEffect, prelude::*, system::command, world::DeferredWorld};
+use bevy_ecs::{
+    archetype::ArchetypeId, bundle::NoBundleEffect, prelude::*, system::command,
+    world::DeferredWorld,
+};
 
-use super::Outcome;
+use super::{
+    Outcome,
+    meters::{Lap, Stopwatch},
+};
 use crate::ledger::Ledger;
 
 /// Totals over every flush of a world, from [`flush_counters`].
@@ -71,9 +77,10 @@ pub fn flush_counters(world: &World) -> FlushCounters {
         .unwrap_or_default()
 }
 
-/// Sets every counter of [`flush_counters`] to zero.
+/// Sets every counter of [`flush_counters`] to zero, and empties [`flush_report`](crate::flush_report).
 pub fn reset_flush_counters(world: &mut World) {
     Ledger::with(world, |ledger| {
+        ledger.sites.reset();
         ledger
             .before_reset
             .add(&core::mem::take(&mut ledger.counters))
@@ -82,34 +89,68 @@ pub fn reset_flush_counters(world: &mut World) {
 
 /// Outcomes that are not in the world's totals yet.
 #[derive(Default)]
-pub(crate) struct Tally(FlushCounters);
+pub(crate) struct Tally {
+    counters: FlushCounters,
+    stopwatch: Option<Stopwatch>,
+    /// The unbatched changes of earlier laps.
+    lapped: u64,
+    watched: Option<ArchetypeId>,
+}
 
 impl Tally {
     /// For a `count` that takes work to find, and is wanted for nothing else.
     #[inline]
     pub(crate) fn add_with(&mut self, outcome: Outcome, count: impl FnOnce() -> usize) {
         *match outcome {
-            Outcome::Executed => &mut self.0.executed,
-            Outcome::Skipped => &mut self.0.skipped,
-            Outcome::Spawned => &mut self.0.spawned,
-            Outcome::Despawned => &mut self.0.despawned,
-            Outcome::Reused => &mut self.0.reused,
-            Outcome::Inserted => &mut self.0.inserted,
-            Outcome::Removed => &mut self.0.removed,
-            Outcome::Missed => &mut self.0.missed,
-            Outcome::Unbatched => &mut self.0.unbatched,
+            Outcome::Executed => &mut self.counters.executed,
+            Outcome::Skipped => &mut self.counters.skipped,
+            Outcome::Spawned => &mut self.counters.spawned,
+            Outcome::Despawned => &mut self.counters.despawned,
+            Outcome::Reused => &mut self.counters.reused,
+            Outcome::Inserted => &mut self.counters.inserted,
+            Outcome::Removed => &mut self.counters.removed,
+            Outcome::Missed => &mut self.counters.missed,
+            Outcome::Unbatched => &mut self.counters.unbatched,
         } += count() as u64;
     }
 
     #[inline]
+    pub(crate) fn start_laps(&mut self) {
+        self.stopwatch = Some(Stopwatch::start());
+    }
+
+    #[inline]
+    pub(crate) fn lap(&mut self) -> Lap {
+        let before = core::mem::replace(&mut self.lapped, self.counters.unbatched);
+        Lap {
+            unbatched: self.lapped - before,
+            watched: self.watched.take(),
+            ..self
+                .stopwatch
+                .as_mut()
+                .map(Stopwatch::lap)
+                .unwrap_or_default()
+        }
+    }
+
+    /// Counts a despawn as unbatched, if `watched` gives its archetype.
+    #[inline]
+    pub(crate) fn note_watched_despawn(&mut self, watched: impl FnOnce() -> Option<ArchetypeId>) {
+        if let Some(archetype) = watched() {
+            self.watched = Some(archetype);
+            self.counters.unbatched += 1;
+        }
+    }
+
+    #[inline]
     pub(crate) fn book(&self, world: &mut World) {
-        Ledger::with(world, |ledger| ledger.counters.add(&self.0));
+        Ledger::with(world, |ledger| ledger.counters.add(&self.counters));
     }
 
     #[inline]
     pub(crate) fn book_deferred(&self, world: &mut DeferredWorld) {
         if let Some(mut ledger) = world.get_resource_mut::<Ledger>() {
-            ledger.counters.add(&self.0);
+            ledger.counters.add(&self.counters);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! The counters as `bevy_diagnostic` measurements.
+//! The counters as `bevy_diagnostic` measurements, and the report in the log.
 
-use bevy_app::{App, Main};
+use bevy_app::{App, AppExit, Main};
 use bevy_diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic};
 use bevy_ecs::prelude::*;
 
@@ -37,13 +37,26 @@ static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 9] = [
     }),
 ];
 
-pub(crate) fn add(app: &mut App) {
+pub(crate) fn add(app: &mut App, log_on_exit: bool) {
+    if log_on_exit {
+        let log = log_report
+            .run_if(on_message::<AppExit>)
+            .after(Main::run_main);
+        app.add_systems(Main, log.ambiguous_with_all());
+    }
     for (path, _) in &MEASURES {
         app.register_diagnostic(Diagnostic::new(path.clone()));
     }
     app.add_systems(
         Main,
         measure_frame.after(Main::run_main).ambiguous_with_all(),
+    );
+}
+
+fn log_report(world: &World) {
+    log::info!(
+        "What the flushes have done:\n{}",
+        crate::flush_report(world)
     );
 }
 

@@ -6,14 +6,26 @@
 pub(crate) mod counters;
 #[cfg(all(feature = "app", feature = "perf-counters"))]
 pub(crate) mod diagnostics;
+#[cfg(feature = "perf-counters")]
+mod meters;
 #[cfg(not(feature = "perf-counters"))]
 mod off;
+pub(crate) mod reasons;
+#[cfg(feature = "perf-counters")]
+mod sites;
+#[cfg(feature = "perf-counters")]
+pub(crate) mod table;
 
 use bevy_ecs::world::World;
-#[cfg(feature = "perf-counters")]
-pub(crate) use counters::{Tally, count_later, spawn_batch};
+
 #[cfg(not(feature = "perf-counters"))]
-pub(crate) use off::{Tally, count_later, spawn_batch};
+pub(crate) use self::off::*;
+#[cfg(feature = "perf-counters")]
+pub(crate) use self::{
+    counters::{Tally, count_later, spawn_batch},
+    meters::{LaneMeter, Stopwatch, StretchMeter},
+    sites::{Sites, Turns, book_recycling, forget_sync_points, note_sync_point},
+};
 
 /// What became of a flush or a change. Each has a field in `FlushCounters`.
 #[derive(Clone, Copy)]

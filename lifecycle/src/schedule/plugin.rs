@@ -54,6 +54,8 @@ pub struct LifecyclePlugin {
     skip_idle_sync_points: bool,
     flush_between_stages: bool,
     trust_earlier_plugins: bool,
+    #[cfg(feature = "perf-counters")]
+    log_report_on_exit: bool,
     /// The schedule of each named queue, and a function that adds the queue and returns its flush.
     queues: Vec<(InternedScheduleLabel, fn(&mut App) -> Systems)>,
     /// A function that adds each recycling queue.
@@ -66,6 +68,8 @@ impl Default for LifecyclePlugin {
             skip_idle_sync_points: true,
             flush_between_stages: true,
             trust_earlier_plugins: false,
+            #[cfg(feature = "perf-counters")]
+            log_report_on_exit: false,
             queues: Vec::new(),
             recyclers: Vec::new(),
         }
@@ -100,6 +104,15 @@ impl LifecyclePlugin {
     #[must_use]
     pub fn with_recycling<T: Bundle, Keep: Bundle>(mut self) -> Self {
         self.recyclers.push(enable_recycling::<T, Keep>);
+        self
+    }
+
+    /// Logs [`flush_report`](crate::flush_report) at the `info` level, at the end of the frame in which
+    /// an `AppExit` is written.
+    #[cfg(feature = "perf-counters")]
+    #[must_use]
+    pub fn log_report_on_exit(mut self) -> Self {
+        self.log_report_on_exit = true;
         self
     }
 
@@ -202,7 +215,7 @@ impl Plugin for LifecyclePlugin {
         app.add_systems(Main, frame.ambiguous_with_all());
 
         #[cfg(feature = "perf-counters")]
-        crate::report::diagnostics::add(app);
+        crate::report::diagnostics::add(app, self.log_report_on_exit);
     }
 }
 

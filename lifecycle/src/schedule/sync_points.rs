@@ -5,8 +5,8 @@ use core::{any::TypeId, iter};
 use bevy_ecs::{
     prelude::*,
     schedule::{
-        FixedBitSet, FlattenedDependencies, NodeId, ScheduleBuildError, ScheduleBuildPass,
-        ScheduleGraph, SystemKey, SystemSetKey, SystemWithAccess,
+        FixedBitSet, FlattenedDependencies, InternedScheduleLabel, NodeId, ScheduleBuildError,
+        ScheduleBuildPass, ScheduleGraph, SystemKey, SystemSetKey, SystemWithAccess,
         graph::{DiGraph, Direction},
     },
     system::{ScheduleSystem, SystemAccess},
@@ -18,7 +18,10 @@ use super::{
     gate::{self, FinalApply},
     probe,
 };
-use crate::journal::DirtyFlag;
+use crate::{
+    journal::DirtyFlag,
+    report::{self, Turns, reasons},
+};
 
 /// Adds [`skip_idle_sync_points`](Self::skip_idle_sync_points) to [`Schedule`].
 pub trait ScheduleExt: sealed::Sealed {
@@ -66,7 +69,7 @@ impl ScheduleExt for Schedule {
     fn skip_idle_sync_points(&mut self) {
         if !self.graph().system_sets.contains(SkipsIdleSyncPoints) {
             // Adding a set also triggers the rebuild that adding a pass does not.
-            self.add_build_pass(GatePass::default())
+            self.add_build_pass(GatePass::new(self.label()))
                 .configure_sets(SkipsIdleSyncPoints);
         }
     }
@@ -118,15 +121,16 @@ struct History {
 #[derive(Default)]
 struct Gates {
     /// Every sync point, with the flags of one that may be skipped.
-    sync_points: Vec<(SystemKey, Option<Vec<DirtyFlag>>)>,
+    sync_points: Vec<(SystemKey, Option<Vec<DirtyFlag>>, Turns)>,
     /// The systems whose feed is unknown.
     unknown: Vec<SystemKey>,
     /// Each sync point before a gate that has an unknown feed, and the systems of those.
     flushes: Vec<(SystemKey, Vec<SystemKey>)>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct GatePass {
+    schedule: InternedScheduleLabel,
     feeds: HashMap<SystemKey, Feed>,
     /// Our own systems. Like Bevy's sync points, they stay in the graph from one build to the next.
     flushers: Vec<SystemKey>,
@@ -134,6 +138,40 @@ struct GatePass {
 }
 
 impl GatePass {
+    fn new(schedule: InternedScheduleLabel) -> Self {
+        Self {
+            schedule,
+            feeds: HashMap::default(),
+            flushers: Vec::new(),
+            witness: None,
+        }
+    }
+
+    /// For the report: one of our systems among those that feed a sync point, and why that always runs.
+    fn describe(
+        &self,
+        graph: &ScheduleGraph,
+        systems: &[SystemKey],
+        is_automatic: bool,
+    ) -> Option<(String, Option<String>)> {
+        let name = |key: SystemKey| match reasons::has_names() {
+            true => format!("`{}`", graph.systems[key].name().shortname()),
+            false => "a system (Bevy's `debug` feature names it)".to_owned(),
+        };
+        let is_ours = |key: &SystemKey| self.feeds[key].flags().is_some_and(|it| !it.is_empty());
+        let after = name(systems.iter().copied().rfind(is_ours)?);
+        let obstacle = systems.iter().find_map(|&key| match self.feeds[&key] {
+            Feed::Flagged(_) => None,
+            Feed::Unknown => Some(format!(
+                "{} has plain `Commands` or another buffer: put `#[deferred]` on it",
+                name(key)
+            )),
+            Feed::Exclusive => Some(format!("{} is exclusive: order it elsewhere", name(key))),
+        });
+        let placed = || "it was placed by hand: let Bevy insert it".to_owned();
+        Some((after, obstacle.or_else(|| (!is_automatic).then(placed))))
+    }
+
     fn plan(
         &mut self,
         world: &mut World,
@@ -141,6 +179,7 @@ impl GatePass {
         order: &[SystemKey],
         edges: &DiGraph<SystemKey>,
     ) -> Gates {
+        report::forget_sync_points(world, self.schedule);
         let mut plan = Gates::default();
         let mut unknown_feeds = Vec::new();
         let mut before_gates = FixedBitSet::new();
@@ -169,7 +208,15 @@ impl GatePass {
                 if flags.is_some() {
                     before_gates.union_with(&history.before);
                 }
-                plan.sync_points.push((key, flags));
+                let describe = || {
+                    self.describe(
+                        graph,
+                        &places().map(|it| order[it]).collect::<Vec<_>>(),
+                        is_automatic,
+                    )
+                };
+                let turns = report::note_sync_point(world, self.schedule, describe);
+                plan.sync_points.push((key, flags, turns));
                 if is_automatic || !is_conditional(graph, node) {
                     let unknown = places().filter(|&it| matches!(feed(it), Feed::Unknown));
                     unknown_feeds.push((key, unknown.collect::<Vec<_>>()));
@@ -220,7 +267,7 @@ impl ScheduleBuildPass for GatePass {
             .toposort_and_graph()
             .map_err(ScheduleBuildError::FlatDependencySort)?;
         let plan = self.plan(world, graph, order, edges);
-        if plan.sync_points.iter().all(|(_, flags)| flags.is_none()) {
+        if plan.sync_points.iter().all(|(_, flags, _)| flags.is_none()) {
             return Ok(());
         }
 
@@ -231,10 +278,10 @@ impl ScheduleBuildPass for GatePass {
         for system in plan.unknown {
             dependencies.add_edge(system, *witness);
         }
-        for (sync_point, flags) in plan.sync_points {
+        for (sync_point, flags, turns) in plan.sync_points {
             dependencies.add_edge(sync_point, *witness);
             if let Some(conditions) = graph.systems.get_conditions_mut(sync_point) {
-                conditions.push(gate::new(flags, final_apply.clone(), world));
+                conditions.push(gate::new(flags, final_apply.clone(), turns, world));
             }
         }
         for (place, (sync_point, systems)) in plan.flushes.into_iter().enumerate() {

@@ -155,8 +155,8 @@ impl Lane {
     fn prepare_next(&mut self, cx: &mut Applier) -> Entity {
         let target = self.next_target(cx.world);
         if self.kind() == Kind::Despawn {
-            let is_watched = || apply::is_despawn_watched(cx.world, target).into();
-            cx.tally.add_with(Outcome::Unbatched, is_watched);
+            cx.tally
+                .note_watched_despawn(|| apply::watched_archetype(cx.world, target));
         }
         if target == UNNAMED && self.kind() == Kind::Spawn {
             return cx.world.entity_allocator().alloc();

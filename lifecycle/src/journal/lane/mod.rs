@@ -11,6 +11,7 @@ use crate::{
     apply::{Callers, Fusion, Operation},
     bundle::{Effect, Kind, Owned, Shape, UNNAMED, Values},
     plan::descendants,
+    report::LaneMeter,
 };
 
 /// Fewer changes than this do not repay one of Bevy's batch calls.
@@ -72,6 +73,7 @@ pub(super) struct Lane {
     reported: usize,
     /// The lane that came next the last time, so that a loop over several needs no lookup.
     pub(super) next: u32,
+    pub(super) meter: LaneMeter,
 }
 
 impl Lane {
@@ -87,6 +89,7 @@ impl Lane {
             surveyed: 0,
             reported: 0,
             next: 0,
+            meter: LaneMeter::default(),
         }
     }
 
@@ -216,6 +219,16 @@ impl Lane {
             }
             target => target.map_or(UNNAMED, |it| *it),
         }
+    }
+
+    /// Adds what the lane's changes have cost to the world's report.
+    #[inline]
+    pub(super) fn book(&mut self, world: &mut World) {
+        let Self {
+            meter, operation, ..
+        } = self;
+        let explain = |world: &World, watched| operation.explain(world, watched);
+        meter.book(world, (operation.origin.system, operation.name()), explain);
     }
 
     /// Empties a lane whose changes are all applied.

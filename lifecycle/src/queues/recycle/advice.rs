@@ -1,13 +1,12 @@
 //! Tells a game, once for each cause, that it gains next to nothing from recycling.
 
-use bevy_ecs::{
-    component::ComponentId,
-    prelude::*,
-    utils::prelude::{DebugName, ShortName},
-};
+use bevy_ecs::{prelude::*, utils::prelude::ShortName};
 
 use super::RecycleCounters;
-use crate::plan::{ChangeOrder, Pairing, Refusal};
+use crate::{
+    plan::{ChangeOrder, Pairing, Refusal},
+    report::reasons::names,
+};
 
 /// A few refusals are part of any game. A cause is reported once it has stopped this many entities,
 /// and nine in ten of all.
@@ -96,15 +95,24 @@ impl Advice {
     }
 }
 
-/// A remark in brackets.
-fn names(world: &World, components: &[ComponentId]) -> String {
-    if components.is_empty() {
-        return String::new();
+/// The place in [`CAUSES`] of what has stopped most entities, unless more have found no value.
+pub(super) fn main_cause(mut counters: RecycleCounters) -> usize {
+    let surplus = counters.surplus + counters.foreign;
+    let refused = (CAUSES.iter().map(|cause| *counters.of(cause.0))).chain([surplus]);
+    refused
+        .enumerate()
+        .max_by_key(|it| it.1)
+        .map_or(0, |it| it.0)
+}
+
+/// That cause and its cure, for the report.
+pub(super) fn explain(world: &World, cause: usize, pairing: &Pairing) -> String {
+    match CAUSES.get(cause) {
+        _ if ChangeOrder::is_exact(world) => "`ChangeOrder::Exact` turns reuse off".to_owned(),
+        Some(&(refusal, cause, cure)) => {
+            let names = names(world, &pairing.blame(world, refusal));
+            format!("its entities are despawned, because {cause}{names}. {cure}")
+        }
+        None => "too few of the queue's own entities were retired in the same flush".to_owned(),
     }
-    if &*DebugName::borrowed("name") != "name" {
-        return " (turn on Bevy's `debug` feature to see the components' names here)".to_owned();
-    }
-    let names = (components.iter()).filter_map(|&id| world.components().get_name(id));
-    let names: Vec<_> = names.map(|it| format!("`{}`", it.shortname())).collect();
-    format!(" ({})", names.join(", "))
 }

@@ -5,7 +5,7 @@ use bevy_platform::cell::SyncCell;
 
 use super::{
     RecycleCounters, Roster,
-    advice::Advice,
+    advice::{self, Advice},
     births::{Births, Kinship},
     roster::Member,
 };
@@ -16,7 +16,7 @@ use crate::{
     bundle::{Effect, UNNAMED},
     journal::{Buffer, Retention},
     plan::{ChangeOrder, Outfit, Pairing, Refusal},
-    report::{Outcome, Tally},
+    report::{self, Outcome, Stopwatch, Tally},
 };
 
 /// After this many flushes, idle ones too, the table of births is looked at.
@@ -63,6 +63,7 @@ impl Recycler {
 
     pub(super) fn apply(&mut self, world: &mut World, work: &mut Work) {
         world.flush();
+        let (mut stopwatch, before) = (Stopwatch::start(), work.counters);
         let spawn = Operation::new(work.member.reusable.spawn, Callers::QUIET, Origin::UNKNOWN);
         // Reuse changes the order of queries, and by more where fewer observers prevent it.
         let is_exact = ChangeOrder::is_exact(world);
@@ -75,13 +76,12 @@ impl Recycler {
         #[cfg(feature = "time")]
         self.restart_lifetimes(world);
 
-        let before = work.counters.reused;
         if is_unpacked {
             self.place_archetypes(world, work, &spawn, Pairing::has_offers);
         } else if self.pairing.has_offers() {
             self.reuse_plain(world, work, &spawn);
         }
-        let reused = work.counters.reused - before;
+        let reused = work.counters.reused - before.reused;
         let blocked = self.pairing.end() as u64;
         work.counters.watched += blocked;
         work.counters.surplus += offered - reused - blocked;
@@ -99,7 +99,13 @@ impl Recycler {
         });
 
         self.births.bound(world);
-        (self.advice).review(world, (work.member.name)(), work.counters, &self.pairing);
+        let (name, cause) = ((work.member.name)(), advice::main_cause(work.counters));
+        self.advice
+            .review(world, name, work.counters, &self.pairing);
+        let values = [reused, work.counters.spawned - before.spawned];
+        report::book_recycling(world, name, values, stopwatch.lap(), cause, |world| {
+            advice::explain(world, cause, &self.pairing)
+        });
         if self.rest(&mut work.retired) {
             self.births.tidy(world);
         }

@@ -31,7 +31,7 @@ macro_rules! guarded {
 }
 pub(super) use guarded;
 
-/// Defines methods that copy components to a second entity, which may be dead as well.
+/// Defines methods that copy components to a second entity.
 macro_rules! cloning {
     ($(
         fn $name:ident $([$generic:ident: $bound:path])? (target $(, $arg:ident: $ty:ty)*);
@@ -39,13 +39,8 @@ macro_rules! cloning {
         #[doc = concat!("Like [`EntityCommands::", stringify!($name), "`].")]
         #[track_caller]
         pub fn $name $(<$generic: $bound>)? (&mut self, target: Entity $(, $arg: $ty)*) -> &mut Self {
-            let site = self.site(stringify!($name));
-            self.guard(site, move |mut source: EntityWorldMut| {
-                if source.world().entities().contains_spawned(target) {
-                    source.$name $(::<$generic>)? (target $(, $arg)*);
-                } else {
-                    report_missed(source.into_world_mut(), target, site);
-                }
+            self.copy_to(stringify!($name), target, move |source, target| {
+                source.$name $(::<$generic>)? (target $(, $arg)*);
             })
         }
     )*};
@@ -177,6 +172,7 @@ impl DeferredEntityCommands<'_> {
     }
 
     /// Calls [`EntityCommands::queue_handled`]. A dead entity is an error for `error_handler`.
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn queue_handled(
         &mut self,
         command: impl EntityCommand,
@@ -187,6 +183,7 @@ impl DeferredEntityCommands<'_> {
     }
 
     /// Calls [`EntityCommands::queue_silenced`].
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn queue_silenced(&mut self, command: impl EntityCommand) -> &mut Self {
         self.deref_mut().queue_silenced(command);
         self
@@ -205,7 +202,9 @@ impl DeferredEntityCommands<'_> {
     /// Like [`EntityCommands::clone_and_spawn`].
     #[track_caller]
     pub fn clone_and_spawn(&mut self) -> DeferredEntityCommands<'_> {
-        self.clone_and_spawn_with_opt_out(|_| {})
+        self.spawn_clone("clone_and_spawn", |source, clone| {
+            _ = source.clone_with_opt_out(clone, |_| {})
+        })
     }
 
     /// Like [`EntityCommands::clone_and_spawn_with_opt_out`].
@@ -214,8 +213,9 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
-        let clone = self.route().spawn_with_bevy(()).0;
-        self.clone_with_opt_out(clone, config).sibling(clone)
+        self.spawn_clone("clone_and_spawn_with_opt_out", |source, clone| {
+            _ = source.clone_with_opt_out(clone, config)
+        })
     }
 
     /// Like [`EntityCommands::clone_and_spawn_with_opt_in`].
@@ -224,7 +224,36 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static,
     ) -> DeferredEntityCommands<'_> {
+        self.spawn_clone("clone_and_spawn_with_opt_in", |source, clone| {
+            _ = source.clone_with_opt_in(clone, config)
+        })
+    }
+
+    #[track_caller]
+    fn spawn_clone(
+        &mut self,
+        operation: &'static str,
+        copy: impl FnOnce(&mut EntityWorldMut, Entity) + Send + 'static,
+    ) -> DeferredEntityCommands<'_> {
         let clone = self.route().spawn_with_bevy(()).0;
-        self.clone_with_opt_in(clone, config).sibling(clone)
+        self.copy_to(operation, clone, copy).sibling(clone)
+    }
+
+    /// Queues a change that copies components to a second entity, which may be dead as well.
+    #[track_caller]
+    fn copy_to(
+        &mut self,
+        operation: &'static str,
+        target: Entity,
+        copy: impl FnOnce(&mut EntityWorldMut, Entity) + Send + 'static,
+    ) -> &mut Self {
+        let site = self.site(operation);
+        self.guard(site, move |mut source: EntityWorldMut| {
+            if source.world().entities().contains_spawned(target) {
+                copy(&mut source, target);
+            } else {
+                report_missed(source.into_world_mut(), target, site);
+            }
+        })
     }
 }

@@ -18,13 +18,13 @@ pub use self::entry::DeferredEntryCommands;
 use super::{
     chain::{Chain, Part},
     fallback::{AnyFallback, Fallback},
-    route::Route,
+    route::{self, Route},
     tracked::TRACKING,
 };
 use crate::{
     apply::{Caller, Site, fell},
     bundle::{Link, List, Shape},
-    journal::Journal,
+    journal::{Journal, Lender},
 };
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
@@ -33,8 +33,9 @@ use crate::{
 /// that take `&mut EntityCommands`. Where the entity turns out to be dead, its own methods follow
 /// [`OnDeadTarget`](crate::OnDeadTarget); what goes through Bevy's type keeps Bevy's errors.
 pub struct DeferredEntityCommands<'a> {
-    journal: &'a mut Journal,
-    allocator: &'a EntityAllocator,
+    /// Nothing if all passes through to Bevy's commands, and then there is no allocator either.
+    journal: Option<&'a mut Journal>,
+    allocator: Option<&'a EntityAllocator>,
     /// Nothing for a spawn whose id nobody has needed yet.
     entity: Cell<Option<Entity>>,
     /// That spawn's place in its lane.
@@ -46,11 +47,18 @@ pub struct DeferredEntityCommands<'a> {
     lent: OnceCell<Fallback<'a, EntityCommands<'a>>>,
 }
 
+/// A handle without its borrows.
+pub struct Bookmark {
+    pub(super) entity: Option<Entity>,
+    place: usize,
+    attached: bool,
+}
+
 impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     pub(super) fn new(
-        journal: &'a mut Journal,
-        allocator: &'a EntityAllocator,
+        journal: Option<&'a mut Journal>,
+        allocator: Option<&'a EntityAllocator>,
         fallback: &'a mut dyn AnyFallback,
         entity: Option<Entity>,
         attached: bool,
@@ -66,14 +74,60 @@ impl<'a> DeferredEntityCommands<'a> {
         }
     }
 
+    /// A handle that passes each change straight to Bevy's.
+    #[inline]
+    pub(super) fn passing_to(bevy: EntityCommands<'a>) -> Self {
+        Self {
+            journal: None,
+            allocator: None,
+            entity: Cell::new(Some(bevy.id())),
+            place: 0,
+            attached: false,
+            fallback: Cell::new(None),
+            lent: OnceCell::from(Fallback {
+                bevy,
+                lender: Lender::none(),
+            }),
+        }
+    }
+
+    #[inline]
+    pub(super) fn bookmark(self) -> Bookmark {
+        Bookmark {
+            entity: self.entity.get(),
+            place: self.place,
+            attached: self.attached,
+        }
+    }
+
+    /// Makes a new handle go on where the bookmarked one has stopped.
+    #[inline]
+    pub(super) fn at(
+        self,
+        Bookmark {
+            entity,
+            place,
+            attached,
+        }: Bookmark,
+    ) -> Self {
+        Self {
+            entity: Cell::new(entity),
+            place,
+            attached,
+            ..self
+        }
+    }
+
     /// The entity's id, like [`EntityCommands::id`]. For a spawn, the first call reserves it.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[must_use = "a spawn whose id is not asked for is faster"]
     pub fn id(&self) -> Entity {
         self.entity.get().unwrap_or_else(|| {
             // Whatever this handle puts in a lane needs the id, so the spawn is still the latest.
-            let id = self.allocator.alloc();
-            self.journal.name_spawn(self.place, id);
+            let (journal, allocator) = (self.journal.as_ref().zip(self.allocator))
+                .expect("only a spawn in a lane has no id");
+            let id = allocator.alloc();
+            journal.name_spawn(self.place, id);
             self.entity.set(Some(id));
             id
         })
@@ -185,27 +239,33 @@ impl<'a> DeferredEntityCommands<'a> {
     /// The tree is taken apart from its leaves, along every relationship that despawns with its owner.
     /// Each entity is one change of the budget, and the root goes last. What is recorded to the same
     /// queue afterwards waits for that. Without a budget, the tree is gone after one flush.
+    #[track_caller]
     pub fn despawn_gradually(&mut self) {
         let root = self.id();
         let Route {
             journal, fallback, ..
         } = self.route();
-        fallback.commands(journal.fell(root)).queue(fell(root));
+        let location = Location::caller();
+        let stretch = journal.map_or(1, |it| it.fell(root, location));
+        fallback.commands(stretch).queue(fell(root));
     }
 
     /// Bevy's own handle, in order with this one, like [`EntityCommands::reborrow`].
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn reborrow(&mut self) -> EntityCommands<'_> {
         self.deref_mut().reborrow()
     }
 
     /// Bevy's own `Commands`, like [`EntityCommands::commands`].
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn commands(&mut self) -> Commands<'_, '_> {
         self.route().commands()
     }
 
     /// Bevy's own `Commands`, like [`EntityCommands::commands_mut`].
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn commands_mut(&mut self) -> &mut Commands<'a, 'a> {
         self.deref_mut().commands_mut()
     }
@@ -238,6 +298,7 @@ impl<'a> DeferredEntityCommands<'a> {
 
     /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn guard(&mut self, site: Option<Site>, command: impl EntityCommand) -> &mut Self {
         let target = self.id();
         self.route().guard(target, site, command, |_| {});
@@ -248,15 +309,16 @@ impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     #[track_caller]
     fn site(&self, operation: &'static str) -> Option<Site> {
-        Some(self.journal.origin.site(operation, Location::caller()))
+        Some(route::origin(&self.journal).site(operation, Location::caller()))
     }
 
     pub(super) fn is_relaxed(&self) -> bool {
-        self.journal.origin.relaxed
+        route::origin(&self.journal).relaxed
     }
 
     /// A handle for `entity` that records where this one does.
-    fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
+    #[inline]
+    pub(super) fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
         let (allocator, attached) = (self.allocator, self.attached && entity == self.id());
         let Route {
             journal, fallback, ..
@@ -267,7 +329,7 @@ impl<'a> DeferredEntityCommands<'a> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn route(&mut self) -> Route<'_> {
         Route {
-            journal: self.journal,
+            journal: self.journal.as_deref_mut(),
             fallback: match self.fallback.get_mut() {
                 Some(fallback) => &mut **fallback,
                 None => self.lent.get_mut().expect(ONE_OF_BOTH),
@@ -293,14 +355,16 @@ impl<'a> Deref for DeferredEntityCommands<'a> {
 
 impl DerefMut for DeferredEntityCommands<'_> {
     #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         let _: &EntityCommands = self;
-        let stretch = self.journal.stretch(self.attached, true);
+        let stretch = route::stretch(&mut self.journal, self.attached, true);
         self.lent.get_mut().expect(ONE_OF_BOTH).move_to(stretch)
     }
 }
 
 impl<'a> From<DeferredEntityCommands<'a>> for EntityCommands<'a> {
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     fn from(mut entity: DeferredEntityCommands<'a>) -> Self {
         entity.deref_mut();
         entity.lent.into_inner().expect(ONE_OF_BOTH).bevy

@@ -3,7 +3,7 @@
 //! The way to a lane is inlined into the system, which keeps the handle in registers. In a debug
 //! build that would only add to the system's stack.
 
-use core::alloc::Layout;
+use core::{alloc::Layout, panic::Location};
 
 use bevy_ecs::prelude::*;
 
@@ -12,7 +12,7 @@ use crate::{
     apply::{Caller, Callers},
     bundle::{Held, Kind, Owned, Parts, Shape},
     record::{
-        route::{Route, takes_lane},
+        route::{Route, lanes},
         tracked::TRACKING,
     },
 };
@@ -25,8 +25,9 @@ impl DeferredEntityCommands<'_> {
         if const { TRACKING } {
             let id = self.route().spawn_tracked(bundle);
             self.entity.set(Some(id));
-        } else if takes_lane(self.journal, Layout::new::<B>()) {
-            self.place = self.journal.add::<B, true>(None, bundle, None, false);
+        } else if let Some(journal) = lanes(&mut self.journal, Layout::new::<B>()) {
+            self.place = journal.add::<B, true>(None, bundle, None, false);
+            journal.note_call(Location::caller());
         } else {
             let (id, route) = self.begin_passed_spawn();
             route.pass_bundle::<B, true>(id, Held::new(bundle), None);
@@ -35,9 +36,15 @@ impl DeferredEntityCommands<'_> {
 
     #[inline]
     fn begin_passed_spawn(&mut self) -> (Entity, Route<'_>) {
-        let id = self.allocator.alloc();
+        let id = match self.journal.as_mut().zip(self.allocator) {
+            Some((journal, allocator)) => {
+                let id = allocator.alloc();
+                journal.note_passed_id(id);
+                id
+            }
+            None => self.route().reserve_id(),
+        };
         self.entity.set(Some(id));
-        self.journal.note_passed_id(id);
         (
             id,
             Route {
@@ -53,8 +60,9 @@ impl DeferredEntityCommands<'_> {
         let target = self.id();
         if const { TRACKING } {
             self.route().insert_tracked(target, bundle, caller);
-        } else if takes_lane(self.journal, Layout::new::<B>()) {
-            (self.journal).add::<B, false>(Some(target), bundle, caller, self.attached);
+        } else if let Some(journal) = lanes(&mut self.journal, Layout::new::<B>()) {
+            journal.add::<B, false>(Some(target), bundle, caller, self.attached);
+            journal.note_call(Location::caller());
         } else {
             (self.route()).pass_bundle::<B, false>(target, Held::new(bundle), caller);
         }
@@ -88,37 +96,36 @@ impl DeferredEntityCommands<'_> {
 
     /// Records a remove or a despawn.
     #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(super) fn record_nothing(&mut self, shape: &'static Shape, caller: Caller, attached: bool) {
         let target = self.id();
-        if self.journal.bypasses_lanes() {
-            self.route().pass_nothing(target, shape, caller);
-        } else {
-            (self.journal).add_owned(
+        if let Some(journal) = lanes(&mut self.journal, Layout::new::<()>()) {
+            journal.add_owned(
                 Some(target),
                 Owned::nothing(shape),
                 Callers::One(caller),
                 attached,
             );
+            journal.note_call(Location::caller());
+        } else {
+            self.route().pass_nothing(target, shape, caller);
         }
     }
 
     /// Records a chain, or a part of one.
     #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(in crate::record) fn record(&mut self, value: Owned, callers: Callers) {
-        let (kind, in_lane) = (
-            value.shape().kind(),
-            takes_lane(self.journal, value.shape().layout),
-        );
-        if kind != Kind::Spawn {
-            let target = self.id();
-            if in_lane {
-                self.journal
-                    .add_owned(Some(target), value, callers, self.attached);
-            } else {
-                self.route().pass_chain(target, value, callers);
+        let target = (value.shape().kind() != Kind::Spawn).then(|| self.id());
+        if let Some(journal) = lanes(&mut self.journal, value.shape().layout) {
+            let place =
+                journal.add_owned(target, value, callers, self.attached && target.is_some());
+            journal.note_call(callers.first().unwrap_or(Location::caller()));
+            if target.is_none() {
+                self.place = place;
             }
-        } else if in_lane {
-            self.place = self.journal.add_owned(None, value, callers, false);
+        } else if let Some(target) = target {
+            self.route().pass_chain(target, value, callers);
         } else {
             let (id, route) = self.begin_passed_spawn();
             route.pass_chain(id, value, callers);

@@ -220,7 +220,10 @@ impl DeferredEntityCommands<'_> {
         if !self.attached {
             self.guard(self.site(operation), |_: EntityWorldMut| {});
         }
-        if self.attached || !self.journal.budgeted || !is_hierarchy::<R>() {
+        if self.attached
+            || self.journal.as_ref().is_none_or(|it| !it.budgeted)
+            || !is_hierarchy::<R>()
+        {
             func(&mut RelatedSpawnerCommands::new(self.commands(), parent));
             return self;
         }
@@ -245,8 +248,12 @@ impl DeferredEntityCommands<'_> {
         change: impl FnOnce(&mut EntityWorldMut, &[Entity]) + Send + 'static,
     ) -> &mut Self {
         let (target, site) = (self.id(), self.site(operation));
-        if self.attached && is_hierarchy::<R>() {
-            self.journal.note_adoption(others.as_ref());
+        if let Some(journal) = self
+            .journal
+            .as_mut()
+            .filter(|_| self.attached && is_hierarchy::<R>())
+        {
+            journal.note_adoption(others.as_ref());
         }
         self.commands().queue(move |world: &mut World| {
             let others = others.as_ref();

@@ -1,20 +1,20 @@
-//! Replaces the parameters, and binds the user's patterns to the recorders.
+//! Replaces a system's parameters, and binds the user's patterns to the recorders.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
-    Expr, ExprIf, ExprMatch, ExprMethodCall, FnArg, GenericArgument, Item, Pat, PathArguments,
+    Expr, ExprIf, ExprMatch, ExprMethodCall, FnArg, GenericArgument, Pat, PathArguments,
     ReturnType, Stmt, Type, ext::IdentExt, parse_quote, spanned::Spanned,
 };
 
 use super::{
     args::Args,
-    ast::{self, Recorder, System},
+    ast::{self, Function, Recorder},
     fuse::Fuser,
 };
 use crate::types;
 
-pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
+pub(super) fn expand(mut system: Function, args: &Args) -> TokenStream {
     let name = format!("::{}", system.sig.ident.unraw());
     let mut expansion = Expansion {
         args,
@@ -60,14 +60,7 @@ pub(super) fn system(mut system: System, args: &Args) -> TokenStream {
 
     // Locals drop in reverse, and staged parameters must submit in the order they are written.
     takes.reverse();
-    let prologue = Stmt::Expr(Expr::Verbatim(quote!(#(#takes)* #(#bindings)*)), None);
-    // It follows the leading items, except a `macro_rules!`, which sees only the names above it.
-    let items = system
-        .body
-        .iter()
-        .take_while(|stmt| matches!(stmt, Stmt::Item(item) if !matches!(item, Item::Macro(_))))
-        .count();
-    system.body.insert(items, prologue);
+    system.insert_prologue(quote!(#(#takes)* #(#bindings)*));
     quote!(#system)
 }
 

@@ -1,0 +1,212 @@
+//! What `#[deferred]` turns a helper's parameters into: Bevy's type or ours, lent to the body as ours.
+
+use core::marker::PhantomData;
+
+use bevy_ecs::prelude::*;
+
+use super::{DeferredCommands, DeferredEntityCommands, entity::Bookmark};
+
+mod sealed {
+    pub trait Sealed {}
+}
+use sealed::Sealed;
+
+/// Gives a handle that a helper has made to its caller, as the caller's own type.
+pub trait Resume: Sealed {
+    /// `EntityCommands` or `DeferredEntityCommands`.
+    type Entity<'a>: Into<Resumed<'a>>
+    where
+        Self: 'a;
+
+    /// Nothing may have been recorded since the bookmark was made.
+    fn resume(&mut self, bookmark: Bookmark) -> Self::Entity<'_>;
+}
+
+/// `Commands` or `DeferredCommands`.
+#[diagnostic::on_unimplemented(
+    message = "a `#[deferred]` helper cannot record to `{Self}`",
+    label = "this is neither `Commands` nor `DeferredCommands`",
+    note = "if it dereferences to one of them, dereference it in the call: `&mut *value`"
+)]
+pub trait AnyCommands: Resume {
+    /// The recorder for the helper's body.
+    fn lend(&mut self) -> DeferredCommands<'_, '_>;
+}
+
+/// `EntityCommands` or `DeferredEntityCommands`.
+#[diagnostic::on_unimplemented(
+    message = "a `#[deferred]` helper cannot record to `{Self}`",
+    label = "this is neither `EntityCommands` nor `DeferredEntityCommands`",
+    note = "if it dereferences to one of them, dereference it in the call: `&mut *value`"
+)]
+pub trait AnyEntityCommands: Resume {
+    /// The handle for the helper's body.
+    fn lend(&mut self) -> DeferredEntityCommands<'_>;
+}
+
+impl Sealed for Commands<'_, '_> {}
+impl Sealed for DeferredCommands<'_, '_> {}
+impl Sealed for EntityCommands<'_> {}
+impl Sealed for DeferredEntityCommands<'_> {}
+impl<T: Sealed> Sealed for &mut T {}
+
+#[diagnostic::do_not_recommend]
+impl AnyCommands for Commands<'_, '_> {
+    #[inline]
+    fn lend(&mut self) -> DeferredCommands<'_, '_> {
+        self.into()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl AnyCommands for DeferredCommands<'_, '_> {
+    #[inline]
+    fn lend(&mut self) -> DeferredCommands<'_, '_> {
+        self.into()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: AnyCommands> AnyCommands for &mut T {
+    #[inline]
+    fn lend(&mut self) -> DeferredCommands<'_, '_> {
+        T::lend(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl AnyEntityCommands for EntityCommands<'_> {
+    #[inline]
+    fn lend(&mut self) -> DeferredEntityCommands<'_> {
+        DeferredEntityCommands::passing_to(self.reborrow())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl AnyEntityCommands for DeferredEntityCommands<'_> {
+    #[inline]
+    fn lend(&mut self) -> DeferredEntityCommands<'_> {
+        self.sibling(self.id())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: AnyEntityCommands> AnyEntityCommands for &mut T {
+    #[inline]
+    fn lend(&mut self) -> DeferredEntityCommands<'_> {
+        T::lend(self)
+    }
+}
+
+// A helper that passes through gives each spawn its id at once.
+const NAMED: &str = "the handle is from the helper's own parameter";
+
+impl Resume for Commands<'_, '_> {
+    type Entity<'a>
+        = EntityCommands<'a>
+    where
+        Self: 'a;
+
+    #[inline]
+    fn resume(&mut self, bookmark: Bookmark) -> EntityCommands<'_> {
+        self.entity(bookmark.entity.expect(NAMED))
+    }
+}
+
+impl Resume for EntityCommands<'_> {
+    type Entity<'a>
+        = EntityCommands<'a>
+    where
+        Self: 'a;
+
+    #[inline]
+    fn resume(&mut self, bookmark: Bookmark) -> EntityCommands<'_> {
+        self.commands_mut().resume(bookmark)
+    }
+}
+
+impl Resume for DeferredCommands<'_, '_> {
+    type Entity<'a>
+        = DeferredEntityCommands<'a>
+    where
+        Self: 'a;
+
+    #[inline]
+    fn resume(&mut self, bookmark: Bookmark) -> DeferredEntityCommands<'_> {
+        self.handle(None, false).at(bookmark)
+    }
+}
+
+impl Resume for DeferredEntityCommands<'_> {
+    type Entity<'a>
+        = DeferredEntityCommands<'a>
+    where
+        Self: 'a;
+
+    #[inline]
+    fn resume(&mut self, bookmark: Bookmark) -> DeferredEntityCommands<'_> {
+        self.sibling(self.id()).at(bookmark)
+    }
+}
+
+impl<T: Resume> Resume for &mut T {
+    type Entity<'a>
+        = T::Entity<'a>
+    where
+        Self: 'a;
+
+    #[inline]
+    fn resume(&mut self, bookmark: Bookmark) -> T::Entity<'_> {
+        T::resume(self, bookmark)
+    }
+}
+
+/// Either handle as ours, for a helper whose signature has no room to name its caller's type.
+pub struct Resumed<'a>(pub DeferredEntityCommands<'a>);
+
+impl<'a> From<DeferredEntityCommands<'a>> for Resumed<'a> {
+    #[inline]
+    fn from(entity: DeferredEntityCommands<'a>) -> Self {
+        Self(entity)
+    }
+}
+
+impl<'a> From<EntityCommands<'a>> for Resumed<'a> {
+    #[inline]
+    fn from(entity: EntityCommands<'a>) -> Self {
+        Self(DeferredEntityCommands::passing_to(entity))
+    }
+}
+
+/// Ends the borrow of a handle that a helper returns.
+#[inline]
+pub fn bookmark<'a>(entity: impl Handle<'a>) -> Bookmark {
+    entity.into().0.bookmark()
+}
+
+/// Ends the borrow of the reference that a helper returns.
+#[inline]
+pub fn forget_borrow(_: &mut impl Resume) {}
+
+/// For an extension method, whose trait names Bevy's type.
+#[inline]
+#[cfg_attr(feature = "perf-counters", track_caller)]
+pub fn bevys_handle<'a>(entity: impl Handle<'a>) -> EntityCommands<'a> {
+    EntityCommands::from(entity.into().0)
+}
+
+/// `EntityCommands` or `DeferredEntityCommands`, by value.
+#[diagnostic::on_unimplemented(
+    message = "this helper must return an entity's handle, and not `{Self}`",
+    note = "for a handle behind `&mut`, bind it with `let` and return that name"
+)]
+pub trait Handle<'a>: Into<Resumed<'a>> {}
+
+impl<'a> Handle<'a> for EntityCommands<'a> {}
+impl<'a> Handle<'a> for DeferredEntityCommands<'a> {}
+
+/// Keeps the user's import of a replaced type in use.
+#[inline]
+pub const fn mention<T: Sealed>() -> PhantomData<T> {
+    PhantomData
+}

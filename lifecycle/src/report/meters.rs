@@ -1,0 +1,220 @@
+//! What a journal notes of each call site between recording and the end of its flush.
+
+use core::{cell::Cell, mem, panic::Location, time::Duration};
+
+use bevy_ecs::{archetype::ArchetypeId, prelude::*};
+use bevy_platform::time::Instant;
+
+use super::sites::{self, Entry, Key};
+use crate::ledger::Ledger;
+
+/// What has happened since the lap before.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Lap {
+    pub(super) time: Duration,
+    pub(super) unbatched: u64,
+    /// That of an entity whose despawn was watched.
+    pub(super) watched: Option<ArchetypeId>,
+}
+
+pub(crate) struct Stopwatch(Instant);
+
+impl Stopwatch {
+    #[inline]
+    pub(crate) fn start() -> Self {
+        Self(Instant::now())
+    }
+
+    #[inline]
+    pub(crate) fn lap(&mut self) -> Lap {
+        let now = Instant::now();
+        Lap {
+            time: now - mem::replace(&mut self.0, now),
+            ..Lap::default()
+        }
+    }
+}
+
+/// The calls behind a lane. Spawns of one type share a lane, and so do all despawns.
+#[derive(Default)]
+pub(crate) struct LaneMeter {
+    calls: Vec<(&'static Location<'static>, u64)>,
+    total: Lap,
+}
+
+impl LaneMeter {
+    #[inline]
+    pub(crate) fn note_call(&mut self, location: &'static Location<'static>) {
+        self.add_calls(location, 1);
+    }
+
+    #[inline]
+    fn add_calls(&mut self, location: &'static Location<'static>, count: u64) {
+        match self
+            .calls
+            .iter_mut()
+            .find(|it| core::ptr::eq(it.0, location))
+        {
+            Some((_, calls)) => *calls += count,
+            None => self.calls.push((location, count)),
+        }
+    }
+
+    pub(crate) fn absorb(&mut self, other: &mut Self) {
+        for (location, count) in other.calls.drain(..) {
+            self.add_calls(location, count);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, lap: Lap) {
+        self.total.time += lap.time;
+        self.total.unbatched += lap.unbatched;
+        self.total.watched = lap.watched.or(self.total.watched);
+    }
+
+    /// Shares the lane's totals out among its calls. `explain` is given a watched despawn's archetype.
+    #[inline]
+    pub(crate) fn book(
+        &mut self,
+        world: &mut World,
+        (system, work): (&'static str, &'static str),
+        explain: impl Fn(&World, Option<ArchetypeId>) -> String,
+    ) {
+        let (total, all) = (
+            mem::take(&mut self.total),
+            self.calls.iter().map(|it| it.1).sum::<u64>(),
+        );
+        for (location, changes) in self.calls.drain(..) {
+            let entry = Entry {
+                changes,
+                slow: (total.unbatched.min(all) * changes).div_ceil(all),
+                time: total.time.mul_f64(changes as f64 / all as f64),
+            };
+            let key = Key {
+                system,
+                work,
+                location: Some(location),
+            };
+            sites::book(world, key, entry, 0, |world| explain(world, total.watched));
+        }
+    }
+}
+
+/// The first call of each stretch, which stands for all of them.
+#[derive(Default)]
+pub(crate) struct StretchMeter(Vec<Stretch>);
+
+thread_local! {
+    /// There can be thousands of observers, so those share their meters' memory.
+    static SPARE: Cell<Vec<Stretch>> = const { Cell::new(Vec::new()) };
+}
+
+#[derive(Clone, Copy)]
+struct Stretch {
+    system: &'static str,
+    location: &'static Location<'static>,
+    calls: u64,
+    time: Duration,
+    is_tree: bool,
+}
+
+impl Stretch {
+    fn book(self, world: &mut World) {
+        let key = Key {
+            system: self.system,
+            work: if self.is_tree {
+                "despawn a tree"
+            } else {
+                "Bevy's commands"
+            },
+            location: Some(self.location),
+        };
+        let entry = Entry {
+            changes: self.calls,
+            slow: if self.is_tree { 0 } else { self.calls },
+            time: self.time,
+        };
+        sites::book(world, key, entry, 0, |_| super::reasons::bevys_commands());
+    }
+}
+
+impl StretchMeter {
+    /// Whether the caller's line is another than that of the current stretch.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn is_new_site(&self) -> bool {
+        (self.0.last()).is_some_and(|it| it.location != Location::caller())
+    }
+
+    /// Notes a call in the stretch of this number.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn note_call(&mut self, stretch: u32, system: &'static str) {
+        if self.0.capacity() == 0 {
+            self.0 = SPARE.take();
+        }
+        match self.0.get_mut(stretch as usize - 1) {
+            Some(current) => current.calls += 1,
+            None => self.0.push(Stretch {
+                system,
+                location: Location::caller(),
+                calls: 1,
+                time: Duration::ZERO,
+                is_tree: false,
+            }),
+        }
+    }
+
+    /// Notes the stretch of a tree that goes gradually.
+    pub(crate) fn note_tree(&mut self, system: &'static str, location: &'static Location<'static>) {
+        self.0.push(Stretch {
+            system,
+            location,
+            calls: 1,
+            time: Duration::ZERO,
+            is_tree: true,
+        });
+    }
+
+    pub(crate) fn absorb(&mut self, other: &mut Self) {
+        self.0.append(&mut other.0);
+    }
+
+    #[inline]
+    pub(crate) fn add(&mut self, stretch: u32, lap: Lap) {
+        if let Some(stretch) = self.0.get_mut(stretch as usize - 1) {
+            stretch.time += lap.time;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn book(&mut self, world: &mut World) {
+        self.0.drain(..).for_each(|stretch| stretch.book(world));
+    }
+
+    /// Lets `append` queue the one stretch between two commands that time it.
+    pub(crate) fn book_around(
+        &mut self,
+        commands: &mut Commands,
+        append: impl FnOnce(&mut Commands),
+    ) {
+        let Some(stretch) = self.0.pop() else {
+            return append(commands);
+        };
+        SPARE.set(mem::take(&mut self.0));
+        commands.queue(|world: &mut World| {
+            Ledger::with(world, |ledger| ledger.sites.started.push(Instant::now()));
+        });
+        append(commands);
+        commands.queue(move |world: &mut World| {
+            let start = Ledger::with(world, |ledger| ledger.sites.started.pop());
+            let time = start.map_or(Duration::ZERO, |it| it.elapsed());
+            Stretch { time, ..stretch }.book(world);
+        });
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.0.capacity() * size_of::<Stretch>()
+    }
+}
