@@ -416,3 +416,136 @@ fn what_is_passed_by_value_becomes_bevys_type_only_where_that_is_expected() {
     assert_eq!(values::<A>(&mut world), [0, 1, 2, 2, 3, 4, 5, 6, 7].map(A));
     assert_eq!(values::<B>(&mut world), [B(9); 3]);
 }
+
+#[test]
+fn a_handle_from_a_lookup_becomes_bevys_type_too() {
+    #[deferred]
+    fn mark(commands: &mut Commands, ids: [Entity; 4]) -> Result {
+        takes_bevys(commands.get_entity(ids[0])?);
+        if let Ok(entity) = commands.get_entity(ids[1]) {
+            takes_bevys(entity);
+        }
+        match commands.get_entity(ids[2]) {
+            Ok(entity) => takes_bevys(entity),
+            Err(error) => return Err(error.into()),
+        }
+        let Some(entity) = commands.get_entity(ids[3]).ok() else {
+            return Ok(());
+        };
+        takes_bevys(entity);
+        Ok(())
+    }
+
+    let mut world = World::new();
+    let ids = [(); 4].map(|()| world.spawn_empty().id());
+    run(&mut world, move |mut commands: DeferredCommands| {
+        mark(&mut commands, ids).unwrap()
+    });
+    assert_eq!(values::<B>(&mut world), [B(9); 4]);
+}
+
+#[test]
+fn an_extension_method_may_end_in_bevys_type_take_self_or_return_a_borrow() {
+    trait Foreign {
+        fn foreign(&mut self) -> &mut Self;
+    }
+    impl Foreign for EntityCommands<'_> {
+        fn foreign(&mut self) -> &mut Self {
+            self.insert(B(1))
+        }
+    }
+
+    struct Builder<'b, 'a>(&'b mut EntityCommands<'a>);
+
+    trait Ext<'a> {
+        fn dress(&mut self, i: u32) -> &mut Self;
+        fn when(&mut self, condition: bool, change: impl FnOnce(&mut Self)) -> &mut Self;
+        fn builder(&mut self) -> Builder<'_, 'a>;
+    }
+    #[deferred]
+    impl<'a> Ext<'a> for EntityCommands<'a> {
+        fn dress(&mut self, i: u32) -> &mut Self {
+            if i == 0 {
+                return self;
+            }
+            self.insert(A(i)).foreign()
+        }
+
+        fn when(&mut self, condition: bool, change: impl FnOnce(&mut Self)) -> &mut Self {
+            if condition {
+                change(self);
+            }
+            self
+        }
+
+        fn builder(&mut self) -> Builder<'_, 'a> {
+            Builder(self)
+        }
+    }
+
+    macro_rules! call {
+        ($commands:ty) => {
+            |mut commands: $commands| {
+                let mut entity = commands.spawn_empty();
+                let entity = entity.dress(0).when(true, |it| _ = it.dress(1));
+                entity.builder().0.insert(C(2));
+            }
+        };
+    }
+    let mut world = World::new();
+    run(&mut world, call!(Commands));
+    run(&mut world, call!(DeferredCommands));
+    assert_eq!(values::<A>(&mut world), [A(1); 2]);
+    assert_eq!(count::<(With<A>, With<B>, With<C>)>(&mut world), 2);
+}
+
+#[test]
+fn a_helper_may_list_its_captures_or_end_without_a_value() {
+    #[deferred]
+    fn child(commands: &mut Commands) -> impl Bundle + use<> {
+        ChildOf(commands.spawn(A(0)).id())
+    }
+
+    #[deferred]
+    fn endless<'a>(commands: &'a mut Commands, mut i: u32) -> EntityCommands<'a> {
+        loop {
+            if i.is_multiple_of(4) {
+                return commands.spawn(A(i));
+            }
+            i += 1;
+        }
+    }
+
+    #[deferred]
+    fn even<'a>(commands: &'a mut Commands, i: u32) -> EntityCommands<'a> {
+        if i.is_multiple_of(2) {
+            return commands.spawn(A(i));
+        }
+        unreachable!()
+    }
+
+    let mut world = World::new();
+    run(&mut world, |mut commands: DeferredCommands| {
+        let (first, second) = (child(&mut commands), child(&mut commands));
+        endless(&mut commands, 1).insert(first);
+        even(&mut commands, 6).insert(second);
+    });
+    assert_eq!(values::<A>(&mut world), [0, 0, 4, 6].map(A));
+    assert_eq!(count::<With<ChildOf>>(&mut world), 2);
+}
+
+#[test]
+fn a_borrowed_handle_beside_commands_by_value_stays_bevys() {
+    #[deferred]
+    fn both(mut commands: Commands, entity: &mut EntityCommands) {
+        entity.insert(A(0)).insert(B(0));
+        commands.spawn(A(1));
+    }
+
+    let mut world = World::new();
+    run(&mut world, |one: DeferredCommands, mut other: Commands| {
+        both(one, &mut other.spawn_empty())
+    });
+    assert_eq!(values::<A>(&mut world), [A(0), A(1)]);
+    assert_eq!(values::<B>(&mut world), [B(0)]);
+}

@@ -237,3 +237,50 @@ fn sync_points_tell_how_often_they_were_skipped_or_what_prevents_it() {
         "{lines:?}"
     );
 }
+
+#[test]
+fn a_batch_is_not_blamed_and_timing_calls_apart_does_not_end_batching() {
+    const LINE: u32 = line!();
+    #[deferred]
+    fn system(mut commands: Commands) {
+        commands.spawn_batch((0..100).map(A));
+        commands.init_resource::<Drops>();
+        commands.queue(|_: &mut World| {});
+        commands.queue(|_: &mut World| {});
+        commands.spawn(B(0));
+        commands.queue(|_: &mut World| {});
+        (0..20).for_each(|i| _ = commands.spawn(C(i)));
+    }
+
+    let mut world = World::new();
+    run(&mut world, system);
+    let batch = row(&world, LINE + 3);
+    assert_eq!(
+        (figures(&batch), &batch.reason),
+        (("a whole batch", 1, 1), &None)
+    );
+    assert_eq!(figures(&row(&world, LINE + 9)), ("spawn", 20, 20));
+}
+
+#[test]
+fn systems_whose_changes_wait_in_one_buffer_keep_their_rows() {
+    const LINE: u32 = line!();
+    #[deferred(staged)]
+    fn first(mut commands: Commands) {
+        commands.spawn(A(0));
+    }
+    #[deferred(staged)]
+    fn second(mut commands: Commands) {
+        commands.spawn(A(1));
+    }
+
+    let (mut world, mut schedule) = (World::new(), Schedule::default());
+    schedule.add_systems((first, second).chain());
+    (0..30).for_each(|_| schedule.run(&mut world));
+    flush_entity_queues(&mut world);
+    for (line, name) in [(LINE + 3, "::first"), (LINE + 7, "::second")] {
+        let row = row(&world, line);
+        assert!(row.system.ends_with(name), "{}", row.system);
+        assert_eq!(row.changes, 30);
+    }
+}

@@ -20,4 +20,9 @@ fn by_value(_: EntityCommands) {}
 #[deferred]
 fn children(_: &mut ChildSpawnerCommands) {}
 
+#[deferred]
+fn either<'a>(first: &'a mut Commands, _second: &'a mut Commands) -> EntityCommands<'a> {
+    first.spawn_empty()
+}
+
 fn main() {}

@@ -1,13 +1,15 @@
 //! An extension trait's impl for `Commands` or `EntityCommands`, which becomes one for our type too.
 //!
 //! A method on `&mut self` keeps its body in the impl for our type, and Bevy's type calls that through a
-//! loan. Everything else is the same in both.
+//! loan, where the signature lets it. Everything else is the same in both.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{
     Block, FnArg, GenericParam, ImplItem, ImplItemFn, ItemImpl, Lifetime, Pat, Path, ReturnType,
-    Type, parse_quote, visit_mut::VisitMut,
+    Signature, Token, Type, TypeReference, parse_quote,
+    visit::{self, Visit},
+    visit_mut::VisitMut,
 };
 
 use super::{
@@ -15,7 +17,7 @@ use super::{
     fuse::Fuser,
     returns::{Returns, wrap_result},
 };
-use crate::{errors::Errors, precedence::KeepPrecedence, types};
+use crate::{errors::Errors, precedence::KeepPrecedence, tokens::contains, types};
 
 pub(super) fn expand(
     mut bevys: ItemImpl,
@@ -54,8 +56,15 @@ pub(super) fn expand(
             let body = wrap_result(std::mem::take(&mut ours.block.stmts), &into);
             ours.block.stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(body), None)];
         }
-        if !takes_mut_self(bevys) {
+        let Some(this) = mut_self(bevys).filter(|_| can_forward(&bevys.sig, returns)) else {
             continue;
+        };
+        if returns == Returns::Same(kind) {
+            // The body may end in a call that gives Bevy's type.
+            let forget = quote!(#runtime::__private::forget_borrow);
+            let body = wrap_result(std::mem::take(&mut ours.block.stmts), &forget);
+            let body = syn::Expr::Verbatim(quote!(let () = #body; #this));
+            ours.block.stmts = vec![syn::Stmt::Expr(body, None)];
         }
         match (returns, &bevys.sig.output) {
             (Returns::Unsupported, ReturnType::Type(_, ty)) => {
@@ -69,9 +78,43 @@ pub(super) fn expand(
     quote!(#bevys #ours)
 }
 
-fn takes_mut_self(method: &ImplItemFn) -> bool {
-    let receiver = method.sig.receiver().map(|it| types::bare(&it.ty));
-    matches!(receiver, Some(Type::Reference(it)) if it.mutability.is_some())
+fn mut_self(method: &ImplItemFn) -> Option<Token![self]> {
+    let receiver = method.sig.receiver()?;
+    matches!(types::bare(&receiver.ty), Type::Reference(it) if it.mutability.is_some())
+        .then_some(receiver.self_token)
+}
+
+/// Not if an argument is tied to `Self`, or if the result borrows in a way that cannot be resumed.
+fn can_forward(sig: &Signature, returns: Returns) -> bool {
+    let (params, generics) = (sig.inputs.iter().skip(1), &sig.generics);
+    let (bounds, mut others) = (&generics.where_clause, params.clone());
+    let takes_self = contains(quote!(#(#params)* #generics #bounds), &|it| it == "Self");
+    let may_borrow_elsewhere = match returns {
+        Returns::Plain => {
+            let mut borrows = Borrows(false);
+            borrows.visit_return_type(&sig.output);
+            borrows.0
+        }
+        Returns::Handle | Returns::Same(_) => others.any(
+            |it| matches!(it, FnArg::Typed(it) if Borrowed::behind_reference(&it.ty).is_some()),
+        ),
+        Returns::Unsupported => false,
+    };
+    !takes_self && !may_borrow_elsewhere
+}
+
+/// Whether a type has a lifetime other than `'static`.
+struct Borrows(bool);
+
+impl Visit<'_> for Borrows {
+    fn visit_lifetime(&mut self, lifetime: &Lifetime) {
+        self.0 |= lifetime.ident != "static";
+    }
+
+    fn visit_type_reference(&mut self, reference: &TypeReference) {
+        self.0 |= reference.lifetime.is_none();
+        visit::visit_type_reference(self, reference);
+    }
 }
 
 /// The body that calls the method on a loan. The parameters get plain names for it.

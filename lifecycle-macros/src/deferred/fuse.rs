@@ -6,8 +6,8 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{
-    Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprLet, ExprMatch, ExprMethodCall, ExprWhile,
-    FieldValue, Item, Local, Pat, Stmt, StmtMacro, Type, parse_quote,
+    Arm, Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprLet, ExprMatch, ExprMethodCall,
+    ExprWhile, FieldValue, Item, Local, Pat, Stmt, StmtMacro, Type, parse_quote,
     spanned::Spanned,
     visit_mut::{self, VisitMut},
 };
@@ -212,7 +212,7 @@ impl VisitMut for Fuser<'_> {
             if local.attrs.is_empty() {
                 (kind, is_owned) = (
                     self.names.kind_of(&init.expr),
-                    self.names.is_owned(&init.expr),
+                    self.names.gives_owned(&local.pat, &init.expr),
                 );
             }
             if matches!(&local.pat, Pat::Type(typed) if Borrowed::of(&typed.ty).is_some())
@@ -229,8 +229,10 @@ impl VisitMut for Fuser<'_> {
 
     fn visit_expr_let_mut(&mut self, expr: &mut ExprLet) {
         let kind = self.names.kind_of(&expr.expr);
+        let is_owned = self.names.gives_owned(&expr.pat, &expr.expr);
         self.visit_expr_mut(&mut expr.expr);
         self.names.bind(&expr.pat, kind);
+        self.names.note_owned(&expr.pat, is_owned);
     }
 
     fn visit_expr_if_mut(&mut self, expr: &mut ExprIf) {
@@ -257,10 +259,13 @@ impl VisitMut for Fuser<'_> {
 
     fn visit_expr_match_mut(&mut self, expr: &mut ExprMatch) {
         let kind = self.names.kind_of(&expr.expr);
+        let gives_owned = |arm: &Arm| self.names.gives_owned(&arm.pat, &expr.expr);
+        let owned: Vec<_> = expr.arms.iter().map(gives_owned).collect();
         self.visit_expr_mut(&mut expr.expr);
-        for arm in &mut expr.arms {
+        for (arm, is_owned) in expr.arms.iter_mut().zip(owned) {
             self.scoped(|this| {
                 this.names.bind(&arm.pat, kind);
+                this.names.note_owned(&arm.pat, is_owned);
                 this.visit_arm_mut(arm);
             });
         }

@@ -6,8 +6,9 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{
-    Expr, FnArg, GenericArgument, GenericParam, Lifetime, Pat, PatType, PathArguments, ReturnType,
-    Stmt, Type, parse_quote, spanned::Spanned,
+    CapturedParam, Expr, FnArg, GenericArgument, GenericParam, Lifetime, Pat, PatType,
+    PathArguments, PreciseCapture, ReturnType, Stmt, Type, parse_quote, spanned::Spanned,
+    visit_mut::VisitMut,
 };
 
 use super::{
@@ -26,7 +27,7 @@ struct Loan {
 pub(super) fn expand(mut helper: Function, runtime: &TokenStream) -> TokenStream {
     let private = quote!(#runtime::__private);
     let returns = Returns::of(&helper.sig.output, None);
-    let source = source_of_result(&helper, &returns);
+    let source = sources_of_result(&helper, &returns).pop();
     // A named parameter would have to be spelled out in each turbofish.
     let has_turbofish =
         (helper.sig.generics.params.iter()).any(|it| !matches!(it, GenericParam::Lifetime(_)));
@@ -41,18 +42,22 @@ pub(super) fn expand(mut helper: Function, runtime: &TokenStream) -> TokenStream
     let caller = Ident::new("__Commands", Span::call_site());
     for (place, input) in helper.sig.inputs.iter_mut().enumerate() {
         let FnArg::Typed(param) = input else { continue };
-        fuser.names.bind_parameter(&param.pat, &param.ty);
         let Some(kind) = Borrowed::behind_reference(&param.ty) else {
             continue;
         };
+        fuser.names.bind(&param.pat, kind.into());
         let (bound, is_source) = (kind.bound(&private), source == Some(place));
-        let generic = if is_source && is_named {
-            helper
-                .sig
-                .generics
-                .params
-                .push(parse_quote!(#caller: #bound));
-            quote!(#caller)
+        let name = if is_source {
+            caller.clone()
+        } else {
+            format_ident!("{caller}{place}")
+        };
+        let mut capture = Capture(&name, false);
+        capture.visit_return_type_mut(&mut helper.sig.output);
+        let generic = if capture.1 || (is_source && is_named) {
+            let generics = &mut helper.sig.generics.params;
+            generics.push(parse_quote!(#name: #bound));
+            quote!(#name)
         } else {
             quote!(impl #bound)
         };
@@ -73,6 +78,16 @@ pub(super) fn expand(mut helper: Function, runtime: &TokenStream) -> TokenStream
         ),
     }
     quote!(#helper)
+}
+
+/// Adds a type parameter to each `use<..>`, which must list all, and notes whether there was one.
+struct Capture<'a>(&'a Ident, bool);
+
+impl VisitMut for Capture<'_> {
+    fn visit_precise_capture_mut(&mut self, list: &mut PreciseCapture) {
+        list.params.push(CapturedParam::Ident(self.0.clone()));
+        self.1 = true;
+    }
 }
 
 /// Makes the parameter `&mut generic`, and adds the statements that bind its pattern to a loan.
@@ -116,12 +131,12 @@ fn lend(
     }
 }
 
-/// The parameter that the result borrows from.
-fn source_of_result(helper: &Function, returns: &Returns) -> Option<usize> {
+/// The parameters that the result may borrow from.
+pub(super) fn sources_of_result(helper: &Function, returns: &Returns) -> Vec<usize> {
     let (wanted, lifetime) = match (returns, &helper.sig.output) {
         (Returns::Handle, ReturnType::Type(_, ty)) => (None, first_lifetime(ty)),
         (&Returns::Same(kind), ReturnType::Type(_, ty)) => (Some(kind), reference_lifetime(ty)),
-        _ => return None,
+        _ => return Vec::new(),
     };
     let candidates = helper
         .sig
@@ -138,7 +153,8 @@ fn source_of_result(helper: &Function, returns: &Returns) -> Option<usize> {
                 .is_none_or(|it| it == kind)
                 .then_some((is_other, place))
         });
-    candidates.min().map(|(_, place)| place)
+    let best = candidates.clone().map(|(is_other, _)| is_other).min();
+    (candidates.filter_map(|(is_other, place)| (Some(is_other) == best).then_some(place))).collect()
 }
 
 fn reference_lifetime(ty: &Type) -> Option<&Lifetime> {

@@ -64,13 +64,11 @@ impl Names {
                     self.bind_parameter(pat, ty);
                 }
             }
-            _ => match (Recorder::of(ty), Borrowed::behind_reference(ty)) {
-                (Some(recorder), _) => {
-                    self.bind(pat, Kind::Recorder(recorder));
-                    self.note_owned(pat, recorder == Recorder::Commands);
-                }
-                (_, borrowed) => self.bind(pat, borrowed.map_or(Kind::Other, Kind::from)),
-            },
+            _ => {
+                let recorder = Recorder::of(ty);
+                self.bind(pat, recorder.map_or(Kind::Other, Kind::Recorder));
+                self.note_owned(pat, recorder == Some(Recorder::Commands));
+            }
         }
     }
 
@@ -84,15 +82,34 @@ impl Names {
 
     /// For the pattern that was bound last.
     pub(super) fn note_owned(&mut self, pat: &Pat, is_owned: bool) {
-        if let (Pat::Ident(name), Some(last)) = (pat, self.0.last_mut()) {
-            last.2 = is_owned && name.by_ref.is_none() && last.1 != Kind::Other;
+        match (pat, self.0.last_mut()) {
+            (Pat::Ident(name), Some(last)) => {
+                last.2 = is_owned && name.by_ref.is_none() && last.1 != Kind::Other;
+            }
+            (Pat::TupleStruct(found), _) if found.elems.len() == 1 => {
+                self.note_owned(&found.elems[0], is_owned);
+            }
+            _ => {}
         }
+    }
+
+    /// Whether the name in `pat` gets a recorder or a handle by value, when that matches `value`.
+    pub(super) fn gives_owned(&self, pat: &Pat, value: &Expr) -> bool {
+        match pat {
+            Pat::TupleStruct(_) => self.is_fresh_lookup(value),
+            _ => self.is_owned(value),
+        }
+    }
+
+    fn is_fresh_lookup(&self, expr: &Expr) -> bool {
+        matches!(expr, Expr::MethodCall(_)) && self.kind_of(expr) == Kind::Lookup
     }
 
     /// Whether this is surely a recorder or a handle of ours, by value.
     pub(super) fn is_owned(&self, expr: &Expr) -> bool {
         match expr {
             Expr::Group(group) => self.is_owned(&group.expr),
+            Expr::Try(attempt) => self.is_fresh_lookup(&attempt.expr),
             Expr::Path(path) => {
                 (self.0.iter().rfind(|it| path.path.is_ident(&it.0))).is_some_and(|it| it.2)
             }

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{
-    Expr, ExprAsync, ExprClosure, Item, Lifetime, ReturnType, Stmt, Type,
+    Expr, ExprAsync, ExprClosure, Item, Lifetime, Macro, ReturnType, Stmt, Type,
     visit_mut::{self, VisitMut},
 };
 
@@ -61,20 +61,30 @@ pub(super) fn wrap_result(mut body: Vec<Stmt>, wrapper: &TokenStream) -> TokenSt
         wrapper,
         is_used: false,
     };
+    let has_tail = body.last().is_some_and(gives_value);
     body.iter_mut()
         .for_each(|stmt| catcher.visit_stmt_mut(stmt));
     // Inside the block, so that the result may borrow from its locals.
-    let tail = body.pop_if(|last| match last {
-        Stmt::Expr(expr, semi) => {
-            semi.is_none() && !matches!(expr, Expr::Break(_) | Expr::Verbatim(_))
-        }
-        Stmt::Macro(call) => call.semi_token.is_none(),
-        Stmt::Local(_) | Stmt::Item(_) => false,
-    });
+    let tail = body.pop_if(|_| has_tail);
     let result = Ident::new("result", Span::mixed_site());
-    let tail = tail.map(|tail| quote!(let #result = #tail; #wrapper(#result)));
+    let tail = tail.map(|tail| quote!(let #result = #wrapper(#tail); #result));
     let label = catcher.is_used.then_some(&catcher.label).into_iter();
     quote!(#(#label:)* { #(#body)* #tail })
+}
+
+/// Whether the last statement of a body is its value, and does not plainly diverge.
+fn gives_value(last: &Stmt) -> bool {
+    let panics = |call: &Macro| {
+        let names = ["panic", "todo", "unimplemented", "unreachable"];
+        (call.path.segments.last()).is_some_and(|it| names.iter().any(|name| it.ident == name))
+    };
+    match last {
+        Stmt::Local(_) | Stmt::Item(_) | Stmt::Expr(_, Some(_)) => false,
+        Stmt::Macro(call) => call.semi_token.is_none() && !panics(&call.mac),
+        Stmt::Expr(Expr::Macro(call), _) => !panics(&call.mac),
+        Stmt::Expr(Expr::Loop(it), _) => contains(it.to_token_stream(), &|word| word == "break"),
+        Stmt::Expr(expr, _) => !matches!(expr, Expr::Return(_) | Expr::Verbatim(_)),
+    }
 }
 
 /// Turns each `return` of the function itself into a `break`.

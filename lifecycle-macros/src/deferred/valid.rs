@@ -7,6 +7,7 @@ use syn::{FnArg, PatType, ReturnType, Type};
 use super::{
     args::Args,
     ast::{self, Borrowed, Function, Recorder},
+    helper::sources_of_result,
     returns::Returns,
 };
 use crate::{errors::Errors, tokens::contains, types};
@@ -58,11 +59,17 @@ fn check_helper(helper: &Function, args: &Args, errors: &mut Errors) {
     if let ReturnType::Type(_, ty) = &helper.sig.output {
         let is_given =
             |kind| parameters(helper).any(|it| Borrowed::behind_reference(&it.ty) == Some(kind));
-        match Returns::of(&helper.sig.output, None) {
+        let returns = Returns::of(&helper.sig.output, None);
+        match returns {
             Returns::Unsupported => errors.at(ty, UNSUPPORTED_RESULT),
             Returns::Same(kind) if !is_given(kind) => errors.at(
                 ty,
                 "a `#[deferred]` helper can return only the reference that it is given: return a handle by value",
+            ),
+            _ if sources_of_result(helper, &returns).len() > 1 => errors.at(
+                ty,
+                "`#[deferred]` cannot tell which parameter this borrows from: give its lifetime to \
+                 one of them only, or return the `Entity`",
             ),
             Returns::Plain | Returns::Handle | Returns::Same(_) => {}
         }

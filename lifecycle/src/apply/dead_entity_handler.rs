@@ -16,8 +16,8 @@ use super::dead_target::DeadTarget;
 /// whoever has queued it: a hook, a plain system or another crate.
 ///
 /// It warns once in a process for each kind of command. Bevy tells those apart only under its `debug`
-/// feature. Every other error goes to Bevy's default handler; for one of your own, see
-/// [`warn_on_dead_entity_or`].
+/// feature, and its `remove` and `despawn` warn by themselves, each time. Every other error goes to
+/// Bevy's default handler; for one of your own, see [`warn_on_dead_entity_or`].
 ///
 /// ```
 /// # use bevy_ecs::{error::FallbackErrorHandler, prelude::*};

@@ -45,7 +45,7 @@ use crate::{
 /// another chance.
 const BYPASS: u32 = 32;
 
-/// So many stretches cannot yet look like a loop that takes turns with the lanes.
+/// Up to so many stretches, each line gets its own for the report.
 const MAX_TIMED_APART: u32 = 4;
 
 /// The front of a log.
@@ -145,7 +145,9 @@ impl Journal {
         if cfg!(feature = "perf-counters")
             && let Some(&mut run) = self.log.last_mut()
         {
-            self.lanes[run.lane].meter.note_call(location);
+            self.lanes[run.lane]
+                .meter
+                .note_call(self.origin.system, location);
         }
     }
 
@@ -206,9 +208,20 @@ impl Journal {
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(crate) fn stretch(&mut self, attached: bool, unbatched: bool) -> u32 {
         // The report can time only whole stretches. A few more change nothing, where no budget counts them.
-        self.sealed |= self.meter.is_new_site()
+        let splits = self.meter.is_new_site()
             && self.stretches < MAX_TIMED_APART
+            && self.log.all().last().is_some_and(|it| it.is_stretch())
             && !(attached || self.staged || self.bypass > 0);
+        self.sealed |= splits;
+        let stretch = self.join_stretch(attached, unbatched);
+        self.meter
+            .note_call(stretch, self.origin.system, unbatched, splits);
+        stretch
+    }
+
+    /// The same, without a word to the report.
+    #[inline]
+    fn join_stretch(&mut self, attached: bool, unbatched: bool) -> u32 {
         // What is attached to a spawn is dropped with that, if its parent dies while it waits.
         let joins = |run: &Run| match run.lane {
             Run::STRETCH => true,
@@ -222,7 +235,6 @@ impl Journal {
             _ if attached => self.start_stretch(Run::ATTACHED_STRETCH, unbatched.into()),
             _ => self.start_stretch(Run::STRETCH, unbatched.into()),
         }
-        self.meter.note_call(self.stretches, self.origin.system);
         self.stretches
     }
 
@@ -233,7 +245,7 @@ impl Journal {
         // Lanes and stretches keep taking turns, as in a loop of `spawn(..).with_children(..)`.
         // Nothing can be batched then, and one long stretch is cheaper than many short ones.
         if !self.staged
-            && self.stretches > 4
+            && self.stretches - self.meter.splits(MAX_TIMED_APART) > 4
             && matches!(self.log.all(), [.., before, between] if before.is_stretch() && between.count <= 2)
         {
             self.bypass = BYPASS;

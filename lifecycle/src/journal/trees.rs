@@ -54,10 +54,9 @@ impl Trees {
 impl Journal {
     /// Notes that the next attached call gives `children` to its spawn, with which they must end if that
     /// is dropped.
-    #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(crate) fn note_adoption(&mut self, children: &[Entity]) {
         if self.staged {
-            let stretch = self.stretch(true, false);
+            let stretch = self.join_stretch(true, false);
             let adopted = &mut self.trees.get_or_insert_default().adopted;
             adopted.extend(children.iter().map(|&it| (stretch, it)));
         }

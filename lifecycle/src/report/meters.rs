@@ -1,6 +1,6 @@
 //! What a journal notes of each call site between recording and the end of its flush.
 
-use core::{cell::Cell, mem, panic::Location, time::Duration};
+use core::{cell::Cell, mem, panic::Location, ptr, time::Duration};
 
 use bevy_ecs::{archetype::ArchetypeId, prelude::*};
 use bevy_platform::time::Instant;
@@ -35,34 +35,34 @@ impl Stopwatch {
     }
 }
 
+/// A system, and a line that it has reached.
+type Call = (&'static str, &'static Location<'static>);
+
 /// The calls behind a lane. Spawns of one type share a lane, and so do all despawns.
 #[derive(Default)]
 pub(crate) struct LaneMeter {
-    calls: Vec<(&'static Location<'static>, u64)>,
+    calls: Vec<(Call, u64)>,
     total: Lap,
 }
 
 impl LaneMeter {
     #[inline]
-    pub(crate) fn note_call(&mut self, location: &'static Location<'static>) {
-        self.add_calls(location, 1);
+    pub(crate) fn note_call(&mut self, system: &'static str, location: &'static Location<'static>) {
+        self.add_calls((system, location), 1);
     }
 
     #[inline]
-    fn add_calls(&mut self, location: &'static Location<'static>, count: u64) {
-        match self
-            .calls
-            .iter_mut()
-            .find(|it| core::ptr::eq(it.0, location))
-        {
+    fn add_calls(&mut self, call: Call, count: u64) {
+        let is_same = |known: Call| ptr::eq(known.1, call.1) && ptr::eq(known.0, call.0);
+        match self.calls.iter_mut().find(|it| is_same(it.0)) {
             Some((_, calls)) => *calls += count,
-            None => self.calls.push((location, count)),
+            None => self.calls.push((call, count)),
         }
     }
 
     pub(crate) fn absorb(&mut self, other: &mut Self) {
-        for (location, count) in other.calls.drain(..) {
-            self.add_calls(location, count);
+        for (call, count) in other.calls.drain(..) {
+            self.add_calls(call, count);
         }
     }
 
@@ -78,14 +78,14 @@ impl LaneMeter {
     pub(crate) fn book(
         &mut self,
         world: &mut World,
-        (system, work): (&'static str, &'static str),
+        work: &'static str,
         explain: impl Fn(&World, Option<ArchetypeId>) -> String,
     ) {
         let (total, all) = (
             mem::take(&mut self.total),
             self.calls.iter().map(|it| it.1).sum::<u64>(),
         );
-        for (location, changes) in self.calls.drain(..) {
+        for ((system, location), changes) in self.calls.drain(..) {
             let entry = Entry {
                 changes,
                 slow: (total.unbatched.min(all) * changes).div_ceil(all),
@@ -114,28 +114,22 @@ thread_local! {
 struct Stretch {
     system: &'static str,
     location: &'static Location<'static>,
-    calls: u64,
-    time: Duration,
-    is_tree: bool,
+    work: &'static str,
+    entry: Entry,
+    /// Whether it has been started only to be timed apart from the one before.
+    is_split: bool,
 }
 
 impl Stretch {
     fn book(self, world: &mut World) {
         let key = Key {
             system: self.system,
-            work: if self.is_tree {
-                "despawn a tree"
-            } else {
-                "Bevy's commands"
-            },
+            work: self.work,
             location: Some(self.location),
         };
-        let entry = Entry {
-            changes: self.calls,
-            slow: if self.is_tree { 0 } else { self.calls },
-            time: self.time,
-        };
-        sites::book(world, key, entry, 0, |_| super::reasons::bevys_commands());
+        sites::book(world, key, self.entry, 0, |_| {
+            super::reasons::bevys_commands()
+        });
     }
 }
 
@@ -147,22 +141,46 @@ impl StretchMeter {
         (self.0.last()).is_some_and(|it| it.location != Location::caller())
     }
 
+    /// How many of the first `count` stretches exist only to be timed.
+    #[inline]
+    pub(crate) fn splits(&self, count: u32) -> u32 {
+        (self
+            .0
+            .iter()
+            .take(count as usize)
+            .map(|it| u32::from(it.is_split)))
+        .sum()
+    }
+
     /// Notes a call in the stretch of this number.
     #[inline]
     #[track_caller]
-    pub(crate) fn note_call(&mut self, stretch: u32, system: &'static str) {
+    pub(crate) fn note_call(
+        &mut self,
+        stretch: u32,
+        system: &'static str,
+        unbatched: bool,
+        is_split: bool,
+    ) {
         if self.0.capacity() == 0 {
             self.0 = SPARE.take();
         }
-        match self.0.get_mut(stretch as usize - 1) {
-            Some(current) => current.calls += 1,
-            None => self.0.push(Stretch {
+        if self.0.len() < stretch as usize {
+            self.0.push(Stretch {
                 system,
                 location: Location::caller(),
-                calls: 1,
-                time: Duration::ZERO,
-                is_tree: false,
-            }),
+                work: if unbatched {
+                    "Bevy's commands"
+                } else {
+                    "a whole batch"
+                },
+                entry: Entry::default(),
+                is_split,
+            });
+        }
+        if let Some(Stretch { entry, .. }) = self.0.last_mut() {
+            entry.changes += 1;
+            entry.slow += u64::from(unbatched);
         }
     }
 
@@ -171,9 +189,12 @@ impl StretchMeter {
         self.0.push(Stretch {
             system,
             location,
-            calls: 1,
-            time: Duration::ZERO,
-            is_tree: true,
+            work: "despawn a tree",
+            entry: Entry {
+                changes: 1,
+                ..Entry::default()
+            },
+            is_split: false,
         });
     }
 
@@ -184,7 +205,7 @@ impl StretchMeter {
     #[inline]
     pub(crate) fn add(&mut self, stretch: u32, lap: Lap) {
         if let Some(stretch) = self.0.get_mut(stretch as usize - 1) {
-            stretch.time += lap.time;
+            stretch.entry.time += lap.time;
         }
     }
 
@@ -199,7 +220,7 @@ impl StretchMeter {
         commands: &mut Commands,
         append: impl FnOnce(&mut Commands),
     ) {
-        let Some(stretch) = self.0.pop() else {
+        let Some(mut stretch) = self.0.pop() else {
             return append(commands);
         };
         SPARE.set(mem::take(&mut self.0));
@@ -209,8 +230,8 @@ impl StretchMeter {
         append(commands);
         commands.queue(move |world: &mut World| {
             let start = Ledger::with(world, |ledger| ledger.sites.started.pop());
-            let time = start.map_or(Duration::ZERO, |it| it.elapsed());
-            Stretch { time, ..stretch }.book(world);
+            stretch.entry.time = start.map_or(Duration::ZERO, |it| it.elapsed());
+            stretch.book(world);
         });
     }
 

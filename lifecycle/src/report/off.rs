@@ -67,7 +67,7 @@ pub(crate) struct LaneMeter {}
 
 impl LaneMeter {
     #[inline]
-    pub(crate) fn note_call(&mut self, _: &'static Location<'static>) {}
+    pub(crate) fn note_call(&mut self, _: &str, _: &Location) {}
 
     #[inline]
     pub(crate) fn absorb(&mut self, _: &mut Self) {}
@@ -79,7 +79,7 @@ impl LaneMeter {
     pub(crate) fn book(
         &mut self,
         _: &mut World,
-        _: (&str, &str),
+        _: &str,
         _: impl Fn(&World, Option<ArchetypeId>) -> String,
     ) {
     }
@@ -95,7 +95,12 @@ impl StretchMeter {
     }
 
     #[inline]
-    pub(crate) fn note_call(&mut self, _: u32, _: &str) {}
+    pub(crate) fn splits(&self, _: u32) -> u32 {
+        0
+    }
+
+    #[inline]
+    pub(crate) fn note_call(&mut self, _: u32, _: &str, _: bool, _: bool) {}
 
     #[inline]
     pub(crate) fn note_tree(&mut self, _: &str, _: &Location) {}

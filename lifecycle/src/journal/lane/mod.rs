@@ -228,7 +228,7 @@ impl Lane {
             meter, operation, ..
         } = self;
         let explain = |world: &World, watched| operation.explain(world, watched);
-        meter.book(world, (operation.origin.system, operation.name()), explain);
+        meter.book(world, operation.name(), explain);
     }
 
     /// Empties a lane whose changes are all applied.
