@@ -2,7 +2,9 @@
 
 use core::{alloc::Layout, cell::RefCell};
 
-use bevy_ecs::{error::EntityCommandOutput, prelude::*, world::CommandQueue};
+use bevy_ecs::{
+    entity::EntityAllocator, error::EntityCommandOutput, prelude::*, world::CommandQueue,
+};
 
 use super::fallback::AnyFallback;
 use crate::{
@@ -136,14 +138,19 @@ impl<'a> Route<'a> {
         });
     }
 
-    /// Reserves an id where the allocator is out of reach. `Commands` gives one only with a command
-    /// that spawns it, so that goes to a queue which is never applied.
+    /// Reserves the id of a spawn that goes to Bevy's commands. Without an allocator, `Commands` gives one
+    /// only with a command that spawns it, so that goes to a queue which is never applied.
     #[inline(never)]
-    pub(super) fn reserve_id(self) -> Entity {
+    pub(super) fn reserve_id(mut self, allocator: Option<&EntityAllocator>) -> Entity {
         thread_local! {
             static SCRAP: RefCell<(CommandQueue, u8)> = RefCell::new((CommandQueue::silent(), 0));
         }
 
+        if let Some((journal, allocator)) = self.journal.as_mut().zip(allocator) {
+            let id = allocator.alloc();
+            journal.note_passed_id(id);
+            return id;
+        }
         let commands = self.commands();
         SCRAP.with_borrow_mut(|(scrap, uses)| {
             *uses = uses.wrapping_add(1);

@@ -36,14 +36,8 @@ impl DeferredEntityCommands<'_> {
 
     #[inline]
     fn begin_passed_spawn(&mut self) -> (Entity, Route<'_>) {
-        let id = match self.journal.as_mut().zip(self.allocator) {
-            Some((journal, allocator)) => {
-                let id = allocator.alloc();
-                journal.note_passed_id(id);
-                id
-            }
-            None => self.route().reserve_id(),
-        };
+        let allocator = self.allocator;
+        let id = self.route().reserve_id(allocator);
         self.entity.set(Some(id));
         (
             id,
