@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, TokenStreamExt, quote};
 use syn::{
-    AttrStyle, Attribute, Block, Expr, FnArg, Item, Signature, Stmt, Token, Type, Visibility,
-    braced,
+    AttrStyle, Attribute, Block, Expr, FnArg, Item, PatType, Signature, Stmt, Token, Type,
+    Visibility, braced,
     parse::{ParseStream, Parser},
     token::Brace,
     visit_mut::VisitMut,
@@ -178,4 +178,12 @@ pub(super) fn holds_recorder(ty: &Type) -> bool {
         Type::Tuple(tuple) => tuple.elems.iter().any(holds_recorder),
         ty => Recorder::of(ty).is_some(),
     }
+}
+
+/// Returns a parameter's attributes, which follow its pattern. It keeps each `cfg`, since that must hold
+/// for all that stands for it.
+pub(super) fn take_attributes(param: &mut PatType) -> Vec<Attribute> {
+    let attrs = param.attrs.clone();
+    param.attrs.retain(|attr| attr.path().is_ident("cfg"));
+    attrs
 }

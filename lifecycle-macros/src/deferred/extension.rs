@@ -13,7 +13,7 @@ use syn::{
 };
 
 use super::{
-    ast::Borrowed,
+    ast::{self, Borrowed},
     fuse::Fuser,
     returns::{Returns, wrap_result},
 };
@@ -135,7 +135,7 @@ fn forward(
                 _ => format_ident!("argument_{place}", span = Span::mixed_site()),
             };
             *param.pat = parse_quote!(#name);
-            param.attrs.retain(|it| it.path().is_ident("cfg"));
+            ast::take_attributes(param);
             let cfgs = &param.attrs;
             arguments.push(quote!(#(#cfgs)* #name));
         }

@@ -12,7 +12,7 @@ use syn::{
 };
 
 use super::{
-    ast::{Borrowed, Function},
+    ast::{self, Borrowed, Function},
     fuse::Fuser,
     returns::{Returns, wrap_result},
 };
@@ -113,12 +113,7 @@ fn lend(
     let (lifetime, original, bound) = (&reference.lifetime, &reference.elem, kind.bound(private));
     *param.ty = Type::Verbatim(quote!(&#lifetime mut #generic));
 
-    let attrs = std::mem::take(&mut param.attrs);
-    param.attrs = attrs
-        .iter()
-        .filter(|it| it.path().is_ident("cfg"))
-        .cloned()
-        .collect();
+    let attrs = ast::take_attributes(param);
     let (cfgs, span) = (&param.attrs, Span::call_site().located_at(original.span()));
     prologue.extend(quote_spanned! {span=>
         #(#cfgs)* let _ = #private::mention::<#original>();

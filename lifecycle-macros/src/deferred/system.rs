@@ -32,13 +32,7 @@ pub(super) fn expand(mut system: Function, args: &Args) -> TokenStream {
         if !ast::holds_recorder(&param.ty) {
             continue;
         }
-        // Lint attributes follow the pattern; `cfg` must hold for all that stands for the parameter.
-        let attrs = std::mem::take(&mut param.attrs);
-        param.attrs = attrs
-            .iter()
-            .filter(|attr| attr.path().is_ident("cfg"))
-            .cloned()
-            .collect();
+        let attrs = ast::take_attributes(param);
         let cfgs = &param.attrs;
 
         let (ty, parts, value) = expansion.replace(&param.ty, Some(&param.pat));

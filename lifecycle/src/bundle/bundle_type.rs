@@ -61,8 +61,7 @@ impl BundleType {
             return None;
         }
         let mut components = self.components(world);
-        components.sort_unstable();
-        if !components.is_sorted_by(|a, b| a < b) {
+        if !sort_distinct(&mut components) {
             Ledger::with(world, |ledger| ledger.repeating.insert(self.id));
             return None;
         }
@@ -83,4 +82,10 @@ impl BundleType {
 
 fn register<B: Bundle>(world: &mut World) -> BundleId {
     world.register_bundle::<B>().id()
+}
+
+/// Sorts the components, and returns whether none is there twice.
+pub(super) fn sort_distinct(components: &mut [ComponentId]) -> bool {
+    components.sort_unstable();
+    components.is_sorted_by(|a, b| a < b)
 }

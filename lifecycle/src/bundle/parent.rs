@@ -7,7 +7,7 @@ use core::any::TypeId;
 
 use bevy_ecs::prelude::*;
 
-use super::{Kind, One, Owned, Shape, list::Moved, merge};
+use super::{Kind, One, Owned, Shape, bundle_type::sort_distinct, list::Moved, merge};
 use crate::ledger::Ledger;
 
 /// Where the values of a type have their `ChildOf`.
@@ -47,9 +47,8 @@ impl Shape {
             let mut components = self.ty.components(world);
             let has_one =
                 (world.component_id::<ChildOf>()).is_some_and(|it| components.contains(&it));
-            components.sort_unstable();
             // One that holds a component twice is left to Bevy, which panics.
-            match has_one && components.is_sorted_by(|a, b| a < b) {
+            match has_one && sort_distinct(&mut components) {
                 true => self.learn(world, ParentPlace::Unknown),
                 false => self.learn(world, ParentPlace::Nowhere),
             }

@@ -101,6 +101,10 @@ impl OwnedQueue {
 pub(super) struct Flush<'w>(pub(super) &'w mut World);
 
 impl<'w> Flush<'w> {
+    pub(super) fn is_under_way(world: &mut World, resource: TypeId) -> bool {
+        Ledger::with(world, |ledger| ledger.is_flushing(resource))
+    }
+
     pub(super) fn begin(world: &'w mut World, resource: TypeId) -> Option<Self> {
         Ledger::with(world, |ledger| {
             (!ledger.is_flushing(resource)).then(|| ledger.flushing.push(resource))

@@ -13,8 +13,10 @@ use bevy_ecs::{
     system::SystemIdMarker,
 };
 
-use super::{DespawnQueue, Registry, Roster, SpawnQueue, force_flush, has_pending_entities};
-use crate::{journal::despawn_now, ledger::Ledger, resident::Lodger};
+use super::{
+    DespawnQueue, Registry, Roster, SpawnQueue, force_flush, has_pending_entities, owned::Flush,
+};
+use crate::{journal::despawn_now, resident::Lodger};
 
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
 const MAX_ROUNDS: usize = 8;
@@ -65,7 +67,7 @@ pub fn despawn_all_entities(world: &mut World) -> usize {
 }
 
 fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut R)) {
-    if !Ledger::with(world, |ledger| ledger.is_flushing(TypeId::of::<R>()))
+    if !Flush::is_under_way(world, TypeId::of::<R>())
         && let Some(mut queue) = world.get_resource_mut::<R>()
     {
         clear(&mut queue);

@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     bundle::Reusable,
-    ledger::Ledger,
     orphans::{self, Rule},
     plan::Keep,
     queues::{DespawnQueue, Registry, owned::Flush},
@@ -66,9 +65,7 @@ impl Member {
             return false;
         }
         // The despawns that are left of an outer flush would hit the successors of their targets.
-        if Ledger::with(world, |ledger| {
-            ledger.is_flushing(TypeId::of::<DespawnQueue>())
-        }) {
+        if Flush::is_under_way(world, TypeId::of::<DespawnQueue>()) {
             return false;
         }
         let Some(flush) = Flush::begin(world, self.resource) else {
@@ -196,7 +193,7 @@ impl Roster {
     /// Empties each queue that is not in the middle of its flush.
     pub(crate) fn discard(world: &mut World) {
         Self::for_each(world, |world, member| {
-            if !Ledger::with(world, |ledger| ledger.is_flushing(member.resource)) {
+            if !Flush::is_under_way(world, member.resource) {
                 member.edit(world, State::clear);
             }
         });
