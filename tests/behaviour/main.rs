@@ -15,8 +15,6 @@ mod clearing;
 mod counters;
 mod dead_anywhere;
 mod dead_targets;
-#[cfg(feature = "debugging")]
-mod debugging;
 mod faults;
 mod fusion;
 mod helpers;
@@ -33,6 +31,8 @@ mod report;
 mod requirements;
 mod resource_queues;
 mod staged;
+#[cfg(feature = "debugging")]
+mod stepping;
 mod streaming;
 mod struct_shapes;
 mod sync_points;

@@ -1,12 +1,11 @@
-//! Bevy's `trace` and `bevy_debug_stepping` features.
+//! Bevy's `trace` feature.
+//!
+//! Keep this test alone in its process. `tracing` remembers for all threads whether a span is wanted,
+//! so a test without a subscriber that reached the span first would turn it off here too.
 
 use std::sync::{Arc, Mutex};
 
-use bevy_app::prelude::*;
-use bevy_ecs::{
-    prelude::*,
-    schedule::{LogLevel, ScheduleBuildSettings, Stepping},
-};
+use bevy_ecs::prelude::*;
 use lifecycle::prelude::*;
 use lifecycle_tests::*;
 use tracing::Span;
@@ -33,24 +32,4 @@ fn changes_are_applied_in_the_systems_commands_span() {
         schedule((plain, spawn)).run(&mut world);
     });
     assert_eq!(*seen.lock().unwrap(), [Some("system_commands"); 2]);
-}
-
-#[test]
-fn a_stepped_app_builds_with_ambiguity_detection_and_lands_its_changes() {
-    let mut stepping = Stepping::new();
-    stepping.add_schedule(Update).enable();
-    let mut app = App::new();
-    app.add_plugins(LifecyclePlugin::default())
-        .insert_resource(stepping)
-        .add_systems(Update, (spawn, spawn).chain())
-        .configure_schedules(ScheduleBuildSettings {
-            ambiguity_detection: LogLevel::Error,
-            ..Default::default()
-        });
-    app.update();
-    assert_eq!(count::<With<Tag>>(app.world_mut()), 0);
-
-    app.world_mut().resource_mut::<Stepping>().continue_frame();
-    app.update();
-    assert_eq!(count::<With<Tag>>(app.world_mut()), 2);
 }
