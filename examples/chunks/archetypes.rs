@@ -1,57 +1,40 @@
-//! What the world is made of.
+//! What the world is made of. Lengths are in tiles, and times in ticks.
 
 use bevy_ecs::prelude::*;
+use bevy_math::prelude::*;
+use bevy_transform::prelude::*;
 use lifecycle::prelude::*;
 
-/// In cells. Everything in the level has one.
 #[derive(Component, Clone, Copy, Default)]
-pub struct Position(pub f32, pub f32);
-
-impl Position {
-    pub fn cell(self) -> (i32, i32) {
-        (self.0.floor() as i32, self.1.floor() as i32)
-    }
-}
-
-/// In cells for each tick.
-#[derive(Component, Clone, Copy, Default)]
-pub struct Velocity(pub f32, pub f32);
+pub struct Velocity(pub Vec2);
 
 impl Velocity {
     pub fn towards(turns: f32, speed: f32) -> Self {
-        let (sin, cos) = (turns * std::f32::consts::TAU).sin_cos();
-        Self(cos * speed, sin * speed)
+        Self(Vec2::from_angle(turns * std::f32::consts::TAU) * speed)
     }
 }
 
-/// In ticks.
-#[derive(Component)]
-pub struct Lifetime(pub u32);
-
 #[derive(Component, Default)]
-pub struct Camera;
+pub struct Ship;
 
 #[derive(Component, Default)]
 pub struct Hostile;
 
-/// Survives one hit.
+/// Takes one hit for its enemy.
 #[derive(Component)]
 pub struct Shield;
+
+/// A child of an enemy, which carries it round.
+#[derive(Component)]
+pub struct Drone;
 
 #[derive(Component, Default)]
 pub struct Harmful;
 
-#[derive(Component, Default)]
+#[derive(Component)]
 pub struct Spark;
 
-/// Which chunk this is, in chunks.
-#[derive(Component, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ChunkAt(pub i32, pub i32);
-
-/// On a chunk whose tiles have all landed.
-#[derive(Component)]
-pub struct Complete;
-
+/// On a tile, which is a child of its chunk.
 #[derive(Component, Clone, Copy)]
 pub enum Ground {
     Water,
@@ -64,43 +47,41 @@ pub enum Ground {
 #[derive(SpawnBundle)]
 pub struct Player {
     #[spawn(default)]
-    position: Position,
+    transform: Transform,
     velocity: Velocity,
     #[spawn(skip)]
-    markers: (Camera, Permanent),
-}
-
-#[derive(SpawnBundle)]
-pub struct Chunk {
-    at: ChunkAt,
-    position: Position,
-}
-
-#[derive(SpawnBundle)]
-pub struct Tile {
-    position: Position,
-    ground: Ground,
-    chunk: ChildOf,
+    markers: (Ship, Permanent),
 }
 
 #[derive(SpawnBundle)]
 pub struct Enemy {
-    position: Position,
+    transform: Transform,
     #[spawn(default)]
     velocity: Velocity,
-    #[spawn(default = Lifetime(400))]
-    lifetime: Lifetime,
     shield: Option<Shield>,
     #[spawn(skip)]
     hostile: Hostile,
 }
 
+impl Enemy {
+    pub const TICKS: u32 = 300;
+
+    pub fn drones() -> [(Drone, Transform); 2] {
+        [-7.0, 7.0].map(|x| (Drone, Transform::from_xyz(x, 0.0, 0.0)))
+    }
+}
+
 #[derive(SpawnBundle)]
-pub struct Projectile {
-    position: Position,
+pub struct Shot {
+    transform: Transform,
     velocity: Velocity,
-    #[spawn(default = Lifetime(50))]
-    lifetime: Lifetime,
     #[spawn(skip)]
     harmful: Harmful,
 }
+
+impl Shot {
+    pub const TICKS: u32 = 30;
+}
+
+/// A tuple will do where every field is always given.
+pub type Particle = (Spark, Transform, Velocity);

@@ -2,59 +2,73 @@
 
 use std::time::Duration;
 
-use bevy_app::prelude::*;
+use bevy_app::{TaskPoolPlugin, prelude::*};
 use bevy_ecs::prelude::*;
 use bevy_time::{Fixed, Time, TimePlugin};
+use bevy_transform::prelude::*;
 use lifecycle::prelude::*;
 
 use crate::{
-    Options,
-    archetypes::{Player, Position, Velocity},
-    systems::Clock,
-    terrain::{Loader, Terrain, request_chunks},
+    archetypes::{Player, Velocity},
+    rules::{Clock, Hits, advance, find_hits},
+    terrain::{Loader, follow_ship},
+    with_commands,
+    with_lifecycle::{self, Terrain},
 };
 
 pub const TICK: Duration = Duration::from_millis(33);
-pub const CAMERA_SPEED: f32 = 0.5;
+pub const SHIP_SPEED: f32 = 2.0;
 
-/// `systems` is one of the two plugins in [`crate::systems`].
-pub fn new(options: Options, systems: fn(&mut App)) -> App {
+/// Whose systems create and destroy the entities.
+#[derive(Resource, Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Lifecycle,
+    Bevy,
+}
+
+/// A game that has the systems of these sides, and starts on the first.
+pub fn new(seed: u64, sides: &[Side]) -> App {
     let mut app = App::new();
-    // A budget holds for one flush, so terrain has a queue that is flushed once in a frame.
-    app.add_plugins((
-        TimePlugin,
-        LifecyclePlugin::default().with_queue::<Terrain>(PostUpdate),
-        systems,
-    ));
-    let terrain = app.world().resource::<EntityQueue<Terrain>>();
-    terrain.set_budget(Some(options.budget as usize));
-    let loader = Loader::start(options.seed, terrain.handle());
-
-    app.insert_resource(loader)
+    app.add_plugins((TaskPoolPlugin::default(), TimePlugin, TransformPlugin))
         .insert_resource(Time::<Fixed>::from_duration(TICK))
-        .insert_resource(Clock {
-            seed: options.seed,
-            tick: 0,
-        })
-        .add_systems(PreUpdate, request_chunks);
-    spawn_entity(
-        app.world_mut(),
-        Player::builder()
-            .velocity(Velocity(CAMERA_SPEED, 0.1))
-            .build(),
-    );
+        .insert_resource(Clock { seed, tick: 0 })
+        .insert_resource(Loader::start(seed))
+        .insert_resource(sides[0])
+        .init_resource::<Hits>()
+        .add_systems(FixedUpdate, (advance, find_hits).chain())
+        .add_systems(PreUpdate, follow_ship);
+    for side in sides {
+        match side {
+            Side::Lifecycle => app.add_plugins(with_lifecycle::plugin),
+            Side::Bevy => app.add_plugins(with_commands::plugin),
+        };
+    }
+    let velocity = Velocity::towards(0.02, SHIP_SPEED);
+    (app.world_mut()).spawn(Player::builder().velocity(velocity).build());
     app
 }
 
-/// Everything goes but the player, and the chunks stream in again.
+pub fn terrain_queue(world: &World) -> &EntityQueue<Terrain> {
+    world.resource()
+}
+
+pub fn switch_sides(world: &mut World) {
+    // Plain Bevy could not unload a chunk that has not landed yet.
+    force_flush(world);
+    let mut side = world.resource_mut::<Side>();
+    *side = match *side {
+        Side::Lifecycle => Side::Bevy,
+        Side::Bevy => Side::Lifecycle,
+    };
+}
+
+/// Everything goes but the ship, and the chunks stream in again.
 pub fn clear_level(world: &mut World) {
-    let mut loader = world.resource_mut::<Loader>();
-    // A chunk that is half queued would lose its parent.
-    loader.wait();
-    loader.wanted.clear();
+    clear_queue::<Terrain>(world);
     despawn_all_entities(world);
+    world.insert_resource(Loader::start(world.resource::<Clock>().seed));
 }
 
 pub fn alive(world: &mut World) -> usize {
-    world.query::<&Position>().iter(world).len()
+    world.query::<&Transform>().iter(world).len()
 }

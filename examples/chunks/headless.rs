@@ -1,4 +1,5 @@
-//! Runs without a screen: one tick in each frame, in step with the worker, so that runs repeat.
+//! Runs without a screen: one tick in each frame, in step with the loader, and with a budget that
+//! counts changes, so that runs repeat.
 
 use std::{
     io::{self, Write},
@@ -6,122 +7,132 @@ use std::{
 };
 
 use bevy_app::prelude::*;
-use bevy_ecs::prelude::*;
+use bevy_ecs::{prelude::*, system::SystemState};
 use bevy_time::TimeUpdateStrategy;
-use lifecycle::{FlushCounters, flush_counters, prelude::*};
+use bevy_transform::prelude::*;
+use lifecycle::{FlushReport, flush_counters, flush_report, prelude::*};
 
-use crate::{Options, archetypes::Position, game, systems, terrain::Loader};
+use crate::{
+    Options,
+    game::{self, Side},
+    terrain::Loader,
+    with_lifecycle::Sparks,
+};
 
 const USUAL_FRAMES: u32 = 600;
+const USUAL_BUDGET: u32 = 2_000;
 
-/// Counted from what Bevy reports, not from what lifecycle does.
-#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
+/// A spark that is reused counts as one despawn and one spawn.
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Census {
-    spawned: usize,
     despawned: usize,
     alive: usize,
 }
 
 struct Run {
-    frames: u32,
-    census: Census,
-    flushes: FlushCounters,
-    frame_time: Duration,
+    app: App,
+    times: Vec<Duration>,
+    removals: SystemState<RemovedComponents<'static, 'static, Transform>>,
+    removed: usize,
 }
 
-fn take_census(
-    mut census: ResMut<Census>,
-    new: Query<(), Added<Position>>,
-    mut gone: RemovedComponents<Position>,
-) {
-    census.spawned += new.iter().count();
-    census.despawned += gone.read().count();
-}
-
-fn start(options: Options, systems: fn(&mut App)) -> App {
-    let mut app = game::new(options, systems);
-    let wait_for_worker = |mut loader: ResMut<Loader>| loader.wait();
-    app.insert_resource(TimeUpdateStrategy::ManualDuration(game::TICK))
-        .init_resource::<Census>()
-        .add_systems(PostUpdate, wait_for_worker.before(LifecycleSystems::Flush))
-        .add_systems(Last, take_census);
-    app
-}
-
-/// Runs the apps frame by frame in turn, so that all meet the same conditions.
-fn run<const N: usize>(options: Options, mut apps: [App; N]) -> [Run; N] {
-    let frames = options.frames.unwrap_or(USUAL_FRAMES);
-    let mut times = [Duration::ZERO; N];
-    for _ in 0..frames {
-        for (app, time) in apps.iter_mut().zip(&mut times) {
-            let start = Instant::now();
-            app.update();
-            *time += start.elapsed();
+impl Run {
+    fn new(options: Options, sides: &[Side]) -> Self {
+        let mut app = game::new(options.seed, sides);
+        app.insert_resource(TimeUpdateStrategy::ManualDuration(game::TICK));
+        if sides.contains(&Side::Lifecycle) {
+            let budget = options.budget.unwrap_or(USUAL_BUDGET);
+            game::terrain_queue(app.world()).set_budget(Some(budget as usize));
+        }
+        Self {
+            removals: SystemState::new(app.world_mut()),
+            app,
+            times: Vec::new(),
+            removed: 0,
         }
     }
-    std::array::from_fn(|place| {
-        let world = apps[place].world_mut();
-        Run {
-            frames,
-            census: Census {
-                alive: game::alive(world),
-                ..*world.resource()
-            },
-            flushes: flush_counters(world),
-            frame_time: times[place] / frames,
+
+    fn step(&mut self) {
+        let start = Instant::now();
+        self.app.update();
+        self.times.push(start.elapsed());
+        self.app.world_mut().resource_mut::<Loader>().wait();
+        self.count_removals();
+    }
+
+    fn count_removals(&mut self) {
+        let removals = self.removals.get_mut(self.app.world_mut());
+        self.removed += removals.expect("it needs no resource").read().count();
+    }
+
+    /// Lets the terrain land that still waits, as it has on Bevy's side, and counts.
+    fn finish(&mut self) -> Census {
+        force_flush(self.app.world_mut());
+        self.count_removals();
+        let world = self.app.world_mut();
+        let reused = (world.get_resource::<Sparks>()).map_or(0, |sparks| sparks.counters().reused);
+        Census {
+            despawned: self.removed + reused as usize,
+            alive: game::alive(world),
         }
-    })
+    }
+
+    fn print_counts(&self, Census { despawned, alive }: Census) -> io::Result<()> {
+        let (out, flushes) = (&mut io::stdout(), flush_counters(self.app.world()));
+        writeln!(out, "frames     {}", self.times.len())?;
+        writeln!(out, "spawned    {}", despawned + alive)?;
+        writeln!(out, "despawned  {despawned}")?;
+        writeln!(out, "alive      {alive}")?;
+        writeln!(out, "reused     {}", flushes.reused)?;
+        writeln!(
+            out,
+            "flushes    {} executed, {} skipped",
+            flushes.executed, flushes.skipped
+        )
+    }
+
+    fn print_times(&mut self, remark: &str) -> io::Result<()> {
+        self.times.sort();
+        let (out, frames) = (&mut io::stdout(), self.times.len());
+        let mean = self.times.iter().sum::<Duration>() / frames as u32;
+        let (slow, longest) = (self.times[frames * 99 / 100], self.times[frames - 1]);
+        writeln!(out, "frame time {mean:.1?}{remark}")?;
+        writeln!(
+            out,
+            "           99% within {slow:.1?}, the longest {longest:.1?}"
+        )
+    }
 }
 
-fn print_counts(
-    out: &mut impl Write,
-    Run {
-        frames,
-        census,
-        flushes,
-        ..
-    }: &Run,
-) -> io::Result<()> {
-    writeln!(out, "frames     {frames}")?;
-    writeln!(out, "spawned    {}", census.spawned)?;
-    writeln!(out, "despawned  {}", census.despawned)?;
-    writeln!(out, "alive      {}", census.alive)?;
-    writeln!(
-        out,
-        "flushes    {} executed, {} skipped",
-        flushes.executed, flushes.skipped
-    )
+/// Runs the sides frame by frame in turn, so that all meet the same conditions.
+fn run<const N: usize>(options: Options, sides: [Side; N]) -> [Run; N] {
+    let mut runs = sides.map(|side| Run::new(options, &[side]));
+    for _ in 0..options.frames.unwrap_or(USUAL_FRAMES) {
+        runs.iter_mut().for_each(Run::step);
+    }
+    runs
 }
 
-pub fn summarise(options: Options) -> io::Result<()> {
-    let [run] = run(options, [start(options, systems::batched)]);
-    let out = &mut io::stdout();
-    print_counts(out, &run)?;
-    writeln!(out, "frame time {:.1?}", run.frame_time)
+pub fn summarise(options: Options) -> io::Result<FlushReport> {
+    let [mut run] = run(options, [Side::Lifecycle]);
+    let census = run.finish();
+    run.print_counts(census)?;
+    run.print_times("")?;
+    Ok(flush_report(run.app.world()))
 }
 
-pub fn compare(options: Options) -> io::Result<()> {
-    let [ours, bevys] = run(
-        options,
-        [
-            start(options, systems::batched),
-            start(options, systems::plain),
-        ],
-    );
-    if ours.census != bevys.census {
-        let (ours, bevys) = (ours.census, bevys.census);
+pub fn compare(options: Options) -> io::Result<FlushReport> {
+    let [mut ours, mut bevys] = run(options, [Side::Lifecycle, Side::Bevy]);
+    let (census, expected) = (ours.finish(), bevys.finish());
+    if census != expected {
         return Err(io::Error::other(format!(
-            "the counts differ: {ours:?} with #[deferred], {bevys:?} without"
+            "the counts differ: {census:?} with #[deferred], {expected:?} without"
         )));
     }
-    let out = &mut io::stdout();
-    print_counts(out, &ours)?;
-    writeln!(out, "frame time {:.1?} with #[deferred]", ours.frame_time)?;
-    writeln!(
-        out,
-        "frame time {:.1?} with Commands, for the same counts",
-        bevys.frame_time
-    )
+    ours.print_counts(census)?;
+    ours.print_times(" with #[deferred]")?;
+    bevys.print_times(" with Commands, for the same counts")?;
+    Ok(flush_report(ours.app.world()))
 }
 
 #[cfg(test)]
@@ -134,30 +145,54 @@ mod tests {
         Options::try_parse_from(["chunks"].into_iter().chain(args.split_whitespace()))
     }
 
-    fn census(args: &str, systems: fn(&mut App)) -> Census {
-        let options = options(args).unwrap();
-        let [run] = run(options, [start(options, systems)]);
-        run.census
+    fn census(args: &str, side: Side) -> Census {
+        let [mut run] = run(options(args).unwrap(), [side]);
+        run.finish()
     }
 
     #[test]
-    fn the_counts_add_up_repeat_and_match_bevys() {
-        let first = census("--frames 120", systems::batched);
-        assert!(first.despawned > 5_000 && first.alive > 5_000, "{first:?}");
-        assert_eq!(first.spawned - first.despawned, first.alive);
-        assert_eq!(census("--frames 120", systems::batched), first);
-        assert_eq!(census("--frames 120", systems::plain), first);
-        assert_ne!(census("--frames 120 --seed 2", systems::batched), first);
+    fn the_counts_are_bevys_whatever_the_budget_and_whenever_the_sides_switch() {
+        let bevys = census("--frames 60", Side::Bevy);
+        assert!(
+            bevys.despawned > 20_000 && bevys.alive > 20_000,
+            "{bevys:?}"
+        );
+        assert_eq!(census("--frames 60", Side::Lifecycle), bevys);
+        assert_ne!(census("--frames 60 --seed 2", Side::Bevy), bevys);
+
+        let mut run = Run::new(
+            options("--budget 7").unwrap(),
+            &[Side::Lifecycle, Side::Bevy],
+        );
+        for _ in 0..6 {
+            (0..10).for_each(|_| run.step());
+            game::switch_sides(run.app.world_mut());
+        }
+        assert_eq!(run.finish(), bevys);
     }
 
     #[test]
-    fn clearing_spares_the_player_and_the_level_comes_back() {
-        let mut app = start(options("--budget 100").unwrap(), systems::batched);
-        (0..5).for_each(|_| app.update());
-        game::clear_level(app.world_mut());
-        assert_eq!(game::alive(app.world_mut()), 1);
-        app.update();
-        assert!(game::alive(app.world_mut()) > 100);
+    fn the_tiles_are_batched_and_most_sparks_are_reused() {
+        let report = summarise(options("--frames 60").unwrap()).unwrap();
+        let busy = report.sites.iter().filter(|it| it.changes > 10_000);
+        let mut shares: Vec<_> = busy
+            .map(|it| (it.work, 10 * it.fast / it.changes))
+            .collect();
+        shares.sort();
+        assert!(
+            matches!(shares[..], [("recycle", 8..), ("spawn", 10)]),
+            "{report}"
+        );
+    }
+
+    #[test]
+    fn clearing_spares_the_ship_and_the_level_comes_back() {
+        let mut run = Run::new(options("--budget 100").unwrap(), &[Side::Lifecycle]);
+        (0..5).for_each(|_| run.step());
+        game::clear_level(run.app.world_mut());
+        assert_eq!(game::alive(run.app.world_mut()), 1);
+        (0..2).for_each(|_| run.step());
+        assert!(game::alive(run.app.world_mut()) > 100);
     }
 
     #[test]

@@ -10,6 +10,7 @@ use std::{
 };
 
 use bevy_ecs::prelude::*;
+use lifecycle::{FlushReport, flush_report};
 use ratatui::crossterm::{
     event::{self, KeyCode, KeyEvent, KeyModifiers},
     execute,
@@ -19,10 +20,13 @@ use ratatui::crossterm::{
 
 use crate::{
     Options,
-    archetypes::{Camera, Velocity},
-    game::{self, CAMERA_SPEED, TICK},
-    systems, view,
+    archetypes::{Ship, Velocity},
+    game::{self, SHIP_SPEED, Side, TICK},
+    graph::FrameTimes,
+    view,
 };
+
+const TERRAIN_BUDGET: Duration = Duration::from_millis(1);
 
 const PUSH_TITLE: &str = "\x1b[22;0t";
 const POP_TITLE: &str = "\x1b[23;0t";
@@ -40,7 +44,7 @@ impl Drop for Restore {
     }
 }
 
-pub fn play(options: Options) -> io::Result<()> {
+pub fn play(options: Options) -> io::Result<FlushReport> {
     let stop = Arc::new(AtomicBool::new(false));
     for &signal in signal_hook::consts::TERM_SIGNALS {
         signal_hook::flag::register(signal, stop.clone())?;
@@ -49,49 +53,55 @@ pub fn play(options: Options) -> io::Result<()> {
     let _restore = Restore;
     let mut terminal = ratatui::try_init()?;
 
-    let mut app = game::new(options, systems::batched);
-    let mut frame_time = Duration::ZERO;
-    while !stop.load(Ordering::Relaxed) {
+    let mut app = game::new(options.seed, &[Side::Lifecycle, Side::Bevy]);
+    let terrain = game::terrain_queue(app.world());
+    match options.budget {
+        Some(changes) => terrain.set_budget(Some(changes as usize)),
+        None => terrain.set_time_budget(Some(TERRAIN_BUDGET)),
+    }
+    let mut times = FrameTimes::default();
+    'game: while !stop.load(Ordering::Relaxed) {
         let start = Instant::now();
         app.update();
-        frame_time = (frame_time * 7 + start.elapsed()) / 8;
+        times.push(*app.world().resource(), start.elapsed());
 
         let world = app.world_mut();
         execute!(
             io::stdout(),
             SetTitle(format!("chunks: {} entities", game::alive(world)))
         )?;
-        terminal.draw(|frame| view::draw(frame, world, frame_time))?;
+        terminal.draw(|frame| view::draw(frame, world, &times))?;
 
         while event::poll(TICK.saturating_sub(start.elapsed()))? {
             if let Some(key) = event::read()?.as_key_press_event()
                 && !obey(key, world)
             {
-                return Ok(());
+                break 'game;
             }
         }
     }
-    Ok(())
+    Ok(flush_report(app.world()))
 }
 
 /// Returns whether to go on.
 fn obey(key: KeyEvent, world: &mut World) -> bool {
     let mut steer = |turns| {
         for mut velocity in world
-            .query_filtered::<&mut Velocity, With<Camera>>()
+            .query_filtered::<&mut Velocity, With<Ship>>()
             .iter_mut(world)
         {
-            *velocity = Velocity::towards(turns, CAMERA_SPEED);
+            *velocity = Velocity::towards(turns, SHIP_SPEED);
         }
     };
     match key.code {
         KeyCode::Char('q') | KeyCode::Esc => return false,
         KeyCode::Char('c') if key.modifiers.contains(KeyModifiers::CONTROL) => return false,
         KeyCode::Char('c') => game::clear_level(world),
+        KeyCode::Char(' ') => game::switch_sides(world),
         KeyCode::Right => steer(0.0),
-        KeyCode::Down => steer(0.25),
+        KeyCode::Up => steer(0.25),
         KeyCode::Left => steer(0.5),
-        KeyCode::Up => steer(0.75),
+        KeyCode::Down => steer(0.75),
         _ => {}
     }
     true

@@ -1,117 +1,119 @@
-//! Chunks, generated on a worker thread and landing under a budget.
+//! Which chunks the ship needs, and the thread that generates them.
 
 use std::{
-    collections::HashSet,
-    sync::{
-        Mutex,
-        mpsc::{self, Receiver, Sender},
-    },
+    sync::mpsc::{self, Receiver, Sender},
     thread,
 };
 
 use bevy_ecs::prelude::*;
-use fastrand::Rng;
-use lifecycle::prelude::*;
+use bevy_math::prelude::*;
+use bevy_platform::{cell::SyncCell, collections::HashSet};
+use bevy_transform::prelude::*;
 
-use crate::archetypes::{Camera, Chunk, ChunkAt, Complete, Ground, Position, Tile};
+use crate::{
+    archetypes::{Enemy, Ground, Ship},
+    rules::{dice, guards},
+};
 
-/// The side of a chunk, in cells.
-pub const SIDE: i32 = 16;
-/// How many chunks are kept to each side of the camera, and above and below it.
-const REACH: (i32, i32) = (4, 2);
+/// The side of a chunk, in tiles.
+const SIDE: i32 = 64;
+/// How many chunks are loaded to each side of the ship, and above and below it.
+const REACH: IVec2 = IVec2::new(3, 2);
 
-/// The name of the queue that terrain arrives through.
-pub struct Terrain;
-
-/// Dice that depend on nothing but their arguments, so that no order of entities can matter.
-pub fn dice(seed: u64, x: i32, y: i32) -> Rng {
-    let place = u64::from(x as u32) << 32 | u64::from(y as u32);
-    Rng::with_seed(Rng::with_seed(seed).u64(..) ^ place.wrapping_mul(0x9e37_79b9_7f4a_7c15))
-}
-
-impl ChunkAt {
-    fn containing(position: Position) -> Self {
-        let (x, y) = position.cell();
-        Self(x.div_euclid(SIDE), y.div_euclid(SIDE))
-    }
-
-    pub fn is_far_from(self, camera: Position) -> bool {
-        let centre = Self::containing(camera);
-        (self.0 - centre.0).abs() > REACH.0 + 1 || (self.1 - centre.1).abs() > REACH.1 + 1
-    }
+/// A chunk that is ready to be spawned.
+pub struct Chunk {
+    /// In chunks.
+    at: IVec2,
+    pub transform: Transform,
+    pub tiles: Vec<(Ground, Transform)>,
+    enemies: Vec<Enemy>,
 }
 
 #[derive(Resource)]
 pub struct Loader {
+    /// The chunk that the ship is over.
+    centre: IVec2,
     /// The chunks that are in the world or on their way.
-    pub wanted: HashSet<ChunkAt>,
-    requests: Sender<ChunkAt>,
-    replies: Mutex<Receiver<()>>,
-    unanswered: usize,
+    wanted: HashSet<IVec2>,
+    ready: Vec<Chunk>,
+    roots: Vec<(IVec2, Entity)>,
+    requests: Sender<IVec2>,
+    replies: SyncCell<Receiver<Chunk>>,
 }
 
 impl Loader {
-    /// The worker ends when the loader is dropped.
-    pub fn start(seed: u64, queue: QueueHandle) -> Self {
+    /// The thread ends when the loader is dropped.
+    pub fn start(seed: u64) -> Self {
         let ((requests, inbox), (outbox, replies)) = (mpsc::channel(), mpsc::channel());
-        thread::spawn(move || {
-            for at in inbox {
-                generate(seed, at, &queue);
-                if queue.is_closed() || outbox.send(()).is_err() {
-                    break;
-                }
-            }
-        });
+        thread::spawn(move || (inbox.iter()).try_for_each(|at| outbox.send(generate(seed, at))));
         Self {
+            centre: IVec2::ZERO,
             wanted: HashSet::new(),
+            ready: Vec::new(),
+            roots: Vec::new(),
             requests,
-            replies: Mutex::new(replies),
-            unanswered: 0,
+            replies: SyncCell::new(replies),
         }
     }
 
-    /// Blocks until the worker has queued all that was asked of it.
+    /// Blocks until the thread has made all that was asked of it.
     pub fn wait(&mut self) {
-        let replies = self.replies.get_mut().expect("the lock is never taken");
-        replies
-            .iter()
-            .take(std::mem::take(&mut self.unanswered))
-            .for_each(drop);
+        let missing = self.wanted.len() - self.ready.len() - self.roots.len();
+        self.ready.extend(self.replies.get().iter().take(missing));
+    }
+
+    /// The enemies of the chunks that are ready.
+    pub fn new_enemies(&mut self) -> impl Iterator<Item = Enemy> {
+        (self.ready.iter_mut()).flat_map(|chunk| chunk.enemies.drain(..))
+    }
+
+    /// Hands each chunk that is ready to `spawn`, which returns its root.
+    pub fn spawn_ready(&mut self, mut spawn: impl FnMut(Chunk) -> Entity) {
+        for chunk in self.ready.drain(..) {
+            self.roots.push((chunk.at, spawn(chunk)));
+        }
+    }
+
+    /// Forgets the chunks that the ship has left behind, and gives their roots.
+    pub fn left_behind(&mut self) -> impl Iterator<Item = Entity> {
+        let is_far = |(at, _): &mut (IVec2, Entity)| (*at - self.centre).abs().cmpgt(REACH).any();
+        self.roots.extract_if(.., is_far).map(|(at, root)| {
+            self.wanted.remove(&at);
+            root
+        })
     }
 }
 
-pub fn request_chunks(mut loader: ResMut<Loader>, camera: Single<&Position, With<Camera>>) {
-    let centre = ChunkAt::containing(**camera);
-    for ring in 0..=REACH.0 {
-        let rows = ring.min(REACH.1);
-        for (x, y) in (-ring..=ring).flat_map(|x| (-rows..=rows).map(move |y| (x, y))) {
-            let at = ChunkAt(centre.0 + x, centre.1 + y);
-            if loader.wanted.insert(at) && loader.requests.send(at).is_ok() {
-                loader.unanswered += 1;
+/// Collects what the thread has made, and asks it for what is missing, the nearest first.
+pub fn follow_ship(loader: ResMut<Loader>, ship: Single<&Transform, With<Ship>>) {
+    let loader = loader.into_inner();
+    loader.ready.extend(loader.replies.get().try_iter());
+    loader.centre = (ship.translation.xy() / SIDE as f32).floor().as_ivec2();
+    for ring in 0..=REACH.x {
+        let rows = ring.min(REACH.y);
+        for step in (-ring..=ring).flat_map(|x| (-rows..=rows).map(move |y| ivec2(x, y))) {
+            let at = loader.centre + step;
+            if loader.wanted.insert(at) {
+                (loader.requests.send(at)).expect("the thread lives as long as the loader");
             }
         }
     }
 }
 
-fn generate(seed: u64, at: ChunkAt, queue: &QueueHandle) {
-    let (left, top) = (at.0 * SIDE, at.1 * SIDE);
-    let chunk = queue.spawn(
-        Chunk::builder()
-            .at(at)
-            .position(Position(left as f32, top as f32))
-            .build(),
-    );
-    for (x, y) in (top..top + SIDE).flat_map(|y| (left..left + SIDE).map(move |x| (x, y))) {
-        let tile = Tile::builder()
-            .position(Position(x as f32, y as f32))
-            .ground(ground(seed, x, y));
-        queue.spawn(tile.chunk(ChildOf(chunk)).build());
+fn generate(seed: u64, at: IVec2) -> Chunk {
+    let corner = at * SIDE;
+    let place = |at: IVec2| Transform::from_translation(at.as_vec2().extend(0.0));
+    let tiles = (0..SIDE * SIDE).map(|index| ivec2(index % SIDE, index / SIDE));
+    Chunk {
+        at,
+        transform: place(corner),
+        tiles: (tiles.map(|tile| (ground(seed, corner + tile), place(tile)))).collect(),
+        enemies: guards(seed, IRect::from_corners(corner, corner + SIDE)).collect(),
     }
-    queue.insert(chunk, Complete);
 }
 
-fn ground(seed: u64, x: i32, y: i32) -> Ground {
-    match 0.7 * noise(seed, x, y, 20) + 0.3 * noise(!seed, x, y, 6) {
+fn ground(seed: u64, at: IVec2) -> Ground {
+    match 0.7 * noise(seed, at, 70) + 0.3 * noise(!seed, at, 22) {
         ..0.36 => Ground::Water,
         ..0.42 => Ground::Sand,
         ..0.60 => Ground::Grass,
@@ -120,16 +122,12 @@ fn ground(seed: u64, x: i32, y: i32) -> Ground {
     }
 }
 
-/// Value noise between 0 and 1, with a random height every `scale` cells.
-fn noise(seed: u64, x: i32, y: i32, scale: i32) -> f32 {
-    let height = |dx, dy| dice(seed, x.div_euclid(scale) + dx, y.div_euclid(scale) + dy).f32();
-    let blend = |a: f32, b: f32, along: i32| {
-        let t = along.rem_euclid(scale) as f32 / scale as f32;
-        a + (b - a) * t * t * (3.0 - 2.0 * t)
-    };
-    blend(
-        blend(height(0, 0), height(1, 0), x),
-        blend(height(0, 1), height(1, 1), x),
-        y,
-    )
+/// Value noise between 0 and 1, with a random height every `scale` tiles.
+fn noise(seed: u64, at: IVec2, scale: i32) -> f32 {
+    let cell = at.div_euclid(IVec2::splat(scale));
+    let along = (at - cell * scale).as_vec2() / scale as f32;
+    let eased = along * along * (3.0 - 2.0 * along);
+    let height = |x, y| dice(seed, cell + ivec2(x, y)).f32();
+    let row = |y| height(0, y).lerp(height(1, y), eased.x);
+    row(0).lerp(row(1), eased.y)
 }

@@ -1,104 +1,95 @@
-//! Draws the map and the figures.
-
-use std::time::Duration;
+//! Lays out the screen.
 
 use bevy_ecs::prelude::*;
-use lifecycle::{flush_counters, prelude::*};
 use ratatui::{
-    Frame,
-    layout::{Constraint, Layout},
-    style::{Color, Stylize},
-    text::Line,
+    prelude::*,
+    widgets::{Paragraph, Wrap},
 };
 
-use crate::{archetypes::*, game, terrain::Terrain};
+use crate::{
+    game::{self, Side},
+    graph::FrameTimes,
+    map,
+    with_lifecycle::Sparks,
+};
 
-pub fn draw(frame: &mut Frame, world: &mut World, frame_time: Duration) {
-    let [top, map, bottom] = Layout::vertical([
+const KEYS: &str = " space switches lifecycle and plain Bevy | arrows steer | c clears | q quits";
+
+pub fn draw(frame: &mut Frame, world: &mut World, times: &FrameTimes) {
+    let legend = map::legend();
+    let legend_rows = if legend.width() > frame.area().width.into() {
+        2
+    } else {
+        1
+    };
+    let [status_row, map_area, legend_area, graph_area, keys_row] = Layout::vertical([
         Constraint::Length(1),
+        Constraint::Fill(3),
+        Constraint::Length(legend_rows),
         Constraint::Fill(1),
         Constraint::Length(1),
     ])
     .areas(frame.area());
 
-    let flushes = flush_counters(world);
     let figures = format!(
-        " {} entities | frame {frame_time:.1?} | flushes {} executed, {} skipped",
+        " {} entities | {} sparks reused | {} terrain changes wait",
         game::alive(world),
-        flushes.executed,
-        flushes.skipped,
+        world.resource::<Sparks>().counters().reused,
+        game::terrain_queue(world).len(),
     );
-    let waiting = world.resource::<EntityQueue<Terrain>>().len();
-    let keys = format!(" arrows steer | c clears | q quits | {waiting} terrain changes waiting");
-    frame.render_widget(Line::from(figures).reversed(), top);
-    frame.render_widget(Line::from(keys).reversed(), bottom);
-
-    let Ok(&camera) = world
-        .query_filtered::<&Position, With<Camera>>()
-        .single(world)
-    else {
-        return;
-    };
-    let mut put = |position: Position, glyph: char, colour: Color| {
-        // A cell is two columns wide, which makes it about square.
-        let x = 2 * (position.cell().0 - camera.cell().0) + i32::from(map.width / 2);
-        let y = position.cell().1 - camera.cell().1 + i32::from(map.height / 2);
-        if (0..map.width.into()).contains(&x) && (0..map.height.into()).contains(&y) {
-            frame.buffer_mut()[(map.x + x as u16, map.y + y as u16)]
-                .set_char(glyph)
-                .set_fg(colour);
-        }
-    };
-    for (&position, ground) in world.query::<(&Position, &Ground)>().iter(world) {
-        match ground {
-            Ground::Water => put(position, '~', Color::Blue),
-            Ground::Sand => put(position, '.', Color::Yellow),
-            Ground::Grass => put(position, ',', Color::Green),
-            Ground::Forest => put(position, '"', Color::Green),
-            Ground::Rock => put(position, '^', Color::Gray),
-        }
-    }
-    for &position in world.query_filtered::<&Position, With<Spark>>().iter(world) {
-        put(position, '*', Color::LightYellow);
-    }
-    for &position in world
-        .query_filtered::<&Position, With<Harmful>>()
-        .iter(world)
-    {
-        put(position, 'o', Color::White);
-    }
-    for (&position, shielded) in world
-        .query_filtered::<(&Position, Has<Shield>), With<Hostile>>()
-        .iter(world)
-    {
-        put(position, if shielded { 'E' } else { 'e' }, Color::LightRed);
-    }
-    put(camera, '@', Color::LightCyan);
+    frame.render_widget(
+        world.resource::<Side>().label() + figures.into(),
+        status_row,
+    );
+    map::draw(world, map_area, frame.buffer_mut());
+    frame.render_widget(
+        Paragraph::new(legend).wrap(Wrap { trim: false }),
+        legend_area,
+    );
+    frame.render_widget(times, graph_area);
+    frame.render_widget(Line::from(KEYS).reversed(), keys_row);
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::Parser;
-    use ratatui::{Terminal, backend::TestBackend};
+    use std::time::Duration;
+
+    use ratatui::backend::TestBackend;
 
     use super::*;
-    use crate::{Options, systems};
+
+    fn screen(width: u16, height: u16, times: &FrameTimes) -> String {
+        let mut app = game::new(1, &[Side::Lifecycle]);
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        let frame = terminal.draw(|frame| draw(frame, app.world_mut(), times));
+        let cells = frame.unwrap().buffer.content().iter();
+        cells.map(|cell| cell.symbol()).collect()
+    }
 
     #[test]
     fn any_window_size_can_be_drawn() {
-        let mut app = game::new(Options::parse_from(["chunks"]), systems::batched);
-        app.update();
+        let mut times = FrameTimes::default();
+        times.push(Side::Bevy, Duration::ZERO);
         for (width, height) in [(0, 0), (1, 1), (2, 3), (80, 24), (400, 120)] {
-            let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-            let frame = terminal
-                .draw(|frame| draw(frame, app.world_mut(), Duration::ZERO))
-                .unwrap();
-            let shows_player = frame
-                .buffer
-                .content()
-                .iter()
-                .any(|cell| cell.symbol() == "@");
-            assert_eq!(shows_player, height >= 3);
+            let screen = screen(width, height, &times);
+            // One is the legend's.
+            assert_eq!(screen.matches('@').count() == 2, height >= 24);
+            assert_eq!(screen.contains("^ rock"), height >= 24);
         }
+    }
+
+    #[test]
+    fn the_graph_sums_up_each_sides_visible_frames() {
+        let mut times = FrameTimes::default();
+        times.push(Side::Bevy, Duration::from_secs(1));
+        for _ in 0..40 {
+            times.push(Side::Bevy, Duration::from_millis(2));
+            times.push(Side::Bevy, Duration::from_millis(20));
+            times.push(Side::Lifecycle, Duration::from_millis(1));
+        }
+        let screen = screen(120, 40, &times);
+        assert!(screen.contains("0 to 20ms"));
+        assert!(screen.contains("plain Bevy  mean 11.0ms, longest 20.0ms"));
+        assert!(screen.contains("lifecycle  mean 1.0ms, longest 1.0ms"));
     }
 }

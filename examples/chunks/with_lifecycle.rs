@@ -1,0 +1,92 @@
+//! Creates and destroys the game's entities with lifecycle. Compare `with_commands.rs`.
+
+use bevy_app::prelude::*;
+use bevy_ecs::prelude::*;
+use lifecycle::prelude::*;
+
+use crate::{
+    archetypes::{Enemy, Particle, Shield, Shot},
+    game::Side,
+    rules::{Emitters, Guns, Hits, find_hits},
+    terrain::Loader,
+};
+
+/// The name of the queue that terrain arrives and leaves through, under a budget.
+pub struct Terrain;
+
+pub type Sparks = RecycleQueue<(Particle, DespawnAfter)>;
+
+pub fn plugin(app: &mut App) {
+    let chosen = || resource_equals(Side::Lifecycle);
+    app.add_plugins(
+        LifecyclePlugin::default()
+            .trust_earlier_plugins()
+            .with_recycling::<(Particle, DespawnAfter), ()>()
+            .with_queue::<Terrain>(Update),
+    )
+    .add_systems(
+        FixedUpdate,
+        (fire, sparkle, strike).after(find_hits).run_if(chosen()),
+    )
+    .add_systems(
+        Update,
+        (populate, stream)
+            .chain()
+            .before(LifecycleSystems::Flush)
+            .run_if(chosen()),
+    );
+}
+
+#[deferred(queue = Terrain)]
+fn stream(mut commands: Commands, mut loader: ResMut<Loader>) {
+    loader.spawn_ready(|chunk| {
+        let root = commands.spawn(chunk.transform).id();
+        for tile in chunk.tiles {
+            commands.spawn((tile, ChildOf(root)));
+        }
+        root
+    });
+    for root in loader.left_behind() {
+        commands.entity(root).despawn_gradually();
+    }
+}
+
+#[deferred]
+fn populate(mut commands: Commands, mut loader: ResMut<Loader>) {
+    for enemy in loader.new_enemies() {
+        spawn_enemy(&mut commands, enemy);
+    }
+}
+
+#[deferred]
+fn spawn_enemy(commands: &mut Commands, enemy: Enemy) {
+    let lifetime = DespawnAfter::ticks(Enemy::TICKS);
+    let enemy = commands.spawn(enemy).insert(lifetime).id();
+    for drone in Enemy::drones() {
+        commands.spawn((drone, ChildOf(enemy)));
+    }
+}
+
+#[deferred]
+fn fire(mut commands: Commands, guns: Guns) {
+    for shot in guns.shots() {
+        commands.spawn((shot, DespawnAfter::ticks(Shot::TICKS)));
+    }
+}
+
+fn sparkle(mut sparks: ResMut<Sparks>, emitters: Emitters) {
+    for (spark, ticks) in emitters.sparks() {
+        sparks.enqueue((spark, DespawnAfter::ticks(ticks)));
+    }
+}
+
+#[deferred]
+fn strike(mut commands: Commands, hits: Res<Hits>) {
+    for hit in &hits.0 {
+        if hit.shielded {
+            commands.entity(hit.enemy).remove::<Shield>();
+        } else {
+            commands.entity(hit.enemy).despawn();
+        }
+    }
+}
