@@ -194,17 +194,11 @@ macro_rules! assert_counters {
     };
 }
 
-/// Makes each snippet of the manual a test. The README's needs the engine, and is in `tests/engine`.
+/// Makes each snippet of the reference pages a test. The others need the engine, and are in `tests/engine`.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../../docs/moving-from-commands.md")]
-    struct Moving;
-
-    #[doc = include_str!("../../docs/ordering.md")]
-    struct Ordering;
-
-    #[doc = include_str!("../../docs/trust.md")]
-    struct Trust;
+    struct Deferred;
 
     #[doc = include_str!("../../docs/archetypes.md")]
     struct Archetypes;
@@ -212,18 +206,6 @@ mod manual {
     #[doc = include_str!("../../docs/queues.md")]
     struct Queues;
 
-    #[doc = include_str!("../../docs/recycling.md")]
-    struct Recycling;
-
-    #[doc = include_str!("../../docs/streaming.md")]
-    struct Streaming;
-
-    #[doc = include_str!("../../docs/faults.md")]
-    struct Faults;
-
-    #[doc = include_str!("../../docs/performance.md")]
-    struct Performance;
-
-    #[doc = include_str!("../../docs/architecture.md")]
-    struct Architecture;
+    #[doc = include_str!("../../docs/ordering.md")]
+    struct Ordering;
 }

@@ -134,3 +134,28 @@ fn spawn_camera(world: &mut World) {
     });
     world.spawn((Camera2d, camera, Projection::Orthographic(projection)));
 }
+
+/// Makes each snippet of the README and of the manual's task pages a test.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+
+    #[doc = include_str!("../../../docs/adopting.md")]
+    struct Adopting;
+
+    #[doc = include_str!("../../../docs/recycling.md")]
+    struct Recycling;
+
+    #[doc = include_str!("../../../docs/streaming.md")]
+    struct Streaming;
+
+    #[doc = include_str!("../../../docs/states.md")]
+    struct States;
+
+    #[doc = include_str!("../../../docs/replays.md")]
+    struct Replays;
+
+    #[doc = include_str!("../../../docs/testing.md")]
+    struct Testing;
+}
