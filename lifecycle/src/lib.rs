@@ -1,52 +1,13 @@
-//! Batched spawning and despawning for Bevy, behind one attribute.
-//!
-//! [`#[deferred]`](deferred) on an ordinary system records its structural changes in typed queues,
-//! and applies them in batches. The world ends up as `Commands` would have left it, and a change to
-//! a dead entity gives one warning in place of a panic. [`#[derive(SpawnBundle)]`](SpawnBundle)
-//! gives an archetype a builder that the compiler checks.
-//!
-//! ```
-//! use bevy_ecs::prelude::*;
-//! use lifecycle::prelude::*;
-//!
-//! #[derive(Component)]
-//! struct Lifetime(u32);
-//!
-//! #[derive(SpawnBundle)]
-//! struct Spark {
-//!     name: Name,
-//!     #[spawn(default = Lifetime(120))]
-//!     lifetime: Lifetime,
-//! }
-//!
-//! #[deferred]
-//! fn emit(mut commands: Commands) {
-//!     commands.spawn(Spark::builder().name(Name::new("spark")).build());
-//! }
-//!
-//! let mut world = World::new();
-//! Schedule::default().add_systems(emit).run(&mut world);
-//! assert_eq!(world.query::<&Lifetime>().single(&world).unwrap().0, 120);
-//! ```
-//!
-//! | Written as | Lands |
-//! |---|---|
-//! | [`spawn_entity`], [`despawn_entity`] | At once |
-//! | `#[deferred]` | At the next sync point, like `Commands` |
-//! | `#[deferred(staged)]`, [`SpawnQueue`], [`DespawnQueue`], [`RecycleQueue`] | At [`flush_entity_queues`] |
-//! | `#[deferred(queue = Ui)]` | At [`flush_queue::<Ui>`](flush_queue) |
-//! | [`QueueHandle`], from any thread | At the flush of its [`EntityQueue`] |
-//!
-//! Bevy's own plugins observe nearly every entity, and an observed change is applied alone. So a game
-//! adds `LifecyclePlugin::default().trust_earlier_plugins()` after them; see [`trust_watchers`].
-//!
-//! # Features
-//!
-//! - `app` (default): `LifecyclePlugin`.
-//! - `time` (default): `DespawnAfter`. It turns `app` on.
-//! - `perf-counters`: `flush_report` and `flush_counters`, and with `app` the counters as diagnostics.
-//!
-//! The manual is in the repository's `docs` folder.
+// The manual's snippets are tested where their dependencies are, in the repository's `tests`.
+#![cfg_attr(
+    all(doc, not(doctest)),
+    doc = concat!(
+        include_str!("manual/links.md"),
+        include_str!("manual/README.md"),
+        include_str!("manual/style.html"),
+    )
+)]
+#![cfg_attr(not(doc), doc = "Spawning and despawning for Bevy, in batches.")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The folders follow a change on its way, and each imports only from those after it:
@@ -60,6 +21,8 @@ mod journal;
 mod ledger;
 #[cfg(feature = "time")]
 mod lifetime;
+#[cfg(all(doc, not(doctest)))]
+pub mod manual;
 mod orphans;
 mod plan;
 mod queues;
