@@ -173,7 +173,8 @@ mod tests {
 
     #[test]
     fn the_tiles_are_batched_and_most_sparks_are_reused() {
-        let report = summarise(options("--frames 60").unwrap()).unwrap();
+        let [run] = run(options("--frames 40").unwrap(), [Side::Lifecycle]);
+        let report = flush_report(run.app.world());
         let busy = report.sites.iter().filter(|it| it.changes > 10_000);
         let mut shares: Vec<_> = busy
             .map(|it| (it.work, 10 * it.fast / it.changes))
