@@ -39,22 +39,24 @@ enum Answer {
     No,
 }
 
+/// Applies one change, which may be a chain.
 #[inline]
-pub(crate) fn apply_chain(
+pub(crate) fn apply_change(
     cx: &mut Applier,
     operation: &Operation,
-    chain: Owned,
+    value: Owned,
     target: Entity,
     fusion: &mut Fusion,
 ) {
-    let fuses = match fusion.whole {
-        Answer::Unknown => may_fuse(cx, operation, target, &mut fusion.whole),
-        known => known == Answer::Yes,
-    };
-    if fuses {
-        apply_single(cx, operation, chain, target, 0);
+    let is_one_call = !value.shape().is_chain()
+        || match fusion.whole {
+            Answer::Unknown => may_fuse(cx, operation, target, &mut fusion.whole),
+            known => known == Answer::Yes,
+        };
+    if is_one_call {
+        apply_single(cx, operation, value, target, 0);
     } else {
-        apply_split(cx, operation, chain, target, &mut fusion.tail);
+        apply_split(cx, operation, value, target, &mut fusion.tail);
     }
 }
 

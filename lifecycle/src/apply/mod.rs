@@ -15,7 +15,7 @@ mod single;
 
 pub(crate) use applier::Applier;
 pub(crate) use batch::{insert_batch, spawn_batch};
-pub(crate) use chain::{Fusion, apply_chain};
+pub(crate) use chain::{Fusion, apply_change};
 pub use dead_entity_handler::{warn_on_dead_entity, warn_on_dead_entity_or};
 pub use dead_target::OnDeadTarget;
 pub(crate) use dead_target::{Site, report_missed};

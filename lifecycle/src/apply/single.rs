@@ -5,7 +5,7 @@ use core::ops::Range;
 use bevy_ecs::prelude::*;
 
 use super::{
-    Applier, Caller, Callers, Fusion, Operation, Origin, applier::Leftovers, apply_chain,
+    Applier, Caller, Callers, Fusion, Operation, Origin, applier::Leftovers, apply_change,
     despawn_missed, report_missed,
 };
 use crate::{
@@ -91,11 +91,7 @@ pub(crate) fn apply_passed_chain(
     target: Entity,
 ) {
     let cx = &mut Applier::new(world);
-    if chain.shape().is_chain() {
-        apply_chain(cx, operation, chain, target, &mut Fusion::default());
-    } else {
-        apply_single(cx, operation, chain, target, 0);
-    }
+    apply_change(cx, operation, chain, target, &mut Fusion::default());
 }
 
 #[inline]

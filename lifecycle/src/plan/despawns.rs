@@ -2,15 +2,16 @@
 
 use bevy_ecs::{archetype::ArchetypeId, prelude::*, relationship::RelationshipTarget};
 
-use super::{Audience, Subject, Verdict, marks::Marks, trust::is_hierarchy};
+use super::{
+    Audience, Subject, Verdict,
+    marks::Marks,
+    relations::{LONG_LIST, MAX_RECURSION},
+    trust::is_hierarchy,
+};
 
-/// Below this many children, Bevy's own removal from `Children` is as fast as preparing for it.
-const LARGE_FAMILY: usize = 64;
-/// Nor does preparing pay for fewer doomed siblings than this: if nobody watches, and if somebody does.
+/// The fewest doomed siblings that repay lining them up: if nobody watches, and if somebody does.
 const MANY_UNSEEN: usize = 6;
 const MANY_SEEN: usize = 32;
-/// How many generations Bevy may be left to despawn by recursion.
-const MAX_RECURSION: u8 = 16;
 
 /// Counts the descendants of `root`, but not far beyond `enough`.
 #[inline]
@@ -278,7 +279,7 @@ impl Despawns {
         siblings.clear();
         for (place, &child) in targets.iter().enumerate() {
             if let Some(&ChildOf(parent)) = world.get(child)
-                && children_of(world, parent).is_some_and(|all| all.len() >= LARGE_FAMILY)
+                && children_of(world, parent).is_some_and(|all| all.len() >= LONG_LIST)
                 && doomed.insert(child)
             {
                 siblings.push((parent, place as u32, child));

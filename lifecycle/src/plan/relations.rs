@@ -4,6 +4,12 @@
 
 use bevy_ecs::{component::ComponentId, prelude::*, relationship::RelationshipAccessor};
 
+/// How many generations Bevy may be left to despawn by recursion.
+pub(crate) const MAX_RECURSION: u8 = 16;
+/// The length from which it matters in what order entities leave a list such as `Children`. Bevy
+/// searches the list from its back for each one.
+pub(crate) const LONG_LIST: usize = 64;
+
 /// The entities in one `list` of `holder`, oldest first.
 pub(crate) fn sources<'w>(
     world: &'w World,

@@ -8,7 +8,7 @@ use bevy_ecs::{
     system::{
         ReadOnlySystemParam, SystemAccess, SystemMeta, SystemParam, SystemParamValidationError,
     },
-    utils::{DebugName, Parallel},
+    utils::Parallel,
     world::{DeferredWorld, unsafe_world_cell::UnsafeWorldCell},
 };
 use bevy_platform::cell::SyncCell;
@@ -18,7 +18,7 @@ use crate::{
     apply::Origin,
     journal::{DirtyFlag, Pool, Setup},
     ledger::Ledger,
-    report::{self, Outcome, Tally},
+    report::{self, Outcome, Tally, reasons},
     schedule::probe,
 };
 
@@ -69,7 +69,7 @@ impl<P: Pools> Recording<P> {
     #[inline]
     fn origin(&mut self, meta: &SystemMeta) -> &'static Origin {
         // Without Bevy's `debug` feature a name is empty, and reads as a placeholder.
-        if size_of::<DebugName>() == 0 {
+        if !reasons::has_names() {
             return Origin::UNKNOWN;
         }
         self.origin.get_or_insert_with(|| begin::named(meta.name()))

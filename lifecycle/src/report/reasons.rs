@@ -16,7 +16,8 @@ pub(crate) fn names(world: &World, components: &[ComponentId]) -> String {
 }
 
 /// Whether Bevy keeps the names of components and systems.
-pub(crate) fn has_names() -> bool {
+#[inline]
+pub(crate) const fn has_names() -> bool {
     size_of::<DebugName>() > 0
 }
 

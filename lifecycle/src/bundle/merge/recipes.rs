@@ -25,6 +25,9 @@ impl RecipeId {
     pub(super) const EMPTY: Self = Self(0);
 }
 
+/// A bundle's id, and the recipe with that bundle added. `None` if it can never be added.
+type Step = Option<(BundleId, RecipeId)>;
+
 pub(super) struct Recipe {
     cells: Box<[Cell]>,
     /// The component of each cell.
@@ -44,8 +47,8 @@ pub(super) struct Recipe {
     judged: u64,
     /// The same, if it holds for any entity and the last bundle has no effect.
     plain_in: u64,
-    /// What each further type leads to. Nothing if it can never be added.
-    next: Vec<(TypeId, Option<(BundleId, RecipeId)>)>,
+    /// What each further type leads to.
+    next: Vec<(TypeId, Step)>,
     uses: usize,
     slot: Option<&'static Slot>,
 }
@@ -82,6 +85,13 @@ impl Recipe {
     #[inline]
     pub(super) fn blocks(&self) -> usize {
         self.blocks
+    }
+
+    /// What adding `bundle` leads to, if that has been tried before.
+    #[inline(always)]
+    fn known_step(&self, bundle: &BundleType) -> Option<&Step> {
+        let (_, step) = self.next.iter().find(|(ty, _)| *ty == bundle.id)?;
+        Some(step)
     }
 
     #[inline]
@@ -146,22 +156,16 @@ impl Recipes {
     /// [`extend`](Self::extend), where that has been allowed on any entity, and there is no effect.
     #[inline(always)]
     pub(super) fn extend_known(&self, from: RecipeId, bundle: &BundleType) -> Option<RecipeId> {
-        let (_, next) = self[from].next.iter().find(|(ty, _)| *ty == bundle.id)?;
-        next.map(|(_, id)| id)
-            .filter(|&id| self[id].plain_in == self.epoch)
+        let (_, id) = (*self[from].known_step(bundle)?)?;
+        (self[id].plain_in == self.epoch).then_some(id)
     }
 
     /// The bundle's id and the recipe with it added, whoever watches. It must be sure to land, since
     /// this registers it.
     #[inline(always)]
-    pub(super) fn step(
-        &mut self,
-        world: &mut World,
-        from: RecipeId,
-        bundle: &BundleType,
-    ) -> Option<(BundleId, RecipeId)> {
-        match self[from].next.iter().find(|(ty, _)| *ty == bundle.id) {
-            Some(&(_, next)) => next,
+    pub(super) fn step(&mut self, world: &mut World, from: RecipeId, bundle: &BundleType) -> Step {
+        match self[from].known_step(bundle) {
+            Some(&step) => step,
             None => self.add(world, from, bundle),
         }
     }
@@ -190,12 +194,7 @@ impl Recipes {
     }
 
     #[cold]
-    fn add(
-        &mut self,
-        world: &mut World,
-        from: RecipeId,
-        bundle: &BundleType,
-    ) -> Option<(BundleId, RecipeId)> {
+    fn add(&mut self, world: &mut World, from: RecipeId, bundle: &BundleType) -> Step {
         let effect = (bundle.effect)();
         let next = (bundle.id_in(world))
             .or_else(|| bundle.register(world, &|_, _| true))

@@ -140,12 +140,8 @@ impl Lane {
                 look_ahead(cx.world, self.targets.get_mut(), self.values.taken());
             }
             let target = self.prepare_next(cx);
-            let (operation, value) = (&self.operation, self.values.take());
-            if value.shape().is_chain() {
-                apply::apply_chain(cx, operation, value, target, &mut self.fusion);
-            } else {
-                apply::apply_single(cx, operation, value, target, 0);
-            }
+            let value = self.values.take();
+            apply::apply_change(cx, &self.operation, value, target, &mut self.fusion);
         }
         self.fusion.doubt();
     }

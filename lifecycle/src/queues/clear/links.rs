@@ -11,12 +11,7 @@ use bevy_ecs::{
 };
 
 use super::holders;
-use crate::plan::relations;
-
-/// How many generations Bevy may be left to despawn by recursion.
-const MAX_RECURSION: u8 = 16;
-/// From this many sources, the order in which they leave their target's list matters.
-const LONG_LIST: usize = 64;
+use crate::plan::relations::{self, LONG_LIST, MAX_RECURSION};
 
 /// Ends every relationship through which a doomed entity could take a spared one along.
 pub(super) fn release_spared(world: &mut World, spared: &EntityHashSet, doomed: &[Entity]) {
