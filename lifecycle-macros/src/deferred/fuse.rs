@@ -62,7 +62,7 @@ impl<'a> Fuser<'a> {
         let from_spawn = !is_first && matches!(root, Expr::MethodCall(call) if is_spawn(call));
         let parts = inserts + usize::from(from_spawn);
         if parts > 1 {
-            self.rewrite(expr, parts, Vec::new());
+            self.rewrite(expr, parts, &mut Vec::new());
             // Attributes belong to the whole statement, not to what is now a receiver.
             let attrs = match expr {
                 Expr::MethodCall(call) => std::mem::take(&mut call.attrs),
@@ -84,7 +84,7 @@ impl<'a> Fuser<'a> {
 
     /// Renames the first of the `parts` calls that end in `expr`, and visits their arguments.
     /// `callers` has the lines of the calls after those, last first.
-    fn rewrite(&mut self, expr: &mut Expr, parts: usize, mut callers: Vec<TokenStream>) {
+    fn rewrite(&mut self, expr: &mut Expr, parts: usize, callers: &mut Vec<TokenStream>) {
         let Expr::MethodCall(call) = expr else { return };
         let runtime = self.runtime;
         callers.push(if call.method == "insert" {
@@ -95,15 +95,20 @@ impl<'a> Fuser<'a> {
         });
         if parts > 1 {
             self.rewrite(&mut call.receiver, parts - 1, callers);
-            return call
-                .args
-                .iter_mut()
-                .for_each(|arg| self.visit_expr_mut(arg));
+        } else {
+            self.visit_expr_mut(&mut call.receiver);
         }
-        self.visit_expr_mut(&mut call.receiver);
-        call.args
-            .iter_mut()
-            .for_each(|arg| self.visit_expr_mut(arg));
+        for argument in &mut call.args {
+            self.visit_expr_mut(argument);
+        }
+        if parts == 1 {
+            self.begin_chain(call, callers);
+        }
+    }
+
+    /// Turns the first call of a chain into the one that makes room for all of its bundles.
+    fn begin_chain(&self, call: &mut ExprMethodCall, callers: &[TokenStream]) {
+        let runtime = self.runtime;
         if is_insert(call) {
             call.method = format_ident!("__{}_chain", call.method, span = call.method.span());
         } else {
@@ -117,7 +122,7 @@ impl<'a> Fuser<'a> {
             call.method = Ident::new("__spawn_chain", call.method.span());
             call.args.push(parse_quote!(&mut #runtime::__private::None));
         }
-        callers.reverse();
+        let callers = callers.iter().rev();
         call.args
             .push(parse_quote!(&mut #runtime::__private::MaybeUninit::uninit()));
         call.args.push(parse_quote!(const { &[#(#callers),*] }));

@@ -40,11 +40,31 @@ impl From<Borrowed> for Kind {
     }
 }
 
-/// The names in scope, innermost last. Each has whether it is surely our type itself, and no reference.
+#[derive(Clone)]
+struct Binding {
+    name: Ident,
+    kind: Kind,
+    /// Whether it is surely our type itself, and not a reference to it.
+    is_owned: bool,
+}
+
+/// The names in scope, innermost last.
 #[derive(Clone, Default)]
-pub(super) struct Names(Vec<(Ident, Kind, bool)>);
+pub(super) struct Names(Vec<Binding>);
 
 impl Names {
+    fn push(&mut self, name: Ident, kind: Kind) {
+        self.0.push(Binding {
+            name,
+            kind,
+            is_owned: false,
+        });
+    }
+
+    fn find(&self, name: &Ident) -> Option<&Binding> {
+        self.0.iter().rfind(|it| it.name == *name)
+    }
+
     pub(super) fn depth(&self) -> usize {
         self.0.len()
     }
@@ -73,18 +93,14 @@ impl Names {
     }
 
     pub(super) fn bind_self(&mut self, borrowed: Borrowed) {
-        self.0.push((
-            Ident::new("self", Span::call_site()),
-            borrowed.into(),
-            false,
-        ));
+        self.push(Ident::new("self", Span::call_site()), borrowed.into());
     }
 
     /// For the pattern that was bound last.
     pub(super) fn note_owned(&mut self, pat: &Pat, is_owned: bool) {
         match (pat, self.0.last_mut()) {
             (Pat::Ident(name), Some(last)) => {
-                last.2 = is_owned && name.by_ref.is_none() && last.1 != Kind::Other;
+                last.is_owned = is_owned && name.by_ref.is_none() && last.kind != Kind::Other;
             }
             (Pat::TupleStruct(found), _) if found.elems.len() == 1 => {
                 self.note_owned(&found.elems[0], is_owned);
@@ -111,7 +127,8 @@ impl Names {
             Expr::Group(group) => self.is_owned(&group.expr),
             Expr::Try(attempt) => self.is_fresh_lookup(&attempt.expr),
             Expr::Path(path) => {
-                (self.0.iter().rfind(|it| path.path.is_ident(&it.0))).is_some_and(|it| it.2)
+                let binding = path.path.get_ident().and_then(|name| self.find(name));
+                binding.is_some_and(|it| it.is_owned)
             }
             Expr::MethodCall(call) => {
                 self.kind_of(expr) == Kind::Handle && self.kind_of(&call.receiver) != Kind::Handle
@@ -123,9 +140,7 @@ impl Names {
     /// Brings into scope the names of a pattern that matches a value of `kind`.
     pub(super) fn bind(&mut self, pat: &Pat, kind: Kind) {
         match pat {
-            Pat::Ident(name) if name.subpat.is_none() => {
-                self.0.push((name.ident.clone(), kind, false))
-            }
+            Pat::Ident(name) if name.subpat.is_none() => self.push(name.ident.clone(), kind),
             Pat::TupleStruct(found)
                 if kind == Kind::Lookup
                     && (found.path.is_ident("Ok") || found.path.is_ident("Some"))
@@ -143,7 +158,7 @@ impl Names {
         while let Some(token) = tokens.next() {
             match (token, tokens.peek()) {
                 (TokenTree::Ident(_), Some(TokenTree::Punct(dot))) if dot.as_char() == '.' => {}
-                (TokenTree::Ident(name), _) => self.0.push((name, Kind::Other, false)),
+                (TokenTree::Ident(name), _) => self.push(name, Kind::Other),
                 (TokenTree::Group(group), _) => self.forget_in(group.stream()),
                 (TokenTree::Punct(_) | TokenTree::Literal(_), _) => {}
             }
@@ -151,8 +166,7 @@ impl Names {
     }
 
     pub(super) fn kind_of_name(&self, name: &Ident) -> Kind {
-        let found = self.0.iter().rfind(|(known, ..)| known == name);
-        found.map_or(Kind::Other, |&(_, kind, _)| kind)
+        self.find(name).map_or(Kind::Other, |it| it.kind)
     }
 
     pub(super) fn kind_of(&self, expr: &Expr) -> Kind {
@@ -210,7 +224,7 @@ impl Names {
 /// Forgets every name that a piece of syntax may bind.
 impl Visit<'_> for Names {
     fn visit_pat_ident(&mut self, pat: &PatIdent) {
-        self.0.push((pat.ident.clone(), Kind::Other, false));
+        self.push(pat.ident.clone(), Kind::Other);
         syn::visit::visit_pat_ident(self, pat);
     }
 
