@@ -6,7 +6,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{
-    Block, FnArg, GenericParam, ImplItem, ImplItemFn, ItemImpl, Lifetime, Pat, Path, ReturnType,
+    Block, FnArg, GenericParam, ImplItem, ImplItemFn, ItemImpl, Lifetime, Pat, Path, PathArguments,
     Signature, Token, Type, TypeReference, parse_quote,
     visit::{self, Visit},
     visit_mut::VisitMut,
@@ -17,29 +17,42 @@ use super::{
     fuse::Fuser,
     returns::{Returns, wrap_result},
 };
-use crate::{errors::Errors, precedence::KeepPrecedence, tokens::contains, types};
+use crate::{precedence::KeepPrecedence, tokens::contains, types};
 
-pub(super) fn expand(
-    mut bevys: ItemImpl,
-    runtime: &TokenStream,
-    errors: &mut Errors,
-) -> TokenStream {
-    let segment = types::last_segment(&bevys.self_ty)
-        .filter(|it| !it.ident.to_string().starts_with("Deferred"));
-    let (Some((None, path, _)), Some(segment), Some(kind)) =
-        (bevys.trait_.clone(), segment, Borrowed::of(&bevys.self_ty))
-    else {
-        errors.at(
-            &bevys.self_ty,
-            "on an `impl`, `#[deferred]` needs a trait for `Commands` or `EntityCommands`: for any \
-             other, put it on each method that takes those",
-        );
-        return quote!(#bevys);
-    };
+/// What an `impl` is for.
+pub(super) struct Target {
+    /// The trait.
+    path: Path,
+    pub(super) kind: Borrowed,
+    /// Those of Bevy's type, as they are written.
+    lifetimes: PathArguments,
+}
 
+impl Target {
+    /// `None` unless the `impl` is that of a trait for one of Bevy's two types.
+    pub(super) fn of(item: &ItemImpl) -> Option<Self> {
+        let Some((None, path, _)) = &item.trait_ else {
+            return None;
+        };
+        let segment = types::last_segment(&item.self_ty)
+            .filter(|it| !it.ident.to_string().starts_with("Deferred"))?;
+        Some(Self {
+            path: path.clone(),
+            kind: Borrowed::named(&segment.ident)?,
+            lifetimes: segment.arguments.clone(),
+        })
+    }
+}
+
+pub(super) fn expand(mut bevys: ItemImpl, target: Target, runtime: &TokenStream) -> TokenStream {
+    let Target {
+        path,
+        kind,
+        lifetimes,
+    } = target;
     let mut ours = bevys.clone();
     KeepPrecedence.visit_item_impl_mut(&mut ours);
-    let (name, lifetimes) = (kind.our_name(), &segment.arguments);
+    let name = kind.our_name();
     *ours.self_ty = Type::Verbatim(quote!(#runtime::#name #lifetimes));
     for (ours, bevys) in ours.items.iter_mut().zip(&mut bevys.items) {
         let (ImplItem::Fn(ours), ImplItem::Fn(bevys)) = (ours, bevys) else {
@@ -56,7 +69,7 @@ pub(super) fn expand(
             let body = wrap_result(std::mem::take(&mut ours.block.stmts), &into);
             ours.block.stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(body), None)];
         }
-        let Some(this) = mut_self(bevys).filter(|_| can_forward(&bevys.sig, returns)) else {
+        let Some(this) = forwarded_self(&bevys.sig, returns) else {
             continue;
         };
         if returns == Returns::Same(kind) {
@@ -66,22 +79,24 @@ pub(super) fn expand(
             let body = syn::Expr::Verbatim(quote!(let () = #body; #this));
             ours.block.stmts = vec![syn::Stmt::Expr(body, None)];
         }
-        match (returns, &bevys.sig.output) {
-            (Returns::Unsupported, ReturnType::Type(_, ty)) => {
-                errors.at(ty, super::valid::UNSUPPORTED_RESULT);
-                ours.block = parse_quote!({ ::core::unreachable!() });
-                ours.attrs.push(parse_quote!(#[allow(unused)]));
-            }
-            _ => bevys.block = forward(bevys, &path, kind, returns, runtime),
+        if returns == Returns::Unsupported {
+            // Validation has reported it, and the body would only add errors.
+
+            ours.block = parse_quote!({ ::core::unreachable!() });
+            ours.attrs.push(parse_quote!(#[allow(unused)]));
+        } else {
+            bevys.block = forward(bevys, &path, kind, returns, runtime);
         }
     }
     quote!(#bevys #ours)
 }
 
-fn mut_self(method: &ImplItemFn) -> Option<Token![self]> {
-    let receiver = method.sig.receiver()?;
-    matches!(types::bare(&receiver.ty), Type::Reference(it) if it.mutability.is_some())
-        .then_some(receiver.self_token)
+/// The `self` of a method that Bevy's type is to forward to ours.
+pub(super) fn forwarded_self(sig: &Signature, returns: Returns) -> Option<Token![self]> {
+    let receiver = sig.receiver()?;
+    let is_mut =
+        matches!(types::bare(&receiver.ty), Type::Reference(it) if it.mutability.is_some());
+    (is_mut && can_forward(sig, returns)).then_some(receiver.self_token)
 }
 
 /// Not if an argument is tied to `Self`, or if the result borrows in a way that cannot be resumed.

@@ -31,10 +31,10 @@ pub(crate) fn expand(args: TokenStream, item: TokenStream) -> TokenStream {
             Some(Role::Helper) => helper::expand(function, &args.runtime),
             None => quote!(#function),
         },
-        (_, Ok(extension)) => {
-            valid::check_no_arguments(&args, &mut errors);
-            extension::expand(extension, &args.runtime, &mut errors)
-        }
+        (_, Ok(extension)) => match valid::check_extension(&extension, &args, &mut errors) {
+            Some(target) => extension::expand(extension, target, &args.runtime),
+            None => quote!(#extension),
+        },
         (Err(error), Err(_)) => {
             errors.push(error);
             item

@@ -1,18 +1,20 @@
-//! What a function must be for the attribute to work on it.
+//! What a function or an `impl` must be for the attribute to work on it. The checks report, and
+//! change nothing.
 
 use proc_macro2::Span;
 use quote::ToTokens;
-use syn::{FnArg, PatType, ReturnType, Type};
+use syn::{FnArg, ImplItem, ItemImpl, PatType, ReturnType, Type};
 
 use super::{
     args::Args,
     ast::{self, Borrowed, Function, Recorder},
+    extension::{Target, forwarded_self},
     helper::sources_of_result,
     returns::Returns,
 };
 use crate::{errors::Errors, tokens::contains, types};
 
-pub(super) const UNSUPPORTED_RESULT: &str = "`#[deferred]` can return a handle by itself, but not inside \
+const UNSUPPORTED_RESULT: &str = "`#[deferred]` can return a handle by itself, but not inside \
      another type: return the `Entity` there, and call `commands.entity(..)` on it";
 
 pub(super) enum Role {
@@ -37,6 +39,29 @@ pub(super) fn check(function: &Function, args: &Args, errors: &mut Errors) -> Op
     (errors.len() == before).then_some(role)
 }
 
+/// The same for the `impl` of an extension trait.
+pub(super) fn check_extension(item: &ItemImpl, args: &Args, errors: &mut Errors) -> Option<Target> {
+    check_no_arguments(args, errors);
+    let Some(target) = Target::of(item) else {
+        errors.at(
+            &item.self_ty,
+            "on an `impl`, `#[deferred]` needs a trait for `Commands` or `EntityCommands`: for any \
+             other, put it on each method that takes those",
+        );
+        return None;
+    };
+    for member in &item.items {
+        if let ImplItem::Fn(method) = member
+            && let ReturnType::Type(_, ty) = &method.sig.output
+            && Returns::of(&method.sig.output, Some(target.kind)) == Returns::Unsupported
+            && forwarded_self(&method.sig, Returns::Unsupported).is_some()
+        {
+            errors.at(ty, UNSUPPORTED_RESULT);
+        }
+    }
+    Some(target)
+}
+
 fn parameters(function: &Function) -> impl Iterator<Item = &PatType> {
     function.sig.inputs.iter().filter_map(|input| match input {
         FnArg::Typed(param) => Some(param),
@@ -45,7 +70,7 @@ fn parameters(function: &Function) -> impl Iterator<Item = &PatType> {
 }
 
 /// The arguments that only a system can have.
-pub(super) fn check_no_arguments(args: &Args, errors: &mut Errors) {
+fn check_no_arguments(args: &Args, errors: &mut Errors) {
     if args.queue.is_some() || args.relaxed {
         errors.push(syn::Error::new(
             Span::call_site(),

@@ -5,6 +5,7 @@ mod attr;
 mod builder;
 mod bundle;
 mod duplicates;
+mod recover;
 #[cfg(test)]
 mod tests;
 mod valid;
@@ -22,8 +23,9 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
         return quote!(#errors);
     };
     KeepPrecedence.visit_derive_input_mut(&mut input);
-    let mut archetype = ast::Archetype::new(&input, &mut errors);
-    let findings = valid::check(&input, &mut archetype, &mut errors);
+    let archetype = ast::Archetype::new(&input, &mut errors);
+    let findings = valid::check(&input, &archetype, &mut errors);
+    let archetype = recover::without_mistakes(archetype, &findings);
 
     let private = &archetype.private;
     let (builder_type, builder) = if findings.has_named_fields {

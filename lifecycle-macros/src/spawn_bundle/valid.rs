@@ -1,8 +1,8 @@
-//! The mistakes that the derive can see for itself.
+//! The mistakes that the derive can see for itself. The checks report, and change nothing.
 
 use proc_macro2::Ident;
 use quote::ToTokens;
-use syn::{Attribute, Data, DeriveInput, Fields, Meta, Type, ext::IdentExt, parse_quote};
+use syn::{Attribute, Data, DeriveInput, Fields, Meta, Type, ext::IdentExt};
 
 use super::ast::{Archetype, Field};
 use crate::{errors::Errors, tokens, types};
@@ -13,13 +13,15 @@ pub(super) struct Findings {
     pub(super) derives_bundle: bool,
     /// Whether the fields can be moved out one by one.
     pub(super) is_sound: bool,
+    /// The fields whose type is `impl Trait`, by index.
+    pub(super) impl_traits: Vec<usize>,
+    /// The fields whose setter's name is not free.
+    pub(super) clashes: Vec<usize>,
+    /// The fields that hold a type which came before.
+    pub(super) repeats: Vec<usize>,
 }
 
-pub(super) fn check(
-    input: &DeriveInput,
-    archetype: &mut Archetype,
-    errors: &mut Errors,
-) -> Findings {
+pub(super) fn check(input: &DeriveInput, archetype: &Archetype, errors: &mut Errors) -> Findings {
     let has_named_fields = check_shape(input, errors);
     let bundle = find_word(&input.attrs, "derive", "Bundle");
     if let Some(bundle) = &bundle {
@@ -33,16 +35,25 @@ pub(super) fn check(
         errors.at(packed, "Bevy needs each component aligned: remove `packed`");
     }
 
-    for field in &mut archetype.fields {
+    let mut impl_traits = Vec::new();
+    for (index, field) in archetype.fields.iter().enumerate() {
         check_attrs(field, errors);
-        check_type(field, errors);
+        if let Some(ty) = impl_trait(field) {
+            errors.at(
+                ty,
+                "to hold any bundle, give the struct a type parameter, as in `<B: Bundle>`, and \
+                 use that here",
+            );
+            impl_traits.push(index);
+        }
     }
-    check_setters(&mut archetype.fields, errors);
-    check_repeats(&mut archetype.fields, errors);
     Findings {
         has_named_fields,
         derives_bundle: bundle.is_some(),
         is_sound: has_named_fields && packed.is_none(),
+        impl_traits,
+        clashes: check_setters(&archetype.fields, errors),
+        repeats: check_repeats(&archetype.fields, errors),
     }
 }
 
@@ -90,26 +101,23 @@ fn check_attrs(field: &Field, errors: &mut Errors) {
         {
             errors.at(
                 key,
-                format!("`skip` leaves the field without a setter, so `{key}` has nothing to change: remove one of them"),
+                format!(
+                    "`skip` leaves the field without a setter, so `{key}` has nothing to change: \
+                     remove one of them"
+                ),
             );
         }
     }
 }
 
-/// Puts `()` in the place of `impl Bundle`, which rustc would reject wherever it is repeated.
-fn check_type(field: &mut Field, errors: &mut Errors) {
-    if let Type::ImplTrait(ty) = types::bare(&field.bundle) {
-        errors.at(ty, "to hold any bundle, give the struct a type parameter, as in `<B: Bundle>`, and use that here");
-        field.bundle = parse_quote!(());
-        field.ty = field.bundle.clone();
-        field.is_optional = false;
-    }
+fn impl_trait<'a>(field: &'a Field) -> Option<&'a Type> {
+    Some(types::bare(&field.bundle)).filter(|ty| matches!(ty, Type::ImplTrait(_)))
 }
 
-/// Takes away each setter whose name is not free.
-fn check_setters(fields: &mut [Field], errors: &mut Errors) {
-    let mut taken = Vec::new();
-    for field in fields {
+/// Returns the index of each field whose setter's name is not free.
+fn check_setters(fields: &[Field], errors: &mut Errors) -> Vec<usize> {
+    let (mut taken, mut clashes) = (Vec::new(), Vec::new());
+    for (index, field) in fields.iter().enumerate() {
         let Some(setter) = field.setter.clone() else {
             continue;
         };
@@ -130,22 +138,26 @@ fn check_setters(fields: &mut [Field], errors: &mut Errors) {
                 setter,
                 format!("{clash}: choose another with `#[spawn(rename = ...)]`"),
             );
-            field.setter = None;
-            field.attrs.has_errors = true;
+            clashes.push(index);
         }
         taken.extend(names);
     }
+    clashes
 }
 
-/// Finds a type that is written twice. rustc finds the rest; see `duplicates`.
-fn check_repeats(fields: &mut [Field], errors: &mut Errors) {
+/// Returns the index of each field with a type that was written before. rustc finds the repeats
+/// that are spelt differently; see `duplicates`.
+fn check_repeats(fields: &[Field], errors: &mut Errors) -> Vec<usize> {
+    let mut repeats = Vec::new();
     let mut seen: Vec<(String, &Ident)> = Vec::new();
-    for field in fields {
-        let mut is_repeat = false;
+    for (index, field) in fields.iter().enumerate() {
+        if impl_trait(field).is_some() {
+            continue;
+        }
         for ty in field.members() {
             let text = ty.to_token_stream().to_string();
             if let Some((_, first)) = seen.iter().find(|(seen, _)| *seen == text) {
-                is_repeat = true;
+                repeats.push(index);
                 errors.at(
                     ty,
                     format!(
@@ -157,6 +169,6 @@ fn check_repeats(fields: &mut [Field], errors: &mut Errors) {
             }
             seen.push((text, field.name));
         }
-        field.is_repeat = is_repeat;
     }
+    repeats
 }
