@@ -76,6 +76,9 @@ pub mod prelude {
 }
 
 /// What the macros expand to. Not public API: it changes together with the macro crate.
+///
+/// It holds only what generated code names. Each of our traits in here is sealed, unless the derive
+/// implements it.
 #[doc(hidden)]
 pub mod __private {
     pub use core::{
@@ -98,13 +101,16 @@ pub mod __private {
     pub use crate::{
         apply::Origin,
         bundle::{
-            builder::*,
-            duplicates::*,
-            effect::{AssumeEffect, EffectIf, EffectOf, OptionalFieldOrChildren},
+            builder::{HasDefault, Set, SpawnBundleMustNotImplementDrop, Unset, required},
+            duplicates::{
+                HoldsEachComponentOnlyOnce, InField, NestedIn, Own,
+                a_nested_archetype_repeats_a_component,
+            },
+            effect::{AssumeEffect, EffectIf, EffectOf},
             field::{Field, disown, own, own_rest},
         },
         record::{
-            Replaces, Scoped, StagedCommands, StagedParallelCommands, begin,
+            Scoped, StagedCommands, StagedParallelCommands, begin,
             by_value::{hold, pass},
             helpers::{
                 AnyCommands, AnyEntityCommands, Resume, Resumed, bevys_handle, bookmark,

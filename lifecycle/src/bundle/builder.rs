@@ -1,5 +1,7 @@
 //! What generated builders share.
 
+use super::Seal;
+
 /// The state of a field that has been given a value.
 pub struct Set;
 
@@ -13,12 +15,17 @@ pub struct Unset;
     note = "implement `Default` for `{Self}`, or give the value: `#[spawn(default = ...)]`"
 )]
 pub trait HasDefault {
+    /// Keeps other crates from implementing the trait.
+    const SEAL: Seal;
+
     /// [`Default::default`].
     fn default_value() -> Self;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Default> HasDefault for T {
+    const SEAL: Seal = Seal;
+
     #[inline]
     fn default_value() -> Self {
         T::default()

@@ -70,7 +70,7 @@ impl<T: DynamicBundle<Effect: NoBundleEffect>> EffectOf<T> {
 }
 
 /// The other half of [`EffectOf`].
-pub trait AssumeEffect {
+pub trait AssumeEffect: sealed::Sealed {
     /// Whether the type has an effect.
     const EXISTS: bool = true;
 }
@@ -78,7 +78,7 @@ pub trait AssumeEffect {
 impl<T> AssumeEffect for EffectOf<T> {}
 
 /// Turns the answer of [`EffectOf`] into a type.
-pub trait EffectIf<const EXISTS: bool> {
+pub trait EffectIf<const EXISTS: bool>: sealed::Sealed {
     /// The archetype's effect.
     type Effect;
 }
@@ -89,4 +89,10 @@ impl EffectIf<true> for () {
 
 impl EffectIf<false> for () {
     type Effect = ();
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for () {}
+    impl<T> Sealed for super::EffectOf<T> {}
 }

@@ -11,11 +11,10 @@ use bevy_ecs::{
     ptr::{MovingPtr, OwningPtr},
 };
 
-use super::{list::list_components, merge};
+use super::{Seal, list::list_components, merge};
 
 /// A field of an archetype: [`Bundle`], behind one trait so that a wrong type gives one error.
 ///
-/// # Safety
 /// The derive's `unsafe` relies on each method, so the impl for all bundles must stay the only one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a component or a bundle",
@@ -24,7 +23,10 @@ use super::{list::list_components, merge};
     note = "an optional component must be written out as `Option<...>`, not through an alias",
     note = "if a generic type is a component only under a bound, give this struct that bound"
 )]
-pub unsafe trait Field: Sized {
+pub trait Field: Sized {
+    /// Keeps other crates from implementing the trait.
+    const SEAL: Seal;
+
     /// [`Bundle::component_ids`].
     fn register(components: &mut ComponentsRegistrator, ids: &mut Vec<ComponentId>);
 
@@ -53,9 +55,10 @@ pub unsafe trait Field: Sized {
     fn insert_some(field: MovingPtr<'_, Option<Self>>, entity: &mut EntityWorldMut);
 }
 
-// SAFETY: Each method forwards to the bundle.
 #[diagnostic::do_not_recommend]
-unsafe impl<B: Bundle> Field for B {
+impl<B: Bundle> Field for B {
+    const SEAL: Seal = Seal;
+
     fn register(components: &mut ComponentsRegistrator, ids: &mut Vec<ComponentId>) {
         list_components::<B>(components, ids);
     }

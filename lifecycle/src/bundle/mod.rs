@@ -34,3 +34,7 @@ pub(crate) use values::Values;
 
 /// The id of a spawn that nobody has asked for an id. Applying the spawn overwrites it.
 pub(crate) const UNNAMED: Entity = Entity::PLACEHOLDER;
+
+/// Seals a trait that has a constant of this type, since no other crate can name it. A private
+/// supertrait would do too, but rustc would then report that in place of the trait's own message.
+pub struct Seal;

@@ -4,12 +4,7 @@ use core::marker::PhantomData;
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredCommands, DeferredEntityCommands, entity::Bookmark};
-
-mod sealed {
-    pub trait Sealed {}
-}
-use sealed::Sealed;
+use super::{DeferredCommands, DeferredEntityCommands, entity::Bookmark, sealed::Sealed};
 
 /// Gives a handle that a helper has made to its caller, as the caller's own type.
 pub trait Resume: Sealed {
@@ -43,12 +38,6 @@ pub trait AnyEntityCommands: Resume {
     /// The handle for the helper's body.
     fn lend(&mut self) -> DeferredEntityCommands<'_>;
 }
-
-impl Sealed for Commands<'_, '_> {}
-impl Sealed for DeferredCommands<'_, '_> {}
-impl Sealed for EntityCommands<'_> {}
-impl Sealed for DeferredEntityCommands<'_> {}
-impl<T: Sealed> Sealed for &mut T {}
 
 #[diagnostic::do_not_recommend]
 impl AnyCommands for Commands<'_, '_> {

@@ -13,11 +13,12 @@ mod insert_batch;
 mod parallel;
 mod param;
 mod route;
+mod sealed;
 mod span;
 mod staged;
 mod tracked;
 
-pub use begin::{Replaces, begin};
+pub use begin::begin;
 pub use commands::DeferredCommands;
 pub use entity::{DeferredEntityCommands, DeferredEntryCommands};
 pub use parallel::{DeferredParallelCommands, Scoped};

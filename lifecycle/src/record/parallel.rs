@@ -9,6 +9,7 @@ use bevy_ecs::{
 use super::{
     DeferredCommands,
     begin::{self, Replaces},
+    sealed::Sealed,
 };
 use crate::{
     apply::Origin,
@@ -76,7 +77,7 @@ impl Replaces<DeferredParallelCommands<'_, '_>> for DeferredParallelCommands<'_,
 }
 
 /// Maps the `Commands` in `command_scope(|commands: Commands| ..)` to what the closure is given.
-pub trait Scoped {
+pub trait Scoped: Sealed {
     /// [`DeferredCommands`].
     type Recorder<'w, 's>;
 }

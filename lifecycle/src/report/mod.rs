@@ -19,7 +19,10 @@ pub(crate) mod table;
 use bevy_ecs::world::World;
 
 #[cfg(not(feature = "perf-counters"))]
-pub(crate) use self::off::*;
+pub(crate) use self::off::{
+    LaneMeter, Stopwatch, StretchMeter, Tally, Turns, book_recycling, count_later,
+    forget_sync_points, note_sync_point, spawn_batch,
+};
 #[cfg(feature = "perf-counters")]
 pub(crate) use self::{
     counters::{Tally, count_later, spawn_batch},
