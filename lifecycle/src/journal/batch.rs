@@ -1,117 +1,16 @@
 //! Offers the front of the log to the planner, and applies what it admits lane by lane.
 
-use bevy_ecs::world::World;
-
-use super::{
-    Journal,
-    lane::{Lane, MIN_SHARE},
-    log::Run,
-};
+use super::{Journal, lane::MIN_SHARE, log::Run, shares::Scratch};
 use crate::{
-    apply::{Applier, OnDeadTarget, despawn_batch},
-    bundle::{Kind, UNNAMED},
-    plan::{ChangeOrder, Lists, Planner, Verdict},
+    apply::{Applier, despawn_batch},
+    bundle::Kind,
+    plan::{ChangeOrder, Planner},
 };
 
 /// Fewer changes than this do not repay the planning.
 pub(super) const MIN_BATCH: usize = 16;
 /// A run of spawns or edits this long is a batch by itself, which needs no search for conflicts.
 const LONG_RUN: usize = 256;
-
-/// What planning needs for each buffer.
-#[derive(Default)]
-pub(super) struct Scratch {
-    lists: Lists,
-    /// For each lane, one more than its turn in the batch, or zero.
-    turns: Vec<usize>,
-    /// The lanes of spawns and edits, in the order of their turns.
-    shares: Vec<Share>,
-    misses_are_errors: bool,
-    /// How many the lists have held since the buffer was last empty, beside its own changes.
-    pub(super) descendants: usize,
-}
-
-impl Scratch {
-    /// The turn of a lane of spawns or edits, unless it cannot join the batch.
-    #[inline]
-    fn turn_of(
-        &mut self,
-        index: u32,
-        lane: &mut Lane,
-        cx: &mut Applier,
-        planner: &mut Planner,
-    ) -> Option<usize> {
-        let turn = &mut self.turns[index as usize];
-        if *turn == 0 {
-            let spawns = lane.kind() == Kind::Spawn;
-            let lands = spawns || planner.is_alive(cx.world, lane.next_target(cx.world));
-            let verdict = planner
-                .has_room()
-                .then(|| lane.operation().judge(cx, lands))?;
-            let verdict = verdict.filter(|it| planner.admit_lane(it, spawns))?;
-            self.shares.push(Share {
-                lane: index,
-                count: 0,
-                verdict,
-                must_land: !spawns && self.misses_are_errors && lane.operation().is_loud(),
-            });
-            *turn = self.shares.len();
-        }
-        Some(*turn - 1)
-    }
-
-    /// How many changes of the run's lane are in the batch so far.
-    fn planned(&self, run: Run) -> usize {
-        let turn = self
-            .turns
-            .get(run.lane as usize)
-            .and_then(|turn| turn.checked_sub(1));
-        turn.map_or(0, |turn| self.shares[turn].count)
-    }
-
-    pub(super) fn heap_bytes(&self) -> usize {
-        self.lists.heap_bytes()
-    }
-}
-
-/// One lane's part in a batch.
-struct Share {
-    lane: u32,
-    count: usize,
-    verdict: Verdict,
-    /// Whether a miss may end the flush, so that it must come after all earlier changes and before
-    /// all later ones.
-    must_land: bool,
-}
-
-impl Share {
-    /// Takes in as many of the lane's next `offered` changes as the planner admits.
-    #[inline]
-    fn admit(
-        &mut self,
-        world: &World,
-        planner: &mut Planner,
-        lane: &mut Lane,
-        turn: usize,
-        offered: usize,
-        alone: bool,
-    ) -> usize {
-        let spawns = lane.kind() == Kind::Spawn;
-        let targets = lane.upcoming(self.count, offered);
-        let admitted = match (spawns, alone) {
-            (true, true) => offered,
-            (true, false) => {
-                let named = targets.iter().filter(|&&id| id != UNNAMED);
-                named.for_each(|&id| planner.admit_spawn(id, turn));
-                offered
-            }
-            (false, true) if !self.must_land => self.verdict.leading_unseen(world, targets),
-            (false, _) => planner.admit_edits(world, targets, &self.verdict, turn, self.must_land),
-        };
-        self.count += admitted;
-        admitted
-    }
-}
 
 #[derive(Default)]
 struct Batch {
@@ -207,15 +106,15 @@ impl Journal {
             return Err(self.log.pending()[0].steps());
         }
         let mut planner = Planner::take(cx.world);
-        planner.swap_lists(&mut scratch.lists);
+        scratch.swap_lists(&mut planner);
         let batch = self.plan(cx, &mut planner, scratch, limit);
         scratch.descendants += planner.despawns().descendants();
         let outcome = if batch.changes + planner.despawns().descendants() < MIN_BATCH {
             Err(batch.changes)
         } else {
-            self.apply_planned(cx, &mut planner, &scratch.shares, &batch)
+            self.apply_planned(cx, &mut planner, scratch, &batch)
         };
-        planner.swap_lists(&mut scratch.lists);
+        scratch.swap_lists(&mut planner);
         planner.put_back(cx.world);
         outcome
     }
@@ -228,11 +127,7 @@ impl Journal {
         limit: usize,
     ) -> Batch {
         planner.begin(cx.world);
-        for share in scratch.shares.drain(..) {
-            scratch.turns[share.lane as usize] = 0;
-        }
-        scratch.turns.resize(self.lanes.len(), 0);
-        scratch.misses_are_errors = OnDeadTarget::is_error(cx.world);
+        scratch.begin(cx.world, self.lanes.len());
 
         let mut batch = Batch::default();
         let runs = self.log.pending();
@@ -259,7 +154,9 @@ impl Journal {
                     }
                     lane = &mut self.lanes[run.lane];
                 }
-                scratch.shares[turn].admit(cx.world, planner, lane, turn, offered, long)
+                scratch
+                    .share(turn)
+                    .admit(cx.world, planner, lane, turn, offered, long)
             } else {
                 0
             };
@@ -282,7 +179,7 @@ impl Journal {
         &mut self,
         cx: &mut Applier,
         planner: &mut Planner,
-        shares: &[Share],
+        scratch: &Scratch,
         batch: &Batch,
     ) -> Result<usize, usize> {
         // Despawns go first, while the rows that were found for them still hold.
@@ -303,9 +200,9 @@ impl Journal {
         if batch.of_last_run > 0 {
             self.log.advance(batch.of_last_run);
         }
-        for share in shares {
-            self.lanes[share.lane].apply_share(cx, share.count, planner.row_order());
-            self.lanes[share.lane].meter.add(cx.tally.lap());
+        for (lane, count) in scratch.shares() {
+            self.lanes[lane].apply_share(cx, count, planner.row_order());
+            self.lanes[lane].meter.add(cx.tally.lap());
         }
         cx.doubt();
         Ok(batch.changes)

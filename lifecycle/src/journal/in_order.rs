@@ -1,7 +1,7 @@
 //! Works through the log: in call order, which is right whoever watches, and in batches where a lane
 //! is busy enough to try one.
 
-use super::{Journal, batch::Scratch, lane::MIN_SHARE, log::Run, stretches::Stretches};
+use super::{Journal, lane::MIN_SHARE, log::Run, shares::Scratch, stretches::Stretches};
 use crate::{apply::Applier, report::Outcome};
 
 /// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to

@@ -9,7 +9,8 @@ use core::{
 use bevy_ecs::prelude::*;
 
 use super::{
-    Buffer, Pace, buffer::DiscardOnUnwind, log::Run, screen::Finding, stretches::flush_world,
+    Buffer, Journal, Pace, buffer::DiscardOnUnwind, log::Run, screen::Finding,
+    stretches::flush_world,
 };
 use crate::{
     apply::Applier,
@@ -73,6 +74,37 @@ impl Timed {
 
     fn contains(self, run: Run) -> bool {
         self.0 & Self::bit(run) != 0
+    }
+}
+
+/// The front of a log.
+#[derive(Default)]
+struct Portion {
+    steps: usize,
+    changes: usize,
+    has_stretch: bool,
+}
+
+impl Journal {
+    /// What fits a budget of changes. It ends before a tree, and before a run that `joins` refuses.
+    fn within(&self, budget: usize, joins: impl Fn(Run) -> bool) -> Portion {
+        let mut portion = Portion::default();
+        for &run in self.log.pending() {
+            let mut fit = run.steps();
+            if !self.is_attached(run) {
+                if portion.changes > 0 && (run.lane == Run::FELLING || !joins(run)) {
+                    break;
+                }
+                fit = fit.min(budget - portion.changes);
+                portion.changes += fit;
+            }
+            portion.steps += fit;
+            portion.has_stretch |= fit > 0 && run.is_stretch();
+            if fit < run.steps() {
+                break;
+            }
+        }
+        portion
     }
 }
 
