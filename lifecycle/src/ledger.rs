@@ -1,9 +1,9 @@
 //! What a world remembers from one flush to the next.
 
-use core::{any::TypeId, mem, panic::Location};
+use core::{any::TypeId, panic::Location};
 use std::sync::Arc;
 
-use bevy_ecs::{entity::RemoteAllocator, prelude::*};
+use bevy_ecs::prelude::*;
 use bevy_platform::{
     cell::SyncCell,
     collections::{HashMap, HashSet},
@@ -12,8 +12,8 @@ use bevy_platform::{
 #[cfg(feature = "perf-counters")]
 use crate::{FlushCounters, report::Sites};
 use crate::{
+    abandoned::Abandoned,
     bundle::{Merger, ParentPlace},
-    flagged::Flagged,
     orphans::Watch,
     plan::Planner,
     resident,
@@ -56,10 +56,7 @@ impl FromWorld for Ledger {
             planners: Vec::new(),
             merger: None,
             repeating: HashSet::new(),
-            abandoned: Abandoned(Arc::new(Ids {
-                ids: Flagged::default(),
-                allocator: world.entity_allocator().build_remote_allocator(),
-            })),
+            abandoned: Abandoned::new(world),
             watch: None,
             doomed: Vec::new(),
             has_lost_ids: false,
@@ -91,49 +88,5 @@ impl Ledger {
 
     pub(crate) fn is_flushing(&self, resource: TypeId) -> bool {
         self.flushing.contains(&resource)
-    }
-}
-
-/// Ids that were reserved for spawns that will never happen.
-///
-/// Freeing an id needs the world, which a dropped recorder does not have, so the next flush does it.
-#[derive(Clone)]
-pub(crate) struct Abandoned(Arc<Ids>);
-
-struct Ids {
-    ids: Flagged<Vec<Entity>>,
-    /// Closed by `World::clear_entities`, after which the ids are given out anew.
-    allocator: RemoteAllocator,
-}
-
-impl Abandoned {
-    pub(crate) fn adopt(&self, ids: impl IntoIterator<Item = Entity>) {
-        self.0.ids.update(|abandoned| abandoned.extend(ids));
-    }
-
-    #[inline]
-    pub(crate) fn any(&self) -> bool {
-        self.0.ids.is_raised()
-    }
-
-    pub(crate) fn is_outdated(&self) -> bool {
-        self.0.allocator.is_closed()
-    }
-
-    #[cold]
-    pub(crate) fn free(&self, world: &mut World) {
-        for id in self.0.ids.update(mem::take) {
-            if !self.is_outdated() {
-                Self::free_one(world, id);
-            }
-        }
-    }
-
-    /// Spawns and despawns the id. Freeing it alone would not raise its generation, and a copy
-    /// that the user kept would come to name another entity.
-    pub(crate) fn free_one(world: &mut World, id: Entity) {
-        if let Ok(entity) = world.spawn_empty_at(id) {
-            entity.despawn();
-        }
     }
 }

@@ -13,6 +13,7 @@
 // The folders follow a change on its way, and each imports only from those after it:
 // `record`, `schedule`, `queues`, `journal`, `apply`, `bundle`, `plan`, `report`.
 // `ledger` is where a world keeps what they leave with it.
+mod abandoned;
 mod apply;
 mod bundle;
 mod faults;

@@ -1,9 +1,10 @@
 //! What happens to a change whose entity is not alive.
 
-use core::{error::Error, fmt, panic::Location};
+use core::{error::Error, fmt};
 
 use bevy_ecs::{error::ErrorContext, prelude::*, utils::DebugName};
 
+use super::Site;
 use crate::{
     ledger::Ledger,
     orphans,
@@ -40,14 +41,6 @@ impl OnDeadTarget {
     pub(crate) fn is_error(world: &World) -> bool {
         world.get_resource() == Some(&Self::Error)
     }
-}
-
-/// A call in the user's code.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Site {
-    pub(crate) system: &'static str,
-    pub(crate) location: &'static Location<'static>,
-    pub(crate) operation: &'static str,
 }
 
 /// Accounts for a skipped change. A `try_` method has no `site`.

@@ -8,6 +8,7 @@
 
 pub(crate) mod builder;
 mod bundle_type;
+mod carried;
 pub(crate) mod duplicates;
 pub(crate) mod effect;
 pub(crate) mod field;
@@ -22,11 +23,12 @@ mod values;
 
 use bevy_ecs::entity::Entity;
 pub(crate) use bundle_type::BundleType;
+pub(crate) use carried::{Held, Packet};
 pub(crate) use effect::Effect;
 pub(crate) use list::{End, Link, List, One};
 pub(crate) use merge::Merger;
 pub(crate) use overwrite::mark_added;
-pub(crate) use owned::{Held, Miss, Owned, Packet, Parts};
+pub(crate) use owned::{Miss, Owned, Parts};
 pub(crate) use parent::ParentPlace;
 pub(crate) use reusable::Reusable;
 pub(crate) use shape::{Kind, Shape};

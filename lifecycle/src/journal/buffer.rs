@@ -11,8 +11,8 @@ use super::{
     stretches::{Stretches, flush_world},
 };
 use crate::{
+    abandoned::Abandoned,
     apply::{Applier, fell},
-    ledger::Abandoned,
     orphans::OnDeadParent,
     report::{Outcome, Stopwatch, Tally},
 };

@@ -8,10 +8,8 @@ use core::mem;
 use bevy_ecs::{entity::Entity, world::World};
 
 use super::{
-    Audience, RowOrder, Verdict,
-    despawns::{Despawns, TreeLists},
-    marks::Marks,
-    row_order::SortKeys,
+    Audience, RowOrder, Verdict, despawns::Despawns, marks::Marks, row_order::SortKeys,
+    trees::TreeLists,
 };
 
 use crate::ledger::Ledger;

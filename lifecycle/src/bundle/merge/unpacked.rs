@@ -4,7 +4,7 @@
 
 use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*};
 
-use super::{Merger, named, recipes::RecipeId, row::Row, slots};
+use super::{Merger, recipes::RecipeId, row::Row, slots, writing::named};
 use crate::bundle::overwrite::Overwriter;
 
 impl Merger {

@@ -6,9 +6,9 @@ use bevy_ecs::{component::StorageType, entity::Entity, world::World};
 
 use super::{Lane, MIN_SHARE, window};
 use crate::{
+    abandoned::Abandoned,
     apply::{self, Applier, Operation},
     bundle::{Effect, Kind, ParentPlace, UNNAMED},
-    ledger::Abandoned,
     orphans::Rule,
     plan::{Audience, ChangeOrder, RowOrder, is_scattered, look_ahead, sample},
     report::Outcome,
