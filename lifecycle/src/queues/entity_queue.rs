@@ -1,6 +1,6 @@
 //! The resource that stands for a shared queue.
 
-use core::{fmt, marker::PhantomData, sync::atomic::Ordering, time::Duration};
+use core::{fmt, marker::PhantomData, time::Duration};
 use std::sync::Arc;
 
 use bevy_ecs::{entity::RemoteAllocator, prelude::*};
@@ -80,7 +80,7 @@ impl<Q: 'static> EntityQueue<Q> {
 
     /// Makes [`QueueHandle::try_spawn`] refuse while this many changes wait. Other calls never refuse.
     pub fn set_limit(&self, limit: Option<usize>) {
-        self.shared.set_limit(limit);
+        self.shared.limits().set_limit(limit);
     }
 
     /// Drops the changes that wait. The budgets, the limit, systems and handles carry on.
@@ -96,7 +96,7 @@ impl<Q: 'static> EntityQueue<Q> {
 impl<Q: 'static> FromWorld for EntityQueue<Q> {
     fn from_world(world: &mut World) -> Self {
         let shared = Registry::queue::<Q>(world);
-        shared.owners.fetch_add(1, Ordering::Relaxed);
+        shared.add_owner();
         Self {
             shared,
             allocator: world.entity_allocator().build_remote_allocator(),
@@ -107,12 +107,7 @@ impl<Q: 'static> FromWorld for EntityQueue<Q> {
 
 impl<Q: 'static> Drop for EntityQueue<Q> {
     fn drop(&mut self) {
-        if self.shared.owners.fetch_sub(1, Ordering::AcqRel) == 1 {
-            self.shared.set_budget(None);
-            self.shared.set_time_budget(None);
-            self.shared.set_limit(None);
-            self.shared.discard();
-        }
+        self.shared.remove_owner();
     }
 }
 
@@ -120,9 +115,9 @@ impl<Q: 'static> fmt::Debug for EntityQueue<Q> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("EntityQueue")
             .field("len", &self.len())
-            .field("budget", &self.shared.budget())
-            .field("time_budget", &self.shared.time_budget())
-            .field("limit", &self.shared.limit())
+            .field("budget", &self.shared.limits().budget())
+            .field("time_budget", &self.shared.limits().time_budget())
+            .field("limit", &self.shared.limits().limit())
             .finish()
     }
 }

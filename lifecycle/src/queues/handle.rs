@@ -76,7 +76,7 @@ impl QueueHandle {
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn try_spawn<B: Bundle>(&self, bundle: B) -> Result<Entity, TrySpawnError<B>> {
         let mut bundle = Some(bundle);
-        let id = self.spawn_within(self.queue.limit(), &mut bundle);
+        let id = self.spawn_within(self.queue.limits().limit(), &mut bundle);
         match bundle {
             None => Ok(id),
             Some(bundle) if self.is_closed() => Err(TrySpawnError::Closed(bundle)),

@@ -37,16 +37,36 @@ use crate::{
 /// assert!(world.get_entity(ghost).is_err());
 /// ```
 pub struct DeferredParallelCommands<'w, 's> {
-    pub(super) pools: &'s Parallel<Pool>,
-    pub(super) setup: &'s Setup,
-    pub(super) origin: &'static Origin,
-    pub(super) introduced: bool,
-    pub(super) budgeted: bool,
-    pub(super) allocator: &'w EntityAllocator,
-    pub(super) entities: &'w Entities,
+    pools: &'s Parallel<Pool>,
+    setup: &'s Setup,
+    origin: &'static Origin,
+    introduced: bool,
+    budgeted: bool,
+    allocator: &'w EntityAllocator,
+    entities: &'w Entities,
 }
 
-impl DeferredParallelCommands<'_, '_> {
+impl<'w, 's> DeferredParallelCommands<'w, 's> {
+    #[inline]
+    pub(super) fn new(
+        pools: &'s Parallel<Pool>,
+        setup: &'s Setup,
+        origin: &'static Origin,
+        budgeted: bool,
+        allocator: &'w EntityAllocator,
+        entities: &'w Entities,
+    ) -> Self {
+        Self {
+            pools,
+            setup,
+            origin,
+            introduced: false,
+            budgeted,
+            allocator,
+            entities,
+        }
+    }
+
     /// Lends `f` this thread's recorder, like [`ParallelCommands::command_scope`].
     #[inline]
     pub fn command_scope<R>(&self, f: impl FnOnce(DeferredCommands) -> R) -> R {

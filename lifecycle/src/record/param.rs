@@ -214,15 +214,15 @@ unsafe impl SystemParam for DeferredParallelCommands<'_, '_> {
         world: UnsafeWorldCell<'w>,
         _: Tick,
     ) -> Result<Self::Item<'w, 's>, SystemParamValidationError> {
-        Ok(DeferredParallelCommands {
-            origin: state.origin(meta),
-            pools: state.pools.get(),
-            setup: &state.setup,
-            introduced: false,
-            budgeted: false,
-            allocator: world.entity_allocator(),
-            entities: world.entities(),
-        })
+        let origin = state.origin(meta);
+        Ok(DeferredParallelCommands::new(
+            state.pools.get(),
+            &state.setup,
+            origin,
+            false,
+            world.entity_allocator(),
+            world.entities(),
+        ))
     }
 }
 

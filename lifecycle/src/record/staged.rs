@@ -61,7 +61,7 @@ impl<'w, Q: 'static> StagedCommands<'w, '_, Q> {
     #[inline]
     pub fn recorder(&mut self) -> DeferredCommands<'w, '_> {
         let Producer { queue, pools, .. } = &mut *self.producer;
-        let buffer = pools.buffer(&queue.setup);
+        let buffer = pools.buffer(queue.setup());
         buffer.journal.budgeted = queue.is_budgeted();
         DeferredCommands::new(buffer, Origin::UNKNOWN, self.allocator, self.entities)
     }
@@ -85,15 +85,15 @@ pub struct StagedParallelCommands<'w, 's, Q: 'static> {
 impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
     /// The recorder for the system's body.
     pub fn recorder(&mut self) -> DeferredParallelCommands<'w, '_> {
-        DeferredParallelCommands {
-            pools: &self.producer.pools,
-            setup: &self.producer.queue.setup,
-            origin: Origin::UNKNOWN,
-            introduced: false,
-            budgeted: self.producer.queue.is_budgeted(),
-            allocator: self.allocator,
-            entities: self.entities,
-        }
+        let Producer { queue, pools, .. } = &*self.producer;
+        DeferredParallelCommands::new(
+            pools,
+            queue.setup(),
+            Origin::UNKNOWN,
+            queue.is_budgeted(),
+            self.allocator,
+            self.entities,
+        )
     }
 }
 

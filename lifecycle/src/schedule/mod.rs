@@ -2,12 +2,14 @@
 
 #[cfg(feature = "time")]
 mod countdown;
+mod ext;
+mod feeds;
 mod gate;
 #[cfg(feature = "app")]
 mod plugin;
 pub(crate) mod probe;
 mod sync_points;
 
+pub use ext::ScheduleExt;
 #[cfg(feature = "app")]
 pub use plugin::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
-pub use sync_points::ScheduleExt;

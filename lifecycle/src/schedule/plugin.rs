@@ -12,7 +12,7 @@ use bevy_ecs::{
     system::ScheduleSystem,
 };
 
-use super::{ScheduleExt, sync_points::SkipsIdleSyncPoints};
+use super::{ScheduleExt, ext::SkipsIdleSyncPoints};
 use crate::{
     plan::trust_watchers,
     queues::{

@@ -11,8 +11,8 @@ use crate::journal::{Pace, Parcel, Ration, despawn_now};
 impl SharedQueue {
     /// [`apply`](Self::apply), within the queue's budgets.
     pub(in crate::queues) fn apply_budgeted(&self, world: &mut World) -> bool {
-        let pace = Pace::counted(self.budget());
-        let Some(time) = self.time_budget() else {
+        let pace = Pace::counted(self.limits.budget());
+        let Some(time) = self.limits.time_budget() else {
             return self.apply(world, pace);
         };
         let start = Instant::now();
@@ -80,7 +80,7 @@ impl SharedQueue {
                 backlog.hold.end(world, ration, backlog.len);
             }
             has_moved
-                && self.limit().is_none_or(|limit| backlog.len > limit)
+                && self.limits.limit().is_none_or(|limit| backlog.len > limit)
                 && backlog.hold.keeps_growing(backlog.len)
                 && !mem::replace(&mut backlog.warned_of_growth, true)
         });

@@ -1,0 +1,57 @@
+//! The call that makes a schedule skip its idle sync points.
+
+use bevy_ecs::prelude::*;
+
+use super::sync_points::GatePass;
+
+/// Adds [`skip_idle_sync_points`](Self::skip_idle_sync_points) to [`Schedule`].
+pub trait ScheduleExt: sealed::Sealed {
+    /// Skips a sync point that Bevy inserted when no system ordered before it has unapplied work.
+    ///
+    /// Every system still sees the changes of all those ordered before it. A sync point that you
+    /// placed always runs, and so does one that plain `Commands` or any other buffer feeds. Systems
+    /// that are added later are covered. `LifecyclePlugin` calls this on an app's schedules.
+    ///
+    /// ```
+    /// # use bevy_ecs::prelude::*;
+    /// # use lifecycle::prelude::*;
+    /// #[deferred]
+    /// fn reap(mut commands: Commands, named: Query<Entity, With<Name>>) {
+    ///     for entity in &named {
+    ///         commands.entity(entity).despawn();
+    ///     }
+    /// }
+    ///
+    /// fn check(named: Query<&Name>) {
+    ///     assert!(named.is_empty());
+    /// }
+    ///
+    /// let mut world = World::new();
+    /// world.spawn(Name::new("ghost"));
+    /// let mut schedule = Schedule::default();
+    /// schedule.add_systems((reap, check).chain()).skip_idle_sync_points();
+    /// schedule.run(&mut world); // The sync point runs.
+    /// schedule.run(&mut world); // It costs one flag check.
+    /// ```
+    fn skip_idle_sync_points(&mut self);
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for bevy_ecs::schedule::Schedule {}
+}
+
+/// An empty set whose presence says that a schedule has the pass.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct SkipsIdleSyncPoints;
+
+impl ScheduleExt for Schedule {
+    fn skip_idle_sync_points(&mut self) {
+        if !self.graph().system_sets.contains(SkipsIdleSyncPoints) {
+            // Adding a set also triggers the rebuild that adding a pass does not.
+            self.add_build_pass(GatePass::new(self.label()))
+                .configure_sets(SkipsIdleSyncPoints);
+        }
+    }
+}
