@@ -10,11 +10,11 @@ use bevy_platform::{
 };
 
 #[cfg(feature = "perf-counters")]
-use crate::{FlushCounters, report::Sites};
+use crate::report::{Sites, counters::FlushCounters};
 use crate::{
     abandoned::Abandoned,
     bundle::{Merger, ParentPlace},
-    orphans::Watch,
+    orphans::Scope,
     plan::Planner,
     resident,
     waiting::Waiting,
@@ -30,8 +30,8 @@ pub(crate) struct Ledger {
     pub(crate) repeating: HashSet<TypeId>,
     pub(crate) abandoned: Abandoned,
     /// That of the innermost flush which has one.
-    pub(crate) watch: Option<Watch>,
-    /// What a watch that ended in a panic has left to the next.
+    pub(crate) orphan_scope: Option<Scope>,
+    /// What a scope that ended in a panic has left to the next.
     pub(crate) doomed: Vec<Entity>,
     /// Whether some of Bevy's commands have been dropped for a dead parent. Their ids never come.
     pub(crate) has_lost_ids: bool,
@@ -57,7 +57,7 @@ impl FromWorld for Ledger {
             merger: None,
             repeating: HashSet::new(),
             abandoned: Abandoned::new(world),
-            watch: None,
+            orphan_scope: None,
             doomed: Vec::new(),
             has_lost_ids: false,
             parent_places: HashMap::new(),

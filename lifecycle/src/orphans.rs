@@ -1,8 +1,8 @@
 //! Children that are given to a dead parent.
 //!
-//! While changes land under a [`Rule`], the world has a [`Watch`]. Most such children are found
+//! While changes land under a [`Rule`], the world has a [`Scope`]. Most such children are found
 //! beforehand, in their lanes. The others are found by an observer, after Bevy has warned of them. Any
-//! that has landed is despawned when the watch ends, so that the commands which follow it still find it.
+//! that has landed is despawned when the scope ends, so that the commands which follow it still find it.
 
 use core::mem;
 
@@ -105,21 +105,21 @@ impl Rule {
     }
 }
 
-pub(crate) struct Watch {
+pub(crate) struct Scope {
     rule: Rule,
     doomed: Vec<Entity>,
     stand_in: Option<Entity>,
 }
 
-impl Watch {
+impl Scope {
     fn rule(world: &World) -> Option<Rule> {
-        Some(Ledger::get(world)?.watch.as_ref()?.rule)
+        Some(Ledger::get(world)?.orphan_scope.as_ref()?.rule)
     }
 }
 
 /// Lets `apply` make changes under `rule`, and then despawns the children that it has doomed.
 #[inline]
-pub(crate) fn watch<R>(
+pub(crate) fn enforce<R>(
     world: &mut World,
     rule: Option<Rule>,
     apply: impl FnOnce(&mut World) -> R,
@@ -127,38 +127,38 @@ pub(crate) fn watch<R>(
     let Some(rule) = rule else {
         return apply(world);
     };
-    let mut turn = Turn::begin(world, rule);
-    let result = apply(turn.world);
-    turn.despawn_doomed();
+    let mut guard = ScopeGuard::begin(world, rule);
+    let result = apply(guard.world);
+    guard.despawn_doomed();
     result
 }
 
-/// Gives an outer flush its watch back, however this one ends.
-struct Turn<'w> {
+/// Gives an outer flush its scope back, however this one ends.
+struct ScopeGuard<'w> {
     world: &'w mut World,
-    outer: Option<Watch>,
+    outer: Option<Scope>,
 }
 
-impl<'w> Turn<'w> {
+impl<'w> ScopeGuard<'w> {
     fn begin(world: &'w mut World, rule: Rule) -> Self {
         let outer = Ledger::with(world, |ledger| {
-            ledger.watch.replace(Watch {
+            ledger.orphan_scope.replace(Scope {
                 rule,
                 doomed: mem::take(&mut ledger.doomed),
                 stand_in: None,
             })
         });
-        let turn = Self { world, outer };
+        let guard = Self { world, outer };
         if rule.despawns {
-            post_lookout(turn.world);
+            post_lookout(guard.world);
         }
-        turn
+        guard
     }
 
     fn despawn_doomed(&mut self) {
-        let take = |watch: &mut Watch| {
-            watch.doomed.extend(watch.stand_in.take());
-            mem::take(&mut watch.doomed)
+        let take = |scope: &mut Scope| {
+            scope.doomed.extend(scope.stand_in.take());
+            mem::take(&mut scope.doomed)
         };
         // Their watchers may make more.
         while let Some(doomed) = edit(self.world, take).filter(|it| !it.is_empty()) {
@@ -169,11 +169,11 @@ impl<'w> Turn<'w> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for ScopeGuard<'_> {
     fn drop(&mut self) {
         if Ledger::get(self.world).is_some() {
             Ledger::with(self.world, |ledger| {
-                if let Some(own) = mem::replace(&mut ledger.watch, self.outer.take()) {
+                if let Some(own) = mem::replace(&mut ledger.orphan_scope, self.outer.take()) {
                     ledger
                         .doomed
                         .extend(own.doomed.into_iter().chain(own.stand_in));
@@ -183,14 +183,14 @@ impl Drop for Turn<'_> {
     }
 }
 
-fn edit<R>(world: &mut World, change: impl FnOnce(&mut Watch) -> R) -> Option<R> {
+fn edit<R>(world: &mut World, change: impl FnOnce(&mut Scope) -> R) -> Option<R> {
     Ledger::get(world)?;
-    Ledger::with(world, |ledger| ledger.watch.as_mut().map(change))
+    Ledger::with(world, |ledger| ledger.orphan_scope.as_mut().map(change))
 }
 
 /// Whether a change that has missed `entity` only did so because it was held back.
 pub(crate) fn is_excused(world: &World, entity: Entity) -> bool {
-    Watch::rule(world).is_some_and(|rule| rule.excuses(world, entity))
+    Scope::rule(world).is_some_and(|rule| rule.excuses(world, entity))
 }
 
 /// Whether Bevy's commands that spawn children of `parent` are to be dropped.
@@ -205,24 +205,24 @@ pub(crate) fn drops_commands_for(world: &mut World, parent: Entity) -> bool {
 /// Notes that some of Bevy's commands have been dropped, which were to give these children a parent.
 pub(crate) fn note_dropped(world: &mut World, children: impl IntoIterator<Item = Entity>) {
     Ledger::with(world, |ledger| ledger.has_lost_ids = true);
-    edit(world, |watch| watch.doomed.extend(children));
+    edit(world, |scope| scope.doomed.extend(children));
 }
 
 /// Notes that `children` could not be given to `parent`.
 pub(crate) fn note_refused(world: &mut World, parent: Entity, children: &[Entity]) {
-    if Watch::rule(world).is_some_and(|rule| rule.dooms(world, parent)) {
-        edit(world, |watch| watch.doomed.extend(children));
+    if Scope::rule(world).is_some_and(|rule| rule.dooms(world, parent)) {
+        edit(world, |scope| scope.doomed.extend(children));
     }
 }
 
-/// A parent that dies when the watch ends. Its children land without a warning of Bevy's.
+/// A parent that dies when the scope ends. Its children land without a warning of Bevy's.
 pub(crate) fn stand_in(world: &mut World) -> Entity {
-    let known = edit(world, |watch| watch.stand_in).flatten();
+    let known = edit(world, |scope| scope.stand_in).flatten();
     known
         .filter(|&it| world.entities().contains_spawned(it))
         .unwrap_or_else(|| {
             let stand_in = world.spawn_empty().id();
-            edit(world, |watch| watch.stand_in = Some(stand_in));
+            edit(world, |scope| scope.stand_in = Some(stand_in));
             stand_in
         })
 }
@@ -251,7 +251,7 @@ pub(crate) fn post_lookout(world: &mut World) {
         let child = unsafe { event.deref_mut::<InsertEvent>() }.entity;
         if let Some(&ChildOf(parent)) = world.get(child)
             && !world.entities().contains(parent)
-            && Watch::rule(&world).is_some()
+            && Scope::rule(&world).is_some()
         {
             (world.commands())
                 .queue(move |world: &mut World| note_refused(world, parent, &[child]));

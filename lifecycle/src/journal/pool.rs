@@ -110,7 +110,7 @@ impl Pool {
 
 #[cold]
 fn fetch(spares: Option<&Spares>, setup: &Setup) -> Box<Buffer> {
-    let spare = spares.and_then(|it| it.0.update(|Shelf(spares)| spares.pop()));
+    let spare = spares.and_then(|it| it.0.update(|SpareList(spares)| spares.pop()));
     spare.map_or_else(|| Box::new(Buffer::new(setup.clone())), |it| it.buffer)
 }
 
@@ -127,7 +127,7 @@ impl Parcel {
             is_large: self.buffer.is_large(),
             buffer: self.buffer,
         };
-        self.home.0.update(|Shelf(spares)| {
+        self.home.0.update(|SpareList(spares)| {
             if spares.len() < MAX_SPARES {
                 spares.push(spare);
             }
@@ -137,22 +137,22 @@ impl Parcel {
 
 /// The flag is up while one of them is large, so that small ones cost an idle turn no lock.
 #[derive(Clone, Default)]
-pub(crate) struct Spares(Arc<Flagged<Shelf>>);
+pub(crate) struct Spares(Arc<Flagged<SpareList>>);
 
 impl Spares {
     /// Notes a turn of the producer.
     #[inline]
     pub(crate) fn rest(&self) {
         if self.0.is_raised() {
-            self.0.update(Shelf::rest);
+            self.0.update(SpareList::rest);
         }
     }
 }
 
 #[derive(Default)]
-struct Shelf(Vec<Spare>);
+struct SpareList(Vec<Spare>);
 
-impl Shelf {
+impl SpareList {
     fn rest(&mut self) {
         for spare in self.0.iter_mut().filter(|spare| spare.is_large) {
             spare.buffer.rest();
@@ -161,7 +161,7 @@ impl Shelf {
     }
 }
 
-impl Work for Shelf {
+impl Work for SpareList {
     fn pending(&self) -> usize {
         self.0.iter().filter(|spare| spare.is_large).count()
     }

@@ -117,7 +117,7 @@ impl Buffer {
             flush_world(world);
             let wait = ration.next_wait();
             let rule = Rule::of(world, wait);
-            orphans::watch(world, rule, |world| {
+            orphans::enforce(world, rule, |world| {
                 while this.has_pending() && ration.goes_on() && ration.next_wait() == wait {
                     this.apply_slice(world, ration, rule, &mut timed);
                 }

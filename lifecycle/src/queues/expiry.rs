@@ -5,7 +5,7 @@ use core::mem;
 use bevy_ecs::prelude::*;
 
 use super::{DespawnQueue, Registry, Roster};
-use crate::{DespawnAfter, journal::Retention, resident};
+use crate::{journal::Retention, lifetime::DespawnAfter, resident};
 
 #[derive(Default)]
 pub(crate) struct Expired {

@@ -81,7 +81,7 @@ impl OwnedQueue {
             queue.rest();
             return false;
         }
-        let Some(flush) = Flush::begin(world, TypeId::of::<R>()) else {
+        let Some(flush) = Flushing::begin(world, TypeId::of::<R>()) else {
             return false;
         };
         let queue = queue_of(flush.0.resource_mut::<R>().into_inner());
@@ -98,9 +98,9 @@ impl OwnedQueue {
 }
 
 /// Marks a resource queue as being flushed, however that ends.
-pub(super) struct Flush<'w>(pub(super) &'w mut World);
+pub(super) struct Flushing<'w>(pub(super) &'w mut World);
 
-impl<'w> Flush<'w> {
+impl<'w> Flushing<'w> {
     pub(super) fn is_under_way(world: &mut World, resource: TypeId) -> bool {
         Ledger::with(world, |ledger| ledger.is_flushing(resource))
     }
@@ -113,7 +113,7 @@ impl<'w> Flush<'w> {
     }
 }
 
-impl Drop for Flush<'_> {
+impl Drop for Flushing<'_> {
     fn drop(&mut self) {
         if Ledger::get(self.0).is_some() {
             Ledger::with(self.0, |ledger| ledger.flushing.pop());

@@ -69,7 +69,7 @@ impl SpawnQueue {
         report::count(world, Outcome::of_flush(!self.is_empty()));
         let buffer = self.0.begin_flush();
         buffer.map_or_else(Vec::new, |buffer| {
-            orphans::watch(world, Rule::of(world, None), |world| {
+            orphans::enforce(world, Rule::of(world, None), |world| {
                 buffer.apply_spawns(world)
             })
         })

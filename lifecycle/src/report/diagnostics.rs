@@ -4,7 +4,7 @@ use bevy_app::{App, AppExit, Main};
 use bevy_diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic};
 use bevy_ecs::prelude::*;
 
-use super::counters::FlushCounters;
+use super::{counters::FlushCounters, table::flush_report};
 use crate::ledger::Ledger;
 
 static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 9] = [
@@ -54,10 +54,7 @@ pub(crate) fn add(app: &mut App, log_on_exit: bool) {
 }
 
 fn log_report(world: &World) {
-    log::info!(
-        "What the flushes have done:\n{}",
-        crate::flush_report(world)
-    );
+    log::info!("What the flushes have done:\n{}", flush_report(world));
 }
 
 fn measure_frame(

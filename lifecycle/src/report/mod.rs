@@ -20,14 +20,14 @@ use bevy_ecs::world::World;
 
 #[cfg(not(feature = "perf-counters"))]
 pub(crate) use self::off::{
-    LaneMeter, Stopwatch, StretchMeter, Tally, Turns, book_recycling, count_later,
+    GateCounts, LaneMeter, Stopwatch, StretchMeter, Tally, book_recycling, count_later,
     forget_sync_points, note_sync_point, spawn_batch,
 };
 #[cfg(feature = "perf-counters")]
 pub(crate) use self::{
     counters::{Tally, count_later, spawn_batch},
     meters::{LaneMeter, Stopwatch, StretchMeter},
-    sites::{Sites, Turns, book_recycling, forget_sync_points, note_sync_point},
+    sites::{GateCounts, Sites, book_recycling, forget_sync_points, note_sync_point},
 };
 
 /// What became of a flush or a change. Each has a field in `FlushCounters`.

@@ -140,9 +140,9 @@ pub(crate) fn book_recycling(
 ) {
 }
 
-pub(crate) struct Turns;
+pub(crate) struct GateCounts;
 
-impl Turns {
+impl GateCounts {
     #[inline]
     pub(crate) fn count(&self, _: bool) {}
 }
@@ -153,6 +153,6 @@ pub(crate) fn note_sync_point(
     _: &mut World,
     _: InternedScheduleLabel,
     _: impl FnOnce() -> Option<(String, Option<String>)>,
-) -> Turns {
-    Turns
+) -> GateCounts {
+    GateCounts
 }

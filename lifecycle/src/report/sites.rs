@@ -25,7 +25,7 @@ pub(crate) struct Sites {
 impl Sites {
     pub(super) fn reset(&mut self) {
         self.totals.clear();
-        for Turns(counts) in self.sync_points.iter().map(|it| &it.turns) {
+        for GateCounts(counts) in self.sync_points.iter().map(|it| &it.counts) {
             counts.iter().for_each(|count| count.store(0, Relaxed));
         }
     }
@@ -98,9 +98,9 @@ pub(crate) fn book_recycling(
 
 /// How often a sync point has been skipped, and how often it has run.
 #[derive(Clone, Default)]
-pub(crate) struct Turns(pub(super) Arc<[AtomicU64; 2]>);
+pub(crate) struct GateCounts(pub(super) Arc<[AtomicU64; 2]>);
 
-impl Turns {
+impl GateCounts {
     #[inline]
     pub(crate) fn count(&self, runs: bool) {
         self.0[usize::from(runs)].fetch_add(1, Relaxed);
@@ -112,7 +112,7 @@ pub(super) struct SyncPoint {
     pub(super) schedule: InternedScheduleLabel,
     pub(super) after: String,
     pub(super) obstacle: Option<String>,
-    pub(super) turns: Turns,
+    pub(super) counts: GateCounts,
 }
 
 /// To be called when a schedule is built, before its sync points are noted.
@@ -132,16 +132,16 @@ pub(crate) fn note_sync_point(
     world: &mut World,
     schedule: InternedScheduleLabel,
     describe: impl FnOnce() -> Option<(String, Option<String>)>,
-) -> Turns {
-    let turns = Turns::default();
+) -> GateCounts {
+    let counts = GateCounts::default();
     if let Some((after, obstacle)) = describe() {
         let sync_point = SyncPoint {
             schedule,
             after,
             obstacle,
-            turns: turns.clone(),
+            counts: counts.clone(),
         };
         Ledger::with(world, |ledger| ledger.sites.sync_points.push(sync_point));
     }
-    turns
+    counts
 }

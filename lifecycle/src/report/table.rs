@@ -91,7 +91,7 @@ pub fn flush_report(world: &World) -> FlushReport {
         .collect();
     rows.sort_by_key(|row| Reverse(row.time));
     let sync_points = sites.sync_points.iter().map(|it| {
-        let [skipped, ran] = it.turns.0.each_ref().map(|count| count.load(Relaxed));
+        let [skipped, ran] = it.counts.0.each_ref().map(|count| count.load(Relaxed));
         SyncPointReport {
             schedule: format!("{:?}", it.schedule),
             after: it.after.clone(),

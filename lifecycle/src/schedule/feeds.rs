@@ -16,7 +16,7 @@ use bevy_platform::collections::HashMap;
 use super::probe;
 use crate::{
     journal::DirtyFlag,
-    report::{self, Turns, reasons},
+    report::{self, GateCounts, reasons},
 };
 
 /// What a system can leave for a sync point to do.
@@ -65,7 +65,7 @@ struct History {
 #[derive(Default)]
 pub(super) struct Gates {
     /// Every sync point, with the flags of one that may be skipped.
-    pub(super) sync_points: Vec<(SystemKey, Option<Vec<DirtyFlag>>, Turns)>,
+    pub(super) sync_points: Vec<(SystemKey, Option<Vec<DirtyFlag>>, GateCounts)>,
     /// The systems whose feed is unknown.
     pub(super) unknown: Vec<SystemKey>,
     /// Each sync point before a gate that has an unknown feed, and the systems of those.
@@ -131,8 +131,8 @@ impl Feeds {
                         is_automatic,
                     )
                 };
-                let turns = report::note_sync_point(world, self.schedule, describe);
-                plan.sync_points.push((key, flags, turns));
+                let counts = report::note_sync_point(world, self.schedule, describe);
+                plan.sync_points.push((key, flags, counts));
                 if is_automatic || !is_conditional(graph, node) {
                     let unknown = places().filter(|&it| matches!(feed(it), Feed::Unknown));
                     unknown_feeds.push((key, unknown.collect::<Vec<_>>()));

@@ -17,7 +17,7 @@ use bevy_ecs::{
     world::DeferredWorld,
 };
 
-use crate::{journal::DirtyFlag, report::Turns};
+use crate::{journal::DirtyFlag, report::GateCounts};
 
 /// A run condition that seldom runs the system it wraps. A function system would cost more than an
 /// idle sync point does on one thread, and `System` has methods that depend on Bevy's features.
@@ -26,7 +26,7 @@ struct Gate {
     flags: Option<Vec<DirtyFlag>>,
     final_apply: FinalApply,
     runs: u8,
-    turns: Turns,
+    counts: GateCounts,
 }
 
 type Noop = FunctionSystem<fn(), (), (), fn()>;
@@ -48,7 +48,7 @@ impl Adapt<Noop> for Gate {
         self.runs = self.runs.wrapping_add(1);
         let opens = self.final_apply.is_missing()
             || (self.flags.as_ref()).is_none_or(|all| all.iter().any(DirtyFlag::is_raised));
-        self.turns.count(opens);
+        self.counts.count(opens);
         Ok(opens)
     }
 }
@@ -56,14 +56,14 @@ impl Adapt<Noop> for Gate {
 pub(super) fn new(
     flags: Option<Vec<DirtyFlag>>,
     final_apply: FinalApply,
-    turns: Turns,
+    counts: GateCounts,
     world: &mut World,
 ) -> ConditionWithAccess {
     let gate = Gate {
         flags,
         final_apply,
         runs: 0,
-        turns,
+        counts,
     };
     let noop: Noop = IntoSystem::into_system((|| {}) as fn());
     let name = DebugName::borrowed("lifecycle::has_unapplied_work");

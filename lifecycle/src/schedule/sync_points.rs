@@ -79,10 +79,10 @@ impl ScheduleBuildPass for GatePass {
         for system in plan.unknown {
             dependencies.add_edge(system, *witness);
         }
-        for (sync_point, flags, turns) in plan.sync_points {
+        for (sync_point, flags, counts) in plan.sync_points {
             dependencies.add_edge(sync_point, *witness);
             if let Some(conditions) = graph.systems.get_conditions_mut(sync_point) {
-                conditions.push(gate::new(flags, final_apply.clone(), turns, world));
+                conditions.push(gate::new(flags, final_apply.clone(), counts, world));
             }
         }
         for (place, (sync_point, systems)) in plan.flushes.into_iter().enumerate() {

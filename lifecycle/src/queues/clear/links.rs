@@ -60,7 +60,7 @@ pub(super) fn release_spared(world: &mut World, spared: &EntityHashSet, doomed: 
 
 /// The doomed entities to despawn before the roots, in that order.
 pub(super) fn forerunners(world: &World, spared: &EntityHashSet) -> Vec<Entity> {
-    let lists = Lists::of(world);
+    let lists = RelationLists::of(world);
     let mut first = lists.cuts(spared);
     first.extend(lists.members_of_long_lists());
     first.retain(|entity| !spared.contains(entity));
@@ -68,13 +68,13 @@ pub(super) fn forerunners(world: &World, spared: &EntityHashSet) -> Vec<Entity> 
 }
 
 /// The target sides of a world's relationships.
-struct Lists<'w> {
+struct RelationLists<'w> {
     world: &'w World,
     /// Each with whether its sources are despawned along.
     components: Vec<(ComponentId, bool)>,
 }
 
-impl<'w> Lists<'w> {
+impl<'w> RelationLists<'w> {
     fn of(world: &'w World) -> Self {
         let components = world.components().iter_registered();
         let components =

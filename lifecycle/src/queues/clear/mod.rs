@@ -14,7 +14,7 @@ use bevy_ecs::{
 };
 
 use super::{
-    DespawnQueue, Registry, Roster, SpawnQueue, force_flush, has_pending_entities, owned::Flush,
+    DespawnQueue, Registry, Roster, SpawnQueue, force_flush, has_pending_entities, owned::Flushing,
 };
 use crate::{journal::despawn_now, resident::Lodger};
 
@@ -67,7 +67,7 @@ pub fn despawn_all_entities(world: &mut World) -> usize {
 }
 
 fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut R)) {
-    if !Flush::is_under_way(world, TypeId::of::<R>())
+    if !Flushing::is_under_way(world, TypeId::of::<R>())
         && let Some(mut queue) = world.get_resource_mut::<R>()
     {
         clear(&mut queue);

@@ -10,7 +10,7 @@ use super::{
     roster::Member,
 };
 #[cfg(feature = "time")]
-use crate::DespawnAfter;
+use crate::lifetime::DespawnAfter;
 use crate::{
     apply::{self, Applier, Callers, Operation, Origin},
     bundle::{Effect, UNNAMED},
@@ -35,7 +35,7 @@ pub(super) struct Recycler {
 }
 
 /// What a flush has taken out of its queue.
-pub(super) struct Work {
+pub(super) struct Job {
     pub(super) member: &'static Member,
     /// The number of the call that flushes all of the world's recycling queues.
     pub(super) round: u32,
@@ -61,14 +61,14 @@ impl Recycler {
         self.pairing.is_for(world)
     }
 
-    pub(super) fn apply(&mut self, world: &mut World, work: &mut Work) {
+    pub(super) fn apply(&mut self, world: &mut World, job: &mut Job) {
         world.flush();
-        let (mut stopwatch, before) = (Stopwatch::start(), work.counters);
-        let spawn = Operation::new(work.member.reusable.spawn, Callers::QUIET, Origin::UNKNOWN);
+        let (mut stopwatch, before) = (Stopwatch::start(), job.counters);
+        let spawn = Operation::new(job.member.reusable.spawn, Callers::QUIET, Origin::UNKNOWN);
         // Reuse changes the order of queries, and by more where fewer observers prevent it.
         let is_exact = ChangeOrder::is_exact(world);
         let is_unpacked = spawn.effect == Effect::Derived && !is_exact;
-        let offered = self.offer(world, work, is_exact);
+        let offered = self.offer(world, job, is_exact);
         // Before any value, so that the game's watchers see the old go before the new come.
         if !self.despawns.get().journal.is_empty() {
             self.despawns.get().apply(world);
@@ -77,57 +77,56 @@ impl Recycler {
         self.restart_lifetimes(world);
 
         if is_unpacked {
-            self.place_archetypes(world, work, &spawn, Pairing::has_offers);
+            self.place_archetypes(world, job, &spawn, Pairing::has_offers);
         } else if self.pairing.has_offers() {
-            self.reuse_plain(world, work, &spawn);
+            self.reuse_plain(world, job, &spawn);
         }
-        let reused = work.counters.reused - before.reused;
+        let reused = job.counters.reused - before.reused;
         let blocked = self.pairing.end() as u64;
-        work.counters.watched += blocked;
-        work.counters.surplus += offered - reused - blocked;
+        job.counters.watched += blocked;
+        job.counters.surplus += offered - reused - blocked;
         let mut tally = Tally::default();
         tally.add(Outcome::Reused, reused as usize);
         tally.book(world);
 
-        self.despawn_rest(world, &work.retired);
+        self.despawn_rest(world, &job.retired);
         if is_unpacked {
-            self.place_archetypes(world, work, &spawn, |_| true);
+            self.place_archetypes(world, job, &spawn, |_| true);
         }
-        work.values.apply_rest(world, |world, ids| {
+        job.values.apply_rest(world, |world, ids| {
             let outfit = self.plain_outfit(world, &spawn);
-            self.note_spawns(&mut work.counters, ids, outfit);
+            self.note_spawns(&mut job.counters, ids, outfit);
         });
 
         self.births.bound(world);
-        let (name, cause) = ((work.member.name)(), advice::main_cause(work.counters));
-        self.advice
-            .review(world, name, work.counters, &self.pairing);
-        let values = [reused, work.counters.spawned - before.spawned];
+        let (name, cause) = ((job.member.name)(), advice::main_cause(job.counters));
+        self.advice.review(world, name, job.counters, &self.pairing);
+        let values = [reused, job.counters.spawned - before.spawned];
         report::book_recycling(world, name, values, stopwatch.lap(), cause, |world| {
             advice::explain(world, cause, &self.pairing)
         });
-        if self.rest(&mut work.retired) {
+        if self.rest(&mut job.retired) {
             self.births.tidy(world);
         }
     }
 
     /// Offers each retired entity for reuse, and returns how many were accepted. The despawns of those
     /// that are refused are recorded.
-    fn offer(&mut self, world: &World, work: &mut Work, is_exact: bool) -> u64 {
-        let (keep, mut accepted) = (Roster::keep(world, work.member), 0);
+    fn offer(&mut self, world: &World, job: &mut Job, is_exact: bool) -> u64 {
+        let (keep, mut accepted) = (Roster::keep(world, job.member), 0);
         self.pairing.begin(keep);
-        for (place, entity) in work.retired.iter_mut().enumerate() {
+        for (place, entity) in job.retired.iter_mut().enumerate() {
             // One that is not spawned yet stays in the list, so that its despawn can wait for it.
             let Ok(location) = world.entities().get_spawned(*entity) else {
                 continue;
             };
-            let answer = match self.births.retire(*entity, work.round) {
+            let answer = match self.births.retire(*entity, job.round) {
                 Kinship::Own(_) if is_exact => Err(Refusal::Unsuited),
                 Kinship::Own(outfit) => {
                     let key = (location.archetype_id, outfit);
                     self.pairing.offer(world, (*entity, place), key, keep)
                 }
-                Kinship::Foreign if Roster::has_reused(world, *entity, work.round) => {
+                Kinship::Foreign if Roster::has_reused(world, *entity, job.round) => {
                     self.births.remove(core::mem::replace(entity, SPARED));
                     continue;
                 }
@@ -140,7 +139,7 @@ impl Recycler {
             match answer {
                 Ok(()) => accepted += 1,
                 Err(refusal) => {
-                    *work.counters.of(refusal) += 1;
+                    *job.counters.of(refusal) += 1;
                     self.despawns.get().journal.despawn(*entity);
                 }
             }
@@ -174,27 +173,27 @@ impl Recycler {
     }
 
     /// Applies values without optional fields, for as long as there are entities for them.
-    fn reuse_plain(&mut self, world: &mut World, work: &mut Work, spawn: &Operation) {
-        let (outfit, reusable) = (self.plain_outfit(world, spawn), &work.member.reusable);
+    fn reuse_plain(&mut self, world: &mut World, job: &mut Job, spawn: &Operation) {
+        let (outfit, reusable) = (self.plain_outfit(world, spawn), &job.member.reusable);
         let cx = &mut Applier::new(world);
-        while work.values.has_pending()
+        while job.values.has_pending()
             && let Some(mut matched) = self.pairing.find(cx.world, outfit)
         {
             if matched.overwrites {
                 cx.catch(|cx| {
                     let mut writer = reusable.writer(cx.world, matched.archetype);
-                    while work.values.has_pending()
+                    while job.values.has_pending()
                         && let Some((entity, place)) = matched.next(writer.world())
                     {
-                        work.note_reuse(place);
-                        writer.write(entity, matched.upcoming(), work.values.take_value());
+                        job.note_reuse(place);
+                        writer.write(entity, matched.upcoming(), job.values.take_value());
                     }
                 });
             } else if let Some((entity, place)) = matched.next(cx.world) {
-                let value = work.values.take_value();
+                let value = job.values.take_value();
                 let insert = |cx: &mut Applier| reusable.insert(cx.world, entity, value);
                 if apply::reinsert(cx, &matched, entity, insert) {
-                    work.note_reuse(place);
+                    job.note_reuse(place);
                 }
             }
         }
@@ -204,15 +203,15 @@ impl Recycler {
     fn place_archetypes(
         &mut self,
         world: &mut World,
-        work: &mut Work,
+        job: &mut Job,
         spawn: &Operation,
         goes_on: fn(&Pairing) -> bool,
     ) {
         let cx = &mut Applier::new(world);
-        while work.values.has_pending() && goes_on(&self.pairing) {
-            let value = work.values.take_value();
+        while job.values.has_pending() && goes_on(&self.pairing) {
+            let value = job.values.take_value();
             if let Err(entity) = apply::unpack(cx, spawn, value) {
-                self.note_spawns(&mut work.counters, &[entity], Outfit::UNKNOWN);
+                self.note_spawns(&mut job.counters, &[entity], Outfit::UNKNOWN);
                 continue;
             }
             let outfit = self.pairing.outfit(cx.merger().0.components());
@@ -221,14 +220,14 @@ impl Recycler {
                 matched.and_then(|mut it| Some((it.next(cx.world)?, it)))
             else {
                 let entity = apply::spawn_unpacked(cx);
-                self.note_spawns(&mut work.counters, &[entity], outfit);
+                self.note_spawns(&mut job.counters, &[entity], outfit);
                 continue;
             };
             if matched.outfit != outfit {
                 self.births.add(entity, outfit);
             }
             if apply::reuse_unpacked(cx, &matched, entity) {
-                work.note_reuse(place);
+                job.note_reuse(place);
             }
         }
     }
@@ -273,7 +272,7 @@ impl Recycler {
     }
 }
 
-impl Work {
+impl Job {
     #[inline]
     fn note_reuse(&mut self, place: usize) {
         self.retired[place] = SPARED;

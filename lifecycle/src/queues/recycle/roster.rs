@@ -9,13 +9,13 @@ use bevy_ecs::prelude::*;
 
 use super::{
     RecycleQueue, State,
-    recycler::{Recycler, Work},
+    recycler::{Job, Recycler},
 };
 use crate::{
     bundle::Reusable,
     orphans::{self, Rule},
     plan::Keep,
-    queues::{DespawnQueue, Registry, owned::Flush},
+    queues::{DespawnQueue, Registry, owned::Flushing},
     resident,
 };
 
@@ -65,10 +65,10 @@ impl Member {
             return false;
         }
         // The despawns that are left of an outer flush would hit the successors of their targets.
-        if Flush::is_under_way(world, TypeId::of::<DespawnQueue>()) {
+        if Flushing::is_under_way(world, TypeId::of::<DespawnQueue>()) {
             return false;
         }
-        let Some(flush) = Flush::begin(world, self.resource) else {
+        let Some(flush) = Flushing::begin(world, self.resource) else {
             return false;
         };
         let round = *round.get_or_insert_with(|| Roster::begin_round(flush.0));
@@ -76,7 +76,7 @@ impl Member {
         let Some(state) = state else {
             return false;
         };
-        let work = Work {
+        let job = Job {
             member: self,
             round,
             values: state.values.take_buffer().unwrap_or_default(),
@@ -85,10 +85,10 @@ impl Member {
         };
         let recycler = state.recycler.take().filter(|it| it.is_for(flush.0));
         let recycler = recycler.unwrap_or_else(|| Box::new(Recycler::new(flush.0)));
-        let mut loan = Loan(flush.0, Some((recycler, work)));
-        if let Loan(world, Some((recycler, work))) = &mut loan {
-            orphans::watch(world, Rule::of(world, None), |world| {
-                recycler.apply(world, work)
+        let mut loan = Loan(flush.0, Some((recycler, job)));
+        if let Loan(world, Some((recycler, job))) = &mut loan {
+            orphans::enforce(world, Rule::of(world, None), |world| {
+                recycler.apply(world, job)
             });
         }
         true
@@ -104,23 +104,23 @@ impl Member {
 
 /// Gives a queue back what its flush has taken out, however that ends. The resource stays in the world
 /// meanwhile, so that observers can add to it.
-struct Loan<'w>(&'w mut World, Option<(Box<Recycler>, Work)>);
+struct Loan<'w>(&'w mut World, Option<(Box<Recycler>, Job)>);
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        let Some((recycler, mut work)) = self.1.take() else {
+        let Some((recycler, mut job)) = self.1.take() else {
             return;
         };
-        work.member.edit(self.0, |state| {
-            state.counters = work.counters;
+        job.member.edit(self.0, |state| {
+            state.counters = job.counters;
             state.recycler = Some(recycler);
             // A panic that the error handler has let through costs what is left, as in Bevy.
-            if work.values.journal.is_empty() {
-                state.values.return_buffer(work.values);
+            if job.values.journal.is_empty() {
+                state.values.return_buffer(job.values);
             }
             if state.retired.is_empty() {
-                work.retired.clear();
-                state.retired = work.retired;
+                job.retired.clear();
+                state.retired = job.retired;
             }
         });
     }
@@ -193,7 +193,7 @@ impl Roster {
     /// Empties each queue that is not in the middle of its flush.
     pub(crate) fn discard(world: &mut World) {
         Self::for_each(world, |world, member| {
-            if !Flush::is_under_way(world, member.resource) {
+            if !Flushing::is_under_way(world, member.resource) {
                 member.edit(world, State::clear);
             }
         });

@@ -28,7 +28,7 @@ impl SharedQueue {
             return false;
         }
         self.waiting.begin_flush(world);
-        let mut flush = Flush {
+        let mut flush = FlushGuard {
             queue: self,
             parcel: None,
         };
@@ -96,12 +96,12 @@ impl SharedQueue {
 }
 
 /// Keeps the queue truthful however a flush ends.
-struct Flush<'a> {
+struct FlushGuard<'a> {
     queue: &'a SharedQueue,
     parcel: Option<(Parcel, usize)>,
 }
 
-impl Flush<'_> {
+impl FlushGuard<'_> {
     /// Books the changes that have left the parcel, and puts it back, sends it home or drops it.
     fn settle(&mut self, applied: usize) {
         let Some((parcel, len)) = self.parcel.take() else {
@@ -126,7 +126,7 @@ impl Flush<'_> {
     }
 }
 
-impl Drop for Flush<'_> {
+impl Drop for FlushGuard<'_> {
     fn drop(&mut self) {
         // A parcel is still here only after a panic, which has emptied it.
         self.queue.waiting.end_flush(self.parcel.is_some());
