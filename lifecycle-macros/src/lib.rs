@@ -12,24 +12,25 @@ mod types;
 
 use proc_macro::TokenStream;
 
-/// Records a system's structural changes in typed lanes, and applies them in batches.
+/// Batches a system's spawns, inserts, removes and despawns.
 ///
 /// Put it on a function or associated function that takes `Commands` or `ParallelCommands`. The
-/// parameter becomes a `DeferredCommands` or a `DeferredParallelCommands`, with the same methods,
-/// and the world ends up as Bevy's commands would have left it. A change to a dead entity is
-/// skipped, with one warning.
-///
-/// On a helper that takes `&mut Commands` or `&mut EntityCommands`, or on the `impl` of an extension
-/// trait for one of those, it makes the code take Bevy's type and ours alike, and record to lanes when
-/// it is given ours. A helper has no arguments but `crate`.
+/// parameter becomes a `DeferredCommands` or a `DeferredParallelCommands`, with the same methods.
+/// The world ends up as Bevy's commands would have left it, except for the ids of new entities and
+/// the order of queries. A change to a dead entity is skipped, with one warning for each call site.
 ///
 /// | Argument | Meaning |
 /// |---|---|
 /// | none | The changes land at the next sync point, as those of `Commands` do |
-/// | `staged` | They land at `flush_entity_queues`, and the system asks for no sync point |
+/// | `staged` | They land at `flush_entity_queues`, and the system needs no sync point |
 /// | `queue = Type` | They land at `flush_queue::<Type>`; any `'static` type names a queue |
-/// | `relaxed` | A chain of inserts counts as one tuple, and despawns may run in another order, even where hooks and observers can tell |
+/// | `relaxed` | Every hook and observer may see chained inserts as one tuple, and consecutive despawns in another order |
 /// | `crate = path` | The path of `lifecycle`, if the dependency is renamed |
+///
+/// It also goes on a function that takes `&mut Commands` or `&mut EntityCommands`, and on the
+/// `impl` of an extension trait for one of those. That code can still be called with Bevy's types,
+/// and its changes are batched when a `#[deferred]` system calls it. They land where the caller's
+/// do, so `crate` is the only argument there.
 #[proc_macro_attribute]
 pub fn deferred(args: TokenStream, item: TokenStream) -> TokenStream {
     deferred::expand(args.into(), item.into()).into()
@@ -38,7 +39,8 @@ pub fn deferred(args: TokenStream, item: TokenStream) -> TokenStream {
 /// Makes a struct a Bevy `Bundle`, with a builder that the compiler checks.
 ///
 /// `T::builder()` has one setter for each field, to be called in any order, and `build()`, which
-/// compiles only once every required field is set.
+/// compiles only once every required field is set. Setting a field twice, or holding a component
+/// twice, does not compile either. Do not derive `Bundle` as well.
 ///
 /// | On a field | Meaning |
 /// |---|---|
@@ -52,8 +54,9 @@ pub fn deferred(args: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// On the struct, `#[spawn(crate = path)]` gives the path of `lifecycle` if the dependency is renamed.
 ///
-/// An optional component is a bundle effect: it arrives just after the others, `None` leaves an
-/// existing one alone, `remove::<T>()` does not take it, and `spawn_batch` refuses the struct.
+/// An optional field is a bundle effect, like `children![]`. So its component is inserted just after
+/// the others, `None` leaves an existing one alone, `remove::<T>()` does not remove it, and
+/// `spawn_batch` does not accept the struct.
 #[proc_macro_derive(SpawnBundle, attributes(spawn))]
 pub fn derive_spawn_bundle(input: TokenStream) -> TokenStream {
     spawn_bundle::expand(input.into()).into()

@@ -4,12 +4,14 @@ use core::time::Duration;
 
 use bevy_ecs::prelude::*;
 
-/// Ends its entity once a time has passed. It needs [`LifecyclePlugin`](crate::LifecyclePlugin), and
-/// Bevy's `TimePlugin`.
+/// A component that despawns its entity once a time has passed.
 ///
-/// The entity is despawned with its descendants, or retired if a [`RecycleQueue`](crate::RecycleQueue)
-/// made it. Removing the component cancels that, and inserting it again restarts it. It does not run
-/// down while the game is paused or the entity is disabled.
+/// It needs [`LifecyclePlugin`](crate::LifecyclePlugin) and Bevy's `TimePlugin`. The entity is
+/// despawned with its descendants, or [retired](crate::RecycleQueue::retire) if a
+/// [`RecycleQueue`](crate::RecycleQueue) made it.
+///
+/// Removing the component cancels the countdown, and inserting it again restarts it. It stands
+/// still while virtual time is paused or the entity is disabled.
 ///
 /// ```
 /// # use core::time::Duration;
@@ -46,12 +48,14 @@ pub(crate) enum Clock {
 }
 
 impl DespawnAfter {
-    /// Counts virtual time, from the next frame on. The entity goes right after `Update`.
+    /// Counts down `duration` of virtual time, starting with the next frame. The entity is
+    /// despawned right after `Update`.
     pub const fn new(duration: Duration) -> Self {
         Self::start(Clock::Virtual, nanoseconds(duration))
     }
 
-    /// Counts fixed ticks, from the next one on. The entity goes right after `FixedUpdate`.
+    /// Counts down this many fixed ticks, starting with the next one. The entity is despawned right
+    /// after `FixedUpdate`.
     pub const fn ticks(ticks: u32) -> Self {
         Self::start(Clock::Fixed, ticks as u64)
     }
@@ -64,7 +68,7 @@ impl DespawnAfter {
         }
     }
 
-    /// The share that has passed, from 0 to 1. It is 1 for a length of zero.
+    /// How much of the time has passed, from 0 to 1, as for a fade. It is 1 if the time is zero.
     #[inline]
     pub fn fraction(&self) -> f32 {
         if self.has_run_out() {

@@ -17,11 +17,14 @@ use bevy_ecs::{
 
 use crate::{ledger::Ledger, resident};
 
-/// What becomes of a child that a recorder gives to a dead parent, through [`ChildOf`], `with_children`,
-/// `add_child` or their like.
+/// What happens to a child that is given a dead parent.
 ///
-/// Without the resource, [`Orphan`](Self::Orphan) applies. Whatever it says, a child whose parent dies
-/// while a budget holds it back does not land.
+/// It covers [`ChildOf`], `with_children`, `add_child` and their like, in a `#[deferred]` system or
+/// through one of this crate's queues. Other relationships are not covered.
+///
+/// Insert it as a resource; without one, [`Orphan`](Self::Orphan) applies. Whatever it says, a
+/// child does not land if its parent dies while a [budget](crate::EntityQueue::set_budget) holds it
+/// back.
 ///
 /// ```
 /// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
@@ -39,10 +42,10 @@ use crate::{ledger::Ledger, resident};
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OnDeadParent {
-    /// It lives on without a parent, as in Bevy.
+    /// The child lives on without a parent, as in Bevy.
     #[default]
     Orphan,
-    /// It ends as if the parent had died just afterwards.
+    /// The child is despawned in the same flush, as if its parent had died just afterwards.
     Despawn,
 }
 

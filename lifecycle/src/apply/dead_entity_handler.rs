@@ -12,12 +12,16 @@ use bevy_ecs::{
 
 use super::dead_target::DeadTarget;
 
-/// An [`ErrorHandler`] under which a command that meets a dead entity is skipped with a warning,
-/// whoever has queued it: a hook, a plain system or another crate.
+/// An [`ErrorHandler`] that logs a warning, in place of a panic, when one of Bevy's own commands
+/// meets a dead entity.
 ///
-/// It warns once in a process for each kind of command. Bevy tells those apart only under its `debug`
-/// feature, and its `remove` and `despawn` warn by themselves, each time. Every other error goes to
-/// Bevy's default handler; for one of your own, see [`warn_on_dead_entity_or`].
+/// It covers what [`OnDeadTarget`](crate::OnDeadTarget) cannot: the commands of hooks, of systems
+/// without `#[deferred]`, and of other crates.
+///
+/// It warns once in a process for each kind of command, though Bevy tells the kinds apart only
+/// under its `debug` feature. Bevy's `remove` and `despawn` still log their own warning each time.
+/// Every other error goes to Bevy's default handler; to choose another, see
+/// [`warn_on_dead_entity_or`].
 ///
 /// ```
 /// # use bevy_ecs::{error::FallbackErrorHandler, prelude::*};

@@ -11,11 +11,13 @@ use crate::{
     report::{self, Outcome},
 };
 
-/// What to do with a change whose entity has been despawned, or is not spawned yet.
+/// How to report a change whose entity has been despawned, or is not spawned yet.
 ///
-/// The change is always skipped, and its value dropped. Despawns and the `try_` methods are quiet
-/// whatever this resource says, and so is a change whose entity died while a budget held it back.
-/// Without the resource, [`Warn`](Self::Warn) applies.
+/// The change is always skipped, and its value dropped. Despawns and the `try_` methods report
+/// nothing, whatever this says. Nor does a change whose entity died while a budget held it back.
+///
+/// Insert it as a resource; without one, [`Warn`](Self::Warn) applies. It does not cover Bevy's own
+/// `Commands`: for those, see [`warn_on_dead_entity`](crate::warn_on_dead_entity).
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -27,7 +29,7 @@ use crate::{
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OnDeadTarget {
-    /// Log once for each call site, naming the system, line, operation and entity.
+    /// Log one warning for each call site, naming the system, the line, the method and the entity.
     #[default]
     Warn,
     /// Say nothing.

@@ -4,9 +4,10 @@ use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 
 use crate::ledger::Ledger;
 
-/// Whether changes may be reordered where only the order of a query could tell.
+/// Whether queries must give their entities in the same order as they would under `Commands`.
 ///
-/// Without the resource, [`Equivalent`](Self::Equivalent) applies.
+/// Batching can change that order, which matters to replays and lockstep games. Insert this as a
+/// resource; without one, [`Equivalent`](Self::Equivalent) applies.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -20,13 +21,15 @@ use crate::ledger::Ledger;
 #[non_exhaustive]
 pub enum ChangeOrder {
     /// The world holds what it would under `Commands`, but a query may give it in another order.
-    /// That order is the same in equal runs, and can change when an observer is added.
+    /// That order is the same each time the same program is run, and can change when an observer is
+    /// added.
     #[default]
     Equivalent,
     /// Every query iterates in the order that it would under `Commands`, whichever observers exist.
     ///
-    /// It overrides `relaxed` and [`trust_watchers`](crate::trust_watchers), and only spawns are
-    /// batched. Ids may differ from those of `Commands`, but not between equal runs.
+    /// Only spawns are batched, and a [`RecycleQueue`](crate::RecycleQueue) reuses nothing. It
+    /// overrides `#[deferred(relaxed)]` and [`trust_watchers`](crate::trust_watchers). Ids may
+    /// differ from those of `Commands`, but are the same each time the same program is run.
     Exact,
 }
 

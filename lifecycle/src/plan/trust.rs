@@ -13,23 +13,27 @@ use bevy_platform::collections::HashMap;
 
 use super::{ChangeOrder, moments::Moments};
 
-/// Lets the hooks and observers that exist now see changes in batches.
+/// Trusts the hooks and observers that exist now, so that the changes they see can be batched.
 ///
-/// Bevy's own plugins observe every entity that has a `Transform`, so without this none of those is
-/// batched. In an app, use `LifecyclePlugin::trust_earlier_plugins`.
+/// A change that sets off any other hook or observer is applied alone, as `Commands` would apply
+/// it. Bevy's own plugins observe every entity that has a `Transform`, so without this call no such
+/// entity is spawned or despawned in a batch. In an app, use
+/// `LifecyclePlugin::trust_earlier_plugins`.
 ///
-/// A trusted hook or observer still runs for every entity. But, as with Bevy's tuples, `spawn_batch`
-/// and `despawn_all`,
+/// A trusted hook or observer still runs for every entity. But, as with Bevy's tuples,
+/// `spawn_batch` and `despawn_all`:
 ///
-/// - it may see an entity's spawn, optional fields and following inserts as one tuple,
-/// - it may see different entities in another order, and a child despawned before its parent,
-/// - and its commands may wait until the end of the batch. What they set off comes then too,
-///   whoever watches that.
+/// - It may see an entity's spawn, its optional fields and the inserts that follow as one tuple.
+/// - It may see different entities in another order, and a child despawned before its parent.
+/// - Its commands may wait until the end of the batch, and so may the hooks and observers that
+///   those set off, trusted or not.
 ///
-/// One that is added later is not trusted, even on the same component, and a change that it sees is
-/// applied as `Commands` would. A hook exists once its component is registered, which
-/// [`World::register_component`] does. The hooks of a relationship other than [`ChildOf`] are never
-/// trusted, nor those of a component that looks like one: immutable, with `on_insert` and `on_discard`.
+/// These are not trusted:
+///
+/// - A hook or an observer that is added later, even on the same component.
+/// - The hooks of a component that is not registered yet. Call [`World::register_component`] first.
+/// - The hooks of a relationship other than [`ChildOf`], and of any component that looks like one:
+///   immutable, with both `on_insert` and `on_discard`.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;

@@ -26,7 +26,7 @@ use crate::report::{self, Outcome};
 pub struct DespawnQueue(pub(super) OwnedQueue);
 
 impl DespawnQueue {
-    /// Queues an entity, and with it its descendants.
+    /// Queues an entity to be despawned with its descendants.
     #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn enqueue(&mut self, entity: Entity) {
@@ -45,12 +45,12 @@ impl DespawnQueue {
         self.len() == 0
     }
 
-    /// Forgets the queued entities.
+    /// Empties the queue. The entities stay alive.
     pub fn clear(&mut self) {
         *self = Self::default();
     }
 
-    /// Despawns everything, and returns how many distinct queued entities were alive beforehand.
+    /// Despawns the queued entities, and returns how many different ones were alive beforehand.
     pub fn flush(&mut self, world: &mut World) -> usize {
         report::count(world, Outcome::of_flush(!self.is_empty()));
         let buffer = self.0.begin_flush();

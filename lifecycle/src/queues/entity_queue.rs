@@ -7,16 +7,18 @@ use bevy_ecs::{entity::RemoteAllocator, prelude::*};
 
 use super::{QueueHandle, Registry, SharedQueue};
 
-/// The name of the queue that `#[deferred(staged)]` records to, and that
-/// [`flush_entity_queues`](crate::flush_entity_queues) flushes.
+/// The name of the default [`EntityQueue`]. `#[deferred(staged)]` systems send their changes to it,
+/// and [`flush_entity_queues`](crate::flush_entity_queues) flushes it.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Staged;
 
-/// The queue that staged systems and threads record to.
+/// A shared queue: changes from staged systems and other threads wait in it until it is flushed.
 ///
-/// `Q` is its name: [`Staged`], or any `'static` type as in `#[deferred(queue = Ui)]`. The first
-/// system that records to a queue creates the resource. Dropping it drops the pending changes.
+/// `Q` is its name: [`Staged`], or any `'static` type, as in `#[deferred(queue = Ui)]`. The
+/// resource is created by the plugin, or when the first system that uses the queue is initialised.
+/// Removing it drops the waiting changes, the budgets and the limit; systems and handles keep
+/// working.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -39,8 +41,9 @@ pub struct EntityQueue<Q: 'static = Staged> {
 }
 
 impl<Q: 'static> EntityQueue<Q> {
-    /// The number of changes that wait, counted as [`set_budget`](Self::set_budget) counts them.
-    /// A tree that goes gradually is one until it is gone.
+    /// The number of changes that wait, counted as [`set_budget`](Self::set_budget) counts them. A
+    /// [`despawn_gradually`](crate::DeferredEntityCommands::despawn_gradually) counts as one until
+    /// its whole tree is gone.
     pub fn len(&self) -> usize {
         self.shared.len()
     }
@@ -50,44 +53,52 @@ impl<Q: 'static> EntityQueue<Q> {
         self.len() == 0
     }
 
-    /// Reads the dirty flag, which is one atomic load.
+    /// Whether any change waits. It takes no lock, so it is cheap enough for a run condition.
     #[inline]
     pub fn has_pending(&self) -> bool {
         self.shared.has_pending()
     }
 
-    /// A handle that records to this queue from any thread.
+    /// Returns a handle through which any thread can add changes to this queue.
     pub fn handle(&self) -> QueueHandle {
         QueueHandle::new(self.shared.clone(), self.allocator.clone())
     }
 
-    /// Limits each flush to this many changes, oldest first. `Some(0)` pauses the queue.
+    /// Limits each flush to this many changes, oldest first. `Some(0)` pauses the queue, and `None`
+    /// removes the budget.
     ///
-    /// A spawn counts as one change with all that is chained to it, and so does a chain of inserts,
-    /// or a stretch of calls that go to Bevy's own `Commands`.
+    /// Each of these counts as one change:
+    ///
+    /// - a spawn, with all the calls that are chained to it
+    /// - several inserts that are chained to each other
+    /// - consecutive calls that go to Bevy's own `Commands`, such as a whole `with_children`
     pub fn set_budget(&self, budget: Option<usize>) {
         self.shared.set_budget(budget);
     }
 
-    /// Ends each flush when this time is up, after at least one change.
+    /// Ends each flush when this time is up, after at least one change. `None` removes the budget.
     ///
-    /// With a [count](Self::set_budget) too, the first to run out wins. The time is that of the flush
-    /// alone, and not of what the engine does with the new entities afterwards. One change cannot be
-    /// divided, so a single slow one overruns it. Where the cut falls differs from run to run.
+    /// With a [count](Self::set_budget) too, the first to run out wins. Only the flush itself is
+    /// timed, and not what the engine does with the new entities afterwards. One change cannot be
+    /// divided, so a slow one overruns the budget. How many changes fit varies, so use a count
+    /// where the result must be reproducible.
     pub fn set_time_budget(&self, budget: Option<Duration>) {
         self.shared.set_time_budget(budget);
     }
 
-    /// Makes [`QueueHandle::try_spawn`] refuse while this many changes wait. Other calls never refuse.
+    /// Makes [`QueueHandle::try_spawn`] refuse while this many changes wait, or more. Other calls
+    /// ignore the limit, and `None` removes it.
     pub fn set_limit(&self, limit: Option<usize>) {
         self.shared.limits().set_limit(limit);
     }
 
-    /// Drops the changes that wait. The budgets, the limit, systems and handles carry on.
+    /// Drops the changes that wait. The budgets and the limit stay, and systems and handles keep
+    /// working.
     ///
-    /// The ids of the dropped spawns are freed by the next flush, or at once by
-    /// [`clear_queue`](crate::clear_queue). Called from within this queue's flush, it ends that after
-    /// the current change or batch. A tree that was going gradually stays as far as it has got.
+    /// The ids of the dropped spawns are freed by the next flush;
+    /// [`clear_queue`](crate::clear_queue) frees them at once. Called during this queue's flush, it
+    /// ends the flush after the current change or batch. A tree that was being despawned gradually
+    /// keeps the entities that it still has.
     pub fn clear(&self) {
         self.shared.clear();
     }

@@ -9,13 +9,15 @@ use crate::{
     report::{self, Outcome},
 };
 
-/// Applies [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue), then [`DespawnQueue`],
-/// then each [`RecycleQueue`](crate::RecycleQueue).
+/// Flushes [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue) within its budgets,
+/// then [`DespawnQueue`], then each [`RecycleQueue`](crate::RecycleQueue).
 ///
-/// Schedule it between stages, or let `LifecyclePlugin` do so. A missing resource is an empty
-/// queue. With nothing queued it allocates nothing, and takes a lock only while the memory of a
-/// burst from handles waits to be released. What hooks and observers add to a queue during its flush
-/// waits for the next one.
+/// It is an exclusive system: add it to a schedule, or let `LifecyclePlugin` run it between stages.
+/// A missing resource counts as an empty queue. What hooks and observers add to a queue during its
+/// flush waits for the next one.
+///
+/// With nothing queued it allocates nothing. It then takes a lock only while a burst of changes
+/// from other threads has left memory to release.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -34,7 +36,7 @@ pub fn flush_entity_queues(world: &mut World) {
     finish(world, executed);
 }
 
-/// Applies [`EntityQueue<Q>`](crate::EntityQueue), and no other queue.
+/// Flushes [`EntityQueue<Q>`](crate::EntityQueue) within its budgets, and no other queue.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -55,10 +57,12 @@ pub fn flush_queue<Q: 'static>(world: &mut World) {
     finish(world, executed);
 }
 
-/// Applies every queue of the world, whatever its flag and budget: for snapshots and set-up code.
+/// Flushes every queue of the world completely, whatever its budgets: for snapshots and set-up
+/// code.
 ///
-/// [`SpawnQueue`] goes first, and [`DespawnQueue`] and the [`RecycleQueue`](crate::RecycleQueue)s
-/// last. A plain `#[deferred]` system is no queue in this sense: its changes land at its sync point.
+/// [`SpawnQueue`] goes first, and [`DespawnQueue`] and each [`RecycleQueue`](crate::RecycleQueue)
+/// last. The changes of a plain `#[deferred]` system are in none of these queues, and still land at
+/// its sync point.
 pub fn force_flush(world: &mut World) {
     let mut executed = flush_spawns(world);
     Registry::recover(world);
@@ -69,10 +73,11 @@ pub fn force_flush(world: &mut World) {
     finish(world, executed);
 }
 
-/// Drops what waits in [`EntityQueue<Q>`](crate::EntityQueue), and frees its ids.
+/// Drops the changes that wait in [`EntityQueue<Q>`](crate::EntityQueue), and frees the ids of its
+/// spawns.
 ///
-/// It is a system too: give it to `OnExit`, so that a level which is still loading does not land in the
-/// menu. See [`EntityQueue::clear`](crate::EntityQueue::clear).
+/// It is a system too: add it to `OnExit`, so that a level which is still loading does not land in
+/// the menu. See also [`EntityQueue::clear`](crate::EntityQueue::clear).
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -92,7 +97,7 @@ pub fn clear_queue<Q: 'static>(world: &mut World) {
 }
 
 /// Whether [`SpawnQueue`], [`DespawnQueue`], any [`EntityQueue`](crate::EntityQueue) or any
-/// [`RecycleQueue`](crate::RecycleQueue) holds work.
+/// [`RecycleQueue`](crate::RecycleQueue) has changes waiting.
 ///
 /// It can be used as a run condition, for instance to keep a loading screen up.
 pub fn has_pending_entities(world: &World) -> bool {

@@ -12,10 +12,11 @@ use crate::{
     journal::{Buffer, Journal},
 };
 
-/// Records changes to an [`EntityQueue`](crate::EntityQueue) from any thread.
+/// Adds changes to an [`EntityQueue`](crate::EntityQueue) from any thread or async task.
 ///
-/// The changes of one thread keep their order. Once the world is gone or cleared, the handle
-/// [is closed](Self::is_closed), and drops what it is given.
+/// Get one from [`EntityQueue::handle`](crate::EntityQueue::handle). The changes of one thread keep
+/// their order. Once the world has been dropped or cleared, the handle [is
+/// closed](Self::is_closed), and drops what it is given.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -60,7 +61,8 @@ impl QueueHandle {
         });
     }
 
-    /// Queues a spawn. The id can be used at once, and is alive after the flush.
+    /// Queues a spawn. The id can be used in further changes at once, and is alive once the spawn
+    /// has landed.
     ///
     /// A closed handle returns [`Entity::PLACEHOLDER`].
     #[cfg_attr(feature = "perf-counters", track_caller)]
@@ -98,7 +100,8 @@ impl QueueHandle {
         id
     }
 
-    /// Queues an insert. [`OnDeadTarget`](crate::OnDeadTarget) covers an entity that is gone.
+    /// Queues an insert. If the entity is dead by then, [`OnDeadTarget`](crate::OnDeadTarget)
+    /// applies.
     #[track_caller]
     pub fn insert(&self, entity: Entity, bundle: impl Bundle) {
         let (mut bundle, caller) = (Some(bundle), Some(Location::caller()));
@@ -109,7 +112,8 @@ impl QueueHandle {
         });
     }
 
-    /// Queues a remove. [`OnDeadTarget`](crate::OnDeadTarget) covers an entity that is gone.
+    /// Queues a remove. If the entity is dead by then, [`OnDeadTarget`](crate::OnDeadTarget)
+    /// applies.
     #[track_caller]
     pub fn remove<B: Bundle>(&self, entity: Entity) {
         let shape = const { &Shape::removing::<B>() };
@@ -119,21 +123,21 @@ impl QueueHandle {
         });
     }
 
-    /// Queues a despawn, which is quiet if the entity is gone.
+    /// Queues a despawn. If the entity is dead by then, nothing is reported.
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn despawn(&self, entity: Entity) {
         self.record(None, &mut |journal| journal.despawn(entity));
     }
 
-    /// Queues a despawn that a budget can spread over flushes, as
-    /// [the entity handle's method](crate::DeferredEntityCommands::despawn_gradually) does.
+    /// Queues a despawn that a budget can spread over flushes, like
+    /// [`DeferredEntityCommands::despawn_gradually`](crate::DeferredEntityCommands::despawn_gradually).
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn despawn_gradually(&self, entity: Entity) {
         let location = Location::caller();
         self.record_within(None, &mut |buffer| buffer.fell(entity, location));
     }
 
-    /// The number of changes that wait in the queue, from all who record to it.
+    /// The number of changes that wait in the queue, from all systems and handles.
     pub fn len(&self) -> usize {
         self.queue.len()
     }
@@ -143,7 +147,8 @@ impl QueueHandle {
         self.len() == 0
     }
 
-    /// Whether the world is gone or cleared, so that a worker can stop.
+    /// Whether the world has been dropped, or cleared as by [`World::clear_entities`], so that a
+    /// worker can stop.
     pub fn is_closed(&self) -> bool {
         self.allocator.is_closed() || self.queue.era() != self.era
     }
@@ -162,7 +167,7 @@ impl fmt::Debug for QueueHandle {
 pub enum TrySpawnError<B> {
     /// The queue is at its limit. Try again after a flush.
     Full(B),
-    /// The world is gone or cleared.
+    /// The handle [is closed](QueueHandle::is_closed), and will never take a bundle again.
     Closed(B),
 }
 

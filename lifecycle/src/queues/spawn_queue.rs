@@ -64,7 +64,7 @@ impl SpawnQueue {
         drop(core::mem::take(self));
     }
 
-    /// Spawns everything, and returns the ids in the order of enqueueing.
+    /// Spawns the queued bundles, and returns their ids in the order in which they were queued.
     pub fn flush(&mut self, world: &mut World) -> Vec<Entity> {
         report::count(world, Outcome::of_flush(!self.is_empty()));
         let buffer = self.0.begin_flush();

@@ -107,7 +107,7 @@ impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
         self.push::<true>(bundle.checked())
     }
 
-    /// [`insert`](Self::insert), and quiet if the entity is dead.
+    /// Like [`insert`](Self::insert), but reports nothing if the entity is dead.
     #[inline]
     #[track_caller]
     pub fn try_insert<T: Part<M, Checked = B>, M>(self, bundle: T) -> Chain<'h, 'a, 'p, Rest> {

@@ -29,9 +29,12 @@ use crate::{
 
 /// What a [`Commands`] parameter becomes under [`#[deferred]`](crate::deferred).
 ///
-/// It has the methods of `Commands`, and dereferences to them for extension traits and for helpers
-/// that take `&mut Commands`. Name it where the attribute cannot reach: in a closure or a
-/// `SystemParam` struct.
+/// It has the methods of `Commands`, and dereferences to them for extension traits and for
+/// functions that take `&mut Commands`. What goes through Bevy's type keeps its place in the order,
+/// but is not batched.
+///
+/// Write this type yourself where the attribute cannot reach: in a closure or a `SystemParam`
+/// struct.
 ///
 /// ```
 /// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
@@ -75,7 +78,8 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         }
     }
 
-    /// Spawns an entity, like [`Commands::spawn`]. An id is reserved only if one is needed.
+    /// Spawns an entity, like [`Commands::spawn`]. It is fastest if its
+    /// [`id`](DeferredEntityCommands::id) is never asked for.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
@@ -93,8 +97,8 @@ impl<'w, 's> DeferredCommands<'w, 's> {
 
     /// Spawns an entity for each bundle, like [`Commands::spawn_batch`].
     ///
-    /// On a queue that has a budget this is a loop over [`spawn`](Self::spawn), so that the budget
-    /// can divide it.
+    /// In a staged system whose queue has a budget, this runs the iterator at once and calls
+    /// [`spawn`](Self::spawn) for each bundle, so that the budget can divide the work.
     #[track_caller]
     pub fn spawn_batch<I>(&mut self, batch: I)
     where
@@ -113,13 +117,14 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         report::spawn_batch(commands, batch);
     }
 
-    /// A handle for changes to `entity`, like [`Commands::entity`].
+    /// Returns the commands for `entity`, like [`Commands::entity`].
     #[inline]
     pub fn entity(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
         self.handle(Some(entity), false)
     }
 
-    /// A handle, unless `entity` has been despawned, like [`Commands::get_entity`].
+    /// Returns the commands for `entity` unless it has been despawned, like
+    /// [`Commands::get_entity`].
     #[inline]
     pub fn get_entity(
         &mut self,
@@ -129,7 +134,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         Ok(self.entity(entity))
     }
 
-    /// A handle, if `entity` is alive now, like [`Commands::get_spawned_entity`].
+    /// Returns the commands for `entity` if it is alive now, like [`Commands::get_spawned_entity`].
     #[inline]
     pub fn get_spawned_entity(
         &mut self,
@@ -139,7 +144,8 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         Ok(self.entity(entity))
     }
 
-    /// Bevy's own `Commands`, in order with this recorder, like [`Commands::reborrow`].
+    /// Returns Bevy's own `Commands`, like [`Commands::reborrow`]. What is queued there keeps its
+    /// place in the order, but is not batched.
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn reborrow(&mut self) -> Commands<'w, '_> {
         self.deref_mut().reborrow()
@@ -216,9 +222,10 @@ impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
     }
 }
 
-/// Lends the recorder by value, as to another `#[deferred]` system that is called as a function.
+/// Reborrows the commands, to pass them by value to another `#[deferred]` system that is called as
+/// a function.
 ///
-/// The lender's queue and ordering rule hold, whatever the arguments of that system's attribute.
+/// The caller's `staged`, `queue` and `relaxed` hold, whatever that system's attribute says.
 impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a> {
     #[inline]
     fn from(recorder: &'a mut DeferredCommands<'w, '_>) -> Self {
@@ -234,9 +241,11 @@ impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a>
     }
 }
 
-/// A recorder that passes each change straight to Bevy's commands. Nothing is batched, but dead entities
-/// follow [`OnDeadTarget`](crate::OnDeadTarget). It lets a hook, `delayed()` or a test use a helper that
-/// names this type.
+/// Wraps Bevy's `Commands`, so that a hook, `delayed()` or a test can call a function that takes
+/// `DeferredCommands`.
+///
+/// Each change goes straight to Bevy's commands. Nothing is batched, but
+/// [`OnDeadTarget`](crate::OnDeadTarget) applies.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;

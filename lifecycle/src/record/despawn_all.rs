@@ -15,13 +15,15 @@ use super::DeferredCommands;
 use crate::resident::Lodger;
 
 impl DeferredCommands<'_, '_> {
-    /// Like [`Commands::despawn_all`], but the ids are used again.
+    /// Like [`Commands::despawn_all`], but frees the ids for new entities, which Bevy 0.20.1 does
+    /// not.
     #[track_caller]
     pub fn despawn_all<F: QueryFilter>(&mut self) {
         self.despawn_all_where::<(), F>(|()| true);
     }
 
-    /// Like [`Commands::despawn_all_where`], but the ids are used again.
+    /// Like [`Commands::despawn_all_where`], but frees the ids for new entities, which Bevy 0.20.1
+    /// does not.
     #[track_caller]
     pub fn despawn_all_where<D: QueryData, F: QueryFilter>(
         &mut self,

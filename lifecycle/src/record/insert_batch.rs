@@ -44,7 +44,7 @@ impl DeferredCommands<'_, '_> {
             "dead entities follow [`OnDeadTarget`](crate::OnDeadTarget)";
         insert_batch_if_new: Keep, quiet: false,
             "dead entities follow [`OnDeadTarget`](crate::OnDeadTarget)";
-        try_insert_batch: Replace, quiet: true, "is quiet about dead entities";
-        try_insert_batch_if_new: Keep, quiet: true, "is quiet about dead entities";
+        try_insert_batch: Replace, quiet: true, "reports nothing for a dead entity";
+        try_insert_batch_if_new: Keep, quiet: true, "reports nothing for a dead entity";
     }
 }

@@ -18,7 +18,8 @@ use crate::{
 
 /// What a [`ParallelCommands`] parameter becomes under [`#[deferred]`](crate::deferred).
 ///
-/// Each thread has lanes of its own. As in Bevy, the order between threads is not defined.
+/// Each thread's changes are batched by themselves. As in Bevy, the order between threads is not
+/// defined.
 ///
 /// ```
 /// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
@@ -67,7 +68,7 @@ impl<'w, 's> DeferredParallelCommands<'w, 's> {
         }
     }
 
-    /// Lends `f` this thread's recorder, like [`ParallelCommands::command_scope`].
+    /// Calls `f` with this thread's commands, like [`ParallelCommands::command_scope`].
     #[inline]
     pub fn command_scope<R>(&self, f: impl FnOnce(DeferredCommands) -> R) -> R {
         self.pools.scope(|pool| {

@@ -16,14 +16,15 @@ use crate::ledger::Ledger;
 
 /// Totals over every flush of a world, from [`flush_counters`].
 ///
-/// A flush is one call of a flush function, or the turn of one `#[deferred]` system at a sync
-/// point. What a custom command, a hook or an observer does through Bevy is not counted.
+/// Each call of a flush function is one flush. So is each time that Bevy applies the commands of a
+/// `#[deferred]` system. What a custom command, a hook or an observer does through Bevy's own types
+/// is not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FlushCounters {
-    /// Flushes that found work.
+    /// Flushes that had changes to apply.
     pub executed: u64,
-    /// Flushes that found none.
+    /// Flushes that had none.
     pub skipped: u64,
     /// Entities spawned.
     pub spawned: u64,
@@ -36,10 +37,12 @@ pub struct FlushCounters {
     pub inserted: u64,
     /// Removes that found their entity alive.
     pub removed: u64,
-    /// Changes, other than despawns, that were skipped because their entity was not alive.
+    /// Changes, other than despawns, that were skipped because their entity was not alive. A child
+    /// counts too if it never landed because its parent died while a budget held it back.
     pub missed: u64,
-    /// Changes that took a slow path: they run a hook or an observer that is not trusted, or an
-    /// effect such as `children![]`, or went through Bevy's own `Commands`.
+    /// Changes that could not be batched. They set off a hook or an observer that is not
+    /// [trusted](crate::trust_watchers), had a bundle effect such as `children![]`, or went through
+    /// Bevy's own `Commands`.
     pub unbatched: u64,
 }
 

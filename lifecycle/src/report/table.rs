@@ -10,53 +10,65 @@ use crate::ledger::Ledger;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct FlushReport {
-    /// The most expensive first.
+    /// One entry for each call site, the most expensive first.
     pub sites: Vec<SiteReport>,
     /// The sync points that follow a `#[deferred]` system, in schedules that skip idle ones.
     pub sync_points: Vec<SyncPointReport>,
 }
 
-/// One call in one system, or one [`RecycleQueue`](crate::RecycleQueue).
+/// A line of a [`FlushReport`]: one call in one system, or one
+/// [`RecycleQueue`](crate::RecycleQueue).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SiteReport {
-    /// The system's path, or the recycled type. It is empty for a call on a queue or a handle, and for
-    /// a system without the attribute unless Bevy's `debug` feature is on.
+    /// The system's path, or for a `RecycleQueue` its bundle type.
+    ///
+    /// It is empty for a call on a queue or a [`QueueHandle`](crate::QueueHandle). It is also empty
+    /// for a system without `#[deferred]`, unless Bevy's `debug` feature is on.
     pub system: &'static str,
-    /// The call, which may be in a helper. Nothing for a recycling queue.
+    /// Where the call is, which may be in a function that the system calls. `None` for a
+    /// `RecycleQueue`.
     pub location: Option<&'static Location<'static>>,
     /// What the call does, such as "spawn".
     pub work: &'static str,
-    /// A chain is one. Of work through Bevy's types, only the calls that hand those out are known.
+    /// How many changes the call has made. `spawn(a).insert(b)` is one.
+    ///
+    /// For work that goes through Bevy's own `Commands`, this counts the calls that reached those,
+    /// and not the commands that were queued there.
     pub changes: u64,
-    /// Those that nothing kept out of a batch, or that were reused.
+    /// How many of those changes nothing kept out of a batch. For a `RecycleQueue`, how many values
+    /// reused an entity.
     pub fast: u64,
-    /// In flushes, with the hooks and observers that the changes have set off.
+    /// How long the changes took to apply, including the hooks and observers that they set off.
     pub time: Duration,
-    /// Why the others were not, and what to do about it.
+    /// Why the other changes were not batched or reused, and what to do about it.
     pub reason: Option<String>,
 }
 
-/// One sync point.
+/// A line of a [`FlushReport`]: how often one sync point was skipped.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SyncPointReport {
     /// The schedule's label.
     pub schedule: String,
-    /// A system that it follows, as Bevy names that.
+    /// A `#[deferred]` system that comes before it. Its name is known only under Bevy's `debug`
+    /// feature.
     pub after: String,
     /// How often it has been skipped.
     pub skipped: u64,
-    /// How often it could have been, but had work.
+    /// How often it ran because it had changes to apply. Zero if it has an
+    /// [`obstacle`](Self::obstacle).
     pub ran: u64,
-    /// What keeps it from ever being skipped.
+    /// What keeps it from ever being skipped, and what to do about it.
     pub obstacle: Option<String>,
 }
 
-/// Tells for each call site how many changes it has made, how long they took to apply, and how many were
-/// batched or reused. It covers the time since the world's creation or since
-/// [`reset_flush_counters`](crate::reset_flush_counters). What one run of a system has recorded counts
-/// once all of it has landed.
+/// Reports, for each call site, how many changes it has made, how long they took to apply, and how
+/// many were batched or reused.
+///
+/// It covers the time since the world's creation, or since
+/// [`reset_flush_counters`](crate::reset_flush_counters). The changes that a system makes in one go
+/// are counted once all of them have landed.
 ///
 /// ```
 /// # use bevy_ecs::{prelude::*, system::RunSystemOnce};

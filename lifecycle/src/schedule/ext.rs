@@ -6,11 +6,15 @@ use super::sync_points::GatePass;
 
 /// Adds [`skip_idle_sync_points`](Self::skip_idle_sync_points) to [`Schedule`].
 pub trait ScheduleExt: sealed::Sealed {
-    /// Skips a sync point that Bevy inserted when no system ordered before it has unapplied work.
+    /// Skips each sync point that Bevy has inserted, whenever no system ordered before it has
+    /// changes to apply.
     ///
     /// Every system still sees the changes of all those ordered before it. A sync point that you
-    /// placed always runs, and so does one that plain `Commands` or any other buffer feeds. Systems
-    /// that are added later are covered. `LifecyclePlugin` calls this on an app's schedules.
+    /// placed yourself always runs. So does one that follows an exclusive system, or a system with
+    /// plain `Commands`, a `DeferredWorld` or another `Deferred` buffer.
+    ///
+    /// Systems that are added later are covered. `LifecyclePlugin` calls this on an app's
+    /// schedules.
     ///
     /// ```
     /// # use bevy_ecs::prelude::*;

@@ -25,12 +25,14 @@ type Systems = ScheduleConfigs<ScheduleSystem>;
 
 /// Adds the queues, flushes them between stages, and skips idle sync points.
 ///
-/// [`flush_entity_queues`] runs in the [`LifecycleFlush`] schedule, after each schedule of start-up,
-/// of a frame and of a fixed tick. Stages and schedules that other plugins add are covered, whatever
-/// the order of the plugins.
+/// A stage is one of the schedules that Bevy runs at start-up, in a frame or in a fixed tick, such
+/// as `Update`. After each, the plugin runs [`flush_entity_queues`] in the [`LifecycleFlush`]
+/// schedule. Stages and schedules that other plugins add are covered, whatever the order of the
+/// plugins.
 ///
-/// With `perf-counters`, it also reports each frame's counts to `bevy_diagnostic`, under
-/// `lifecycle/executed`, `lifecycle/skipped` and so on for each counter.
+/// With the `time` feature, it counts down each `DespawnAfter`. With `perf-counters`, it reports
+/// each frame's counts to `bevy_diagnostic`, under `lifecycle/executed`, `lifecycle/skipped` and so
+/// on for each counter.
 ///
 /// ```
 /// # use bevy_app::prelude::*;
@@ -78,7 +80,8 @@ impl Default for LifecyclePlugin {
 
 impl LifecyclePlugin {
     /// Calls [`trust_watchers`] when this plugin is added, so that the hooks and observers of the
-    /// plugins before it allow batches. Add it after `DefaultPlugins`, and before the game's own.
+    /// plugins before it do not prevent batching. Add it after `DefaultPlugins`, and before the
+    /// game's own plugins.
     #[must_use]
     pub fn trust_earlier_plugins(mut self) -> Self {
         self.trust_earlier_plugins = true;
@@ -126,9 +129,9 @@ impl LifecyclePlugin {
 
     /// Whether to run [`LifecycleFlush`] after each stage. It is on by default.
     ///
-    /// Running a schedule costs some thousand instructions even when it has nothing to do. A game
-    /// that uses no shared queue can turn this off. What is queued then lands at the end of the frame,
-    /// or with the next `DespawnAfter` that runs out.
+    /// Running a schedule costs a few thousand instructions even when it has nothing to do, so a
+    /// game that uses no queue can turn this off. [`flush_entity_queues`] then runs at the end of
+    /// the frame, and whenever a `DespawnAfter` runs out.
     #[must_use]
     pub fn flush_between_stages(mut self, flush: bool) -> Self {
         self.flush_between_stages = flush;

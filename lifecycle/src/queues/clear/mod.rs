@@ -21,18 +21,20 @@ use crate::{journal::despawn_now, resident::Lodger};
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
 const MAX_ROUNDS: usize = 8;
 
-/// Spares an entity, and its descendants, from [`despawn_all_entities`].
+/// A marker component that spares an entity and its descendants from [`despawn_all_entities`].
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Permanent;
 
-/// Flushes every queue, then despawns every entity, and returns how many are gone.
+/// Flushes every queue, then despawns every entity, and returns how many it has despawned.
 ///
 /// It spares [`Permanent`] entities, their descendants, and the entities that Bevy uses for
-/// resources, observers and registered systems. A spared child is detached from a parent that goes.
-/// Disabled entities go too, and so do an engine's own, such as the window, unless you mark them.
-/// For a filtered clear, use [`DeferredCommands::despawn_all`](crate::DeferredCommands::despawn_all).
+/// resources, observers and registered systems. A spared child is detached from a parent that is
+/// despawned. Disabled entities are despawned too, and so are the engine's own, such as the window,
+/// unless you mark them. To despawn only what matches a filter, use
+/// [`DeferredCommands::despawn_all`](crate::DeferredCommands::despawn_all).
 ///
-/// What observers spawn or queue in answer is cleared as well, and the queues are left empty.
+/// What hooks and observers spawn or queue meanwhile is cleared as well, for up to eight rounds.
+/// The queues are left empty, except one whose flush this was called from.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;

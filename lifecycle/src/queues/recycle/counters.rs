@@ -4,32 +4,36 @@ use crate::plan::Refusal;
 
 /// Totals over every flush of one [`RecycleQueue`](crate::RecycleQueue).
 ///
-/// Each value is `reused` or `spawned`. Each retired entity that was alive is `reused`, or was
-/// despawned for one of the other reasons.
+/// Each queued value counts as `reused` or `spawned`. Each retired entity that was alive counts as
+/// `reused`, or was despawned for the reason that one of the other fields gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RecycleCounters {
     /// Values that were written over a retired entity.
     pub reused: u64,
-    /// Values that found none.
+    /// Values that found no entity to reuse, and were spawned.
     pub spawned: u64,
-    /// Entities for which their flush had no value.
+    /// Entities that could have been reused, but their flush had no value left.
     pub surplus: u64,
     /// Entities that this queue had not made.
     pub foreign: u64,
-    /// Entities with a component that is neither their value's, nor required, nor in `Keep`.
+    /// Entities that had gained a component: one that their value did not have or require, and that
+    /// is not in `Keep`.
     pub gained: u64,
-    /// Entities that lacked one of their value's components, or one that those require.
+    /// Entities that had lost a component that their value had or required.
     pub lost: u64,
     /// Entities with children, with an observer of their own, or in a relationship that their value
     /// had not given them.
     pub linked: u64,
-    /// Entities with a component that a hook or an observer watches, which is not
-    /// [trusted](crate::trust_watchers), or with other optional fields than the values that were
-    /// left, where any hook or observer watches those.
+    /// Entities with a component that has a hook or an observer which is not
+    /// [trusted](crate::trust_watchers).
+    ///
+    /// An entity also counts here if the values that were left had other optional fields, and any
+    /// hook or observer would have seen those come or go.
     pub watched: u64,
-    /// Entities whose value cannot be written over another, such as one with a custom effect, and all
-    /// under [`ChangeOrder::Exact`](crate::ChangeOrder::Exact).
+    /// Entities whose value cannot be written over another, such as one with `children![]`. Under
+    /// [`ChangeOrder::Exact`](crate::ChangeOrder::Exact), all of the queue's own entities count
+    /// here.
     pub unsuited: u64,
 }
 

@@ -17,21 +17,24 @@ use super::owned::OwnedQueue;
 
 /// Spawns and despawns entities of one bundle type, by writing each new one over an old one.
 ///
-/// That skips what the engine does for an entity's arrival and removal, which is most of a sprite's
-/// cost. **The price:** a reused entity keeps its id, the components that are not in `T` keep their
-/// values, and no removal message is written. `T`'s own components match [`Added`].
+/// That skips what the engine does when an entity is spawned and despawned, which is most of a
+/// sprite's cost. **The price:** a reused entity keeps its id, the components that are not in `T`
+/// keep their values, and no removal message is written. `T`'s own components match [`Added`].
 ///
-/// A flush pairs the values and the retired entities that it finds, despawns the entities that are
-/// left over, and spawns the values that are left over. An entity is reused only if
+/// Add the resource with `LifecyclePlugin::with_recycling` or [`enable_recycling`]. A flush pairs
+/// the queued values with the retired entities, despawns the entities that are left over, and
+/// spawns the values that are left over. So retire and enqueue in the same schedule.
 ///
-/// - this queue made it,
-/// - it has all of its value's components, and nothing beyond those, what they require, and the
-///   `Keep` bundle that was given to `LifecyclePlugin::with_recycling` or [`enable_recycling`],
-/// - it has no children, no other related entities and no observer of its own,
-/// - and no hook or observer watches one of its components, unless it is
-///   [trusted](crate::trust_watchers).
+/// An entity is reused only if all of these hold:
 ///
-/// [`counters`](Self::counters) tells how many were, and why the rest were not.
+/// - This queue made it.
+/// - It has all of its value's components, and nothing beyond those, what they require, and the
+///   `Keep` bundle that the queue was added with.
+/// - It has no children, no observer of its own, and no relationship that its value did not give
+///   it.
+/// - None of its components has a hook or an observer that is not [trusted](crate::trust_watchers).
+///
+/// [`counters`](Self::counters) tells how many were reused, and why the rest were not.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -79,16 +82,17 @@ impl State {
 }
 
 impl<T: Bundle> RecycleQueue<T> {
-    /// Queues a new entity.
+    /// Queues a value, to be written over a retired entity or else spawned.
     #[inline]
     pub fn enqueue(&mut self, value: T) {
         (self.state.values.record()).add::<_, true>(None, value, None, false);
     }
 
-    /// Queues the end of an entity: it is reused, or else despawned with its descendants.
+    /// Queues an entity that is no longer needed, to be reused or else despawned with its
+    /// descendants.
     ///
-    /// Dead entities, and repeats before the flush, do no harm. After the flush, the id may stand for
-    /// a new value.
+    /// Dead entities, and repeats before the flush, do no harm. After the flush, the id may belong
+    /// to a new value, so do not keep it.
     #[inline]
     pub fn retire(&mut self, entity: Entity) {
         self.state.retired.push(entity);
@@ -123,7 +127,8 @@ impl<T: Bundle> Extend<T> for RecycleQueue<T> {
     }
 }
 
-/// A queue that the world's flushes know of, with the `Keep` bundles that were named so far.
+/// Creates an empty queue, and registers it with the world's flushes. It uses the `Keep` bundles
+/// that have been given to [`enable_recycling`] for `T`.
 impl<T: Bundle> FromWorld for RecycleQueue<T> {
     fn from_world(world: &mut World) -> Self {
         Roster::enrol::<T>(world, None);
@@ -148,7 +153,7 @@ impl<T: Bundle> fmt::Debug for RecycleQueue<T> {
 /// [`force_flush`](crate::force_flush) and [`has_pending_entities`](crate::has_pending_entities).
 ///
 /// `Keep` is a bundle of the components that the engine adds after a spawn, or `()`. They do not
-/// prevent reuse, and keep their values. A second call for the same `T` adds to them. In an app, use
+/// prevent reuse, and keep their values. A second call for the same `T` adds to `Keep`. In an app, use
 /// `LifecyclePlugin::with_recycling`.
 pub fn enable_recycling<T: Bundle, Keep: Bundle>(world: &mut World) {
     // Registering the components would let a later call of `trust_watchers` take in their hooks.

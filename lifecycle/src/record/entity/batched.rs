@@ -19,14 +19,14 @@ impl DeferredEntityCommands<'_> {
         self.record_insert(bundle, Some(Location::caller()))
     }
 
-    /// [`insert`](Self::insert), and quiet if the entity is dead.
+    /// Like [`insert`](Self::insert), but reports nothing if the entity is dead.
     #[inline]
     #[track_caller]
     pub fn try_insert(&mut self, bundle: impl Bundle) -> &mut Self {
         self.record_insert(bundle, None)
     }
 
-    /// [`insert`](Self::insert), if `condition` holds now.
+    /// Calls [`insert`](Self::insert) if `condition`, which is evaluated at once, holds.
     #[inline]
     #[track_caller]
     pub fn insert_if<F: FnOnce() -> bool>(
@@ -41,7 +41,7 @@ impl DeferredEntityCommands<'_> {
         }
     }
 
-    /// [`try_insert`](Self::try_insert), if `condition` holds now.
+    /// Calls [`try_insert`](Self::try_insert) if `condition`, which is evaluated at once, holds.
     #[inline]
     #[track_caller]
     pub fn try_insert_if<F: FnOnce() -> bool>(
@@ -63,14 +63,14 @@ impl DeferredEntityCommands<'_> {
         self.record_remove::<B>(Some(Location::caller()))
     }
 
-    /// [`remove`](Self::remove), and quiet if the entity is dead.
+    /// Like [`remove`](Self::remove), but reports nothing if the entity is dead.
     #[inline]
     #[track_caller]
     pub fn try_remove<B: Bundle>(&mut self) -> &mut Self {
         self.record_remove::<B>(None)
     }
 
-    /// [`remove`](Self::remove), if `condition` holds now.
+    /// Calls [`remove`](Self::remove) if `condition`, which is evaluated at once, holds.
     #[inline]
     #[track_caller]
     pub fn remove_if<B: Bundle>(&mut self, condition: impl FnOnce() -> bool) -> &mut Self {
@@ -81,7 +81,7 @@ impl DeferredEntityCommands<'_> {
         }
     }
 
-    /// [`try_remove`](Self::try_remove), if `condition` holds now.
+    /// Calls [`try_remove`](Self::try_remove) if `condition`, which is evaluated at once, holds.
     #[inline]
     #[track_caller]
     pub fn try_remove_if<B: Bundle>(&mut self, condition: impl FnOnce() -> bool) -> &mut Self {
@@ -92,8 +92,8 @@ impl DeferredEntityCommands<'_> {
         }
     }
 
-    /// Despawns the entity and its descendants, like [`EntityCommands::despawn`], but is quiet if
-    /// the entity is dead.
+    /// Despawns the entity and its descendants, like [`EntityCommands::despawn`], but reports
+    /// nothing if the entity is dead.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn despawn(&mut self) {
@@ -113,11 +113,13 @@ impl DeferredEntityCommands<'_> {
         self.despawn();
     }
 
-    /// Despawns the entity and its descendants in a way that a budget can spread over flushes.
+    /// Despawns the entity and its descendants in a way that a
+    /// [budget](crate::EntityQueue::set_budget) can spread over flushes.
     ///
-    /// The tree is taken apart from its leaves, along every relationship that despawns with its owner.
-    /// Each entity is one change of the budget, and the root goes last. What is recorded to the same
-    /// queue afterwards waits for that. Without a budget, the tree is gone after one flush.
+    /// The tree is despawned from its leaves to its root, along `ChildOf` and every other
+    /// relationship with `linked_spawn`. Each entity counts as one change of the budget. Later
+    /// changes in the same queue wait until the root is gone. Without a budget, the whole tree goes
+    /// in one flush.
     #[track_caller]
     pub fn despawn_gradually(&mut self) {
         let root = self.id();

@@ -40,7 +40,7 @@ impl<'a, T: Component> DeferredEntryCommands<'a, T> {
         self.guard("or_insert", entity_command::insert(default, Keep))
     }
 
-    /// [`or_insert`](Self::or_insert), and quiet if the entity is dead.
+    /// Like [`or_insert`](Self::or_insert), but reports nothing if the entity is dead.
     #[track_caller]
     pub fn or_try_insert(&mut self, default: T) -> &mut Self {
         self.entity.try_insert_if_new(default);
@@ -53,7 +53,7 @@ impl<'a, T: Component> DeferredEntryCommands<'a, T> {
         self.guard("or_insert_with", entity_command::insert_with(default, Keep))
     }
 
-    /// [`or_insert_with`](Self::or_insert_with), and quiet if the entity is dead.
+    /// Like [`or_insert_with`](Self::or_insert_with), but reports nothing if the entity is dead.
     #[track_caller]
     pub fn or_try_insert_with<F: FnOnce() -> T + Send + 'static>(
         &mut self,
@@ -85,12 +85,12 @@ impl<'a, T: Component> DeferredEntryCommands<'a, T> {
         )
     }
 
-    /// The handle of the entity, for more changes.
+    /// Returns the entity's commands, for more changes.
     pub fn entity(&mut self) -> DeferredEntityCommands<'_> {
         self.entity.sibling(self.entity.id())
     }
 
-    /// Bevy's own entry, in order with this one.
+    /// Returns Bevy's own `EntityEntryCommands`. What is queued there keeps its place in the order.
     pub fn reborrow(&mut self) -> bevy_ecs::system::EntityEntryCommands<'_, T> {
         EntityCommands::entry(&mut self.entity)
     }

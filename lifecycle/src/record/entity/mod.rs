@@ -29,9 +29,10 @@ use crate::{
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
 ///
-/// It has the same methods, and dereferences to Bevy's type for extension traits and for helpers
-/// that take `&mut EntityCommands`. Where the entity turns out to be dead, its own methods follow
-/// [`OnDeadTarget`](crate::OnDeadTarget); what goes through Bevy's type keeps Bevy's errors.
+/// It has the same methods, and dereferences to Bevy's type for extension traits and for functions
+/// that take `&mut EntityCommands`. If the entity is dead when a change lands,
+/// [`OnDeadTarget`](crate::OnDeadTarget) applies. What goes through Bevy's type keeps Bevy's
+/// errors.
 pub struct DeferredEntityCommands<'a> {
     /// Nothing if all passes through to Bevy's commands, and then there is no allocator either.
     journal: Option<&'a mut Journal>,
@@ -111,7 +112,8 @@ impl<'a> DeferredEntityCommands<'a> {
         }
     }
 
-    /// The entity's id, like [`EntityCommands::id`]. For a spawn, the first call reserves it.
+    /// The entity's id, like [`EntityCommands::id`]. A new entity gets its id only at the first
+    /// call, since spawns without one are faster.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[must_use = "a spawn whose id is not asked for is faster"]
     pub fn id(&self) -> Entity {
@@ -126,20 +128,23 @@ impl<'a> DeferredEntityCommands<'a> {
         })
     }
 
-    /// Bevy's own handle, in order with this one, like [`EntityCommands::reborrow`].
+    /// Returns Bevy's own `EntityCommands`, like [`EntityCommands::reborrow`]. What is queued there
+    /// keeps its place in the order, but is not batched.
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn reborrow(&mut self) -> EntityCommands<'_> {
         self.deref_mut().reborrow()
     }
 
-    /// Bevy's own `Commands`, like [`EntityCommands::commands`].
+    /// Returns Bevy's own `Commands`, like [`EntityCommands::commands`]. What is queued there is
+    /// not batched.
     #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn commands(&mut self) -> Commands<'_, '_> {
         self.route().commands()
     }
 
-    /// Bevy's own `Commands`, like [`EntityCommands::commands_mut`].
+    /// Returns Bevy's own `Commands`, like [`EntityCommands::commands_mut`]. What is queued there
+    /// is not batched.
     #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn commands_mut(&mut self) -> &mut Commands<'a, 'a> {

@@ -52,8 +52,12 @@ impl DeferredEntityCommands<'_> {
 
     /// Like [`EntityCommands::with_children`].
     ///
-    /// `func` records to Bevy's own `Commands`. So, as in Bevy, the children of a despawned entity
-    /// are spawned without a parent, unless [`OnDeadParent`](crate::OnDeadParent) says otherwise, and those of one that is not spawned yet cause an error.
+    /// `func` is given Bevy's own commands, so these children are not batched; to batch them, spawn
+    /// them with [`ChildOf`].
+    ///
+    /// As in Bevy, the children of a despawned entity are spawned without a parent, unless
+    /// [`OnDeadParent`](crate::OnDeadParent) says otherwise. Those of an entity that is not spawned
+    /// yet cause an error.
     #[inline]
     #[track_caller]
     pub fn with_children(
