@@ -52,10 +52,11 @@ pub fn deferred(args: TokenStream, item: TokenStream) -> TokenStream {
 /// | `#[spawn(nested)]` | The field is a `SpawnBundle` too, and joins the check for repeated components |
 /// | `#[spawn(rename = name)]` | The setter's name |
 ///
-/// On the struct, `#[spawn(crate = path)]` gives the path of `lifecycle` if the dependency is renamed.
+/// On the struct, `#[spawn(crate = path)]` gives the path of `lifecycle` if the dependency is
+/// renamed.
 ///
-/// An optional field is a bundle effect, like `children![]`. So its component is inserted just after
-/// the others, `None` leaves an existing one alone, `remove::<T>()` does not remove it, and
+/// An optional field is a bundle effect, like `children![]`. So its component is inserted just
+/// after the others, `None` leaves an existing one alone, `remove::<T>()` does not remove it, and
 /// `spawn_batch` does not accept the struct.
 #[proc_macro_derive(SpawnBundle, attributes(spawn))]
 pub fn derive_spawn_bundle(input: TokenStream) -> TokenStream {

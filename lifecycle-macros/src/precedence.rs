@@ -44,5 +44,9 @@ fn can_be_torn_apart(expr: &Expr) -> bool {
             | Expr::Return(_)
             | Expr::Struct(_)
             | Expr::Unary(_)
-    ) || matches!(expr, Expr::Lit(literal) if literal.to_token_stream().to_string().starts_with('-'))
+    ) || is_negative_literal(expr)
+}
+
+fn is_negative_literal(expr: &Expr) -> bool {
+    matches!(expr, Expr::Lit(it) if it.to_token_stream().to_string().starts_with('-'))
 }

@@ -7,13 +7,15 @@ use bevy_ecs::{
     bundle::NoBundleEffect, entity::SpawnError, error::ErrorContext, prelude::*, utils::DebugName,
 };
 
-/// The handler decides whether the flush goes on.
+/// Hands a panic to the error handler, which decides whether the flush goes on.
 #[cold]
 pub(crate) fn panicked(world: &mut World, payload: Box<dyn Any + Send>, name: DebugName) {
     let error = BevyError::panic("Command panicked", payload);
     world.fallback_error_handler()(error, ErrorContext::Command { name });
 }
 
+/// Runs `change` as Bevy runs a command. A flush that has an `Applier` uses that type's `catch`,
+/// which also notes the panic.
 #[inline]
 pub(crate) fn catch<F: FnOnce(&mut World)>(world: &mut World, change: F) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(|| change(world))) {
@@ -64,6 +66,7 @@ fn drain(
     outcome.err()
 }
 
+/// An iterator over `next` that ends once `left` is zero.
 struct Feed<'a, F> {
     left: &'a Cell<usize>,
     next: F,

@@ -20,18 +20,20 @@ use crate::{
     waiting::Waiting,
 };
 
+/// The one resource that holds it all. Each field belongs to the module that its type is from.
 #[derive(Resource)]
 pub(crate) struct Ledger {
-    /// A flush takes one of each out while it uses them, so a nested one gets its own.
+    /// Spare planners. A flush takes one out while it plans, so a nested flush gets its own.
     #[expect(clippy::vec_box, reason = "each batch moves one out and in")]
     pub(crate) planners: Vec<Box<Planner>>,
+    /// `None` before its first use, and while a flush has taken it out.
     pub(crate) merger: Option<SyncCell<Box<Merger>>>,
     /// The tuples that hold a component twice, and so are no bundles.
     pub(crate) repeating: HashSet<TypeId>,
     pub(crate) abandoned: Abandoned,
-    /// That of the innermost flush which has one.
+    /// The scope of the innermost flush that has a rule for orphans.
     pub(crate) orphan_scope: Option<Scope>,
-    /// What a scope that ended in a panic has left to the next.
+    /// The children that a scope has left to the next, because it ended in a panic.
     pub(crate) doomed: Vec<Entity>,
     /// Whether some of Bevy's commands have been dropped for a dead parent. Their ids never come.
     pub(crate) has_lost_ids: bool,

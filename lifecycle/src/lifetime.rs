@@ -39,6 +39,7 @@ pub struct DespawnAfter {
     clock: Clock,
 }
 
+/// What a lifetime counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Clock {
     /// Counts nanoseconds.

@@ -1,8 +1,9 @@
 //! Children that are given to a dead parent.
 //!
 //! While changes land under a [`Rule`], the world has a [`Scope`]. Most such children are found
-//! beforehand, in their lanes. The others are found by an observer, after Bevy has warned of them. Any
-//! that has landed is despawned when the scope ends, so that the commands which follow it still find it.
+//! beforehand, in their lanes. The others are found by an observer, after Bevy has warned of them.
+//! One that has landed is despawned only when the scope ends, so that the commands which follow it
+//! still find it.
 
 use core::mem;
 
@@ -59,7 +60,7 @@ impl OnDeadParent {
 /// The time in which a budget has held some changes back.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Wait {
-    /// What was dead by then has not died of the wait. Nothing if that is not known.
+    /// What was dead by then has not died of the wait. `None` if that is not known.
     pub(crate) began: Option<Tick>,
 }
 
@@ -88,7 +89,8 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
-    /// That for changes which have had this wait, unless there is none to keep.
+    /// The rule for changes that have had this `wait`. `None` if every child may live on, as in
+    /// Bevy.
     #[inline]
     pub(crate) fn of(world: &World, wait: Option<Wait>) -> Option<Self> {
         let despawns = OnDeadParent::despawns(world);
@@ -108,6 +110,7 @@ impl Rule {
     }
 }
 
+/// The rule in force while some changes land, and the children that it has doomed so far.
 pub(crate) struct Scope {
     rule: Rule,
     doomed: Vec<Entity>,
@@ -120,7 +123,7 @@ impl Scope {
     }
 }
 
-/// Lets `apply` make changes under `rule`, and then despawns the children that it has doomed.
+/// Lets `apply` make changes under `rule`, and then despawns the children that the rule has doomed.
 #[inline]
 pub(crate) fn enforce<R>(
     world: &mut World,
@@ -205,7 +208,8 @@ pub(crate) fn drops_commands_for(world: &mut World, parent: Entity) -> bool {
     drops
 }
 
-/// Notes that some of Bevy's commands have been dropped, which were to give these children a parent.
+/// Notes that some of Bevy's commands have been dropped, which were to give these children a
+/// parent.
 pub(crate) fn note_dropped(world: &mut World, children: impl IntoIterator<Item = Entity>) {
     Ledger::with(world, |ledger| ledger.has_lost_ids = true);
     edit(world, |scope| scope.doomed.extend(children));
@@ -218,7 +222,8 @@ pub(crate) fn note_refused(world: &mut World, parent: Entity, children: &[Entity
     }
 }
 
-/// A parent that dies when the scope ends. Its children land without a warning of Bevy's.
+/// An entity to use in place of a dead parent. Its children land without a warning of Bevy's, and
+/// die with it when the scope ends.
 pub(crate) fn stand_in(world: &mut World) -> Entity {
     let known = edit(world, |scope| scope.stand_in).flatten();
     known
@@ -230,12 +235,12 @@ pub(crate) fn stand_in(world: &mut World) -> Entity {
         })
 }
 
-/// Marks the observer, which keeps nothing from being batched. It shares the ledger's entity, so that
-/// the game finds no more entities than without it.
+/// Marks the observer that finds orphans, so that the planner does not count it as a watcher. The
+/// observer shares the ledger's entity, so that the game finds no more entities than without it.
 #[derive(Component)]
 pub(crate) struct Lookout;
 
-/// Adds the observer, unless the world has it. It makes each new `ChildOf` a little dearer.
+/// Adds that observer, unless the world has it. It makes each new `ChildOf` a little slower.
 #[expect(
     unsafe_code,
     reason = "Bevy would crash on an observer's system after `clear_entities`"

@@ -10,10 +10,13 @@ use bevy_ecs::{component::Mutable, prelude::*, resource::IsResource};
 #[derive(Component, Default)]
 pub(crate) struct Lodger;
 
+/// A resource of ours, as the component of an ordinary entity.
 #[derive(Component)]
 #[require(Lodger)]
 struct Lodged<R: Resource>(R);
 
+/// Whether `R` can be inserted as a resource, which it cannot once its entity has been cleared
+/// away.
 pub(crate) fn can_hold<R: Resource>(world: &World) -> bool {
     let Some(id) = world.component_id::<R>() else {
         return true;

@@ -1,8 +1,8 @@
 //! Despawns that wait for a spawn which a queue may be holding back.
 //!
-//! A flush looks up the ids that it has spawned from lanes, so its cost does not grow with the number
-//! of despawns that wait. What Bevy's own commands spawn is not known, so a flush that runs some of
-//! those looks at every target.
+//! A flush looks up the ids that it has spawned from lanes, so its cost does not grow with the
+//! number of despawns that wait. What Bevy's own commands spawn is not known, so a flush that runs
+//! some of those looks at every target.
 
 use core::{
     mem,
@@ -13,6 +13,7 @@ use bevy_ecs::{entity::EntityHashMap, prelude::*};
 
 use crate::flagged::{Flagged, Work};
 
+/// A world's waiting despawns, shared with each of its shared queues.
 #[derive(Default)]
 pub(crate) struct Waiting {
     targets: Flagged<Targets>,
@@ -24,6 +25,7 @@ pub(crate) struct Waiting {
     blind: AtomicBool,
 }
 
+/// The entities that those despawns are for.
 #[derive(Default)]
 struct Targets {
     /// Each with its place in the call order.
@@ -134,7 +136,8 @@ impl Waiting {
         }
     }
 
-    /// Takes the targets that have been spawned, in call order. With no backlog, the rest never will be.
+    /// Takes the targets that have been spawned, in call order. With no backlog, the rest never
+    /// will be.
     #[inline]
     pub(crate) fn take_arrivals(&self, world: &World) -> Vec<Entity> {
         // In a nested flush, a despawn could come between a spawn and the inserts chained to it.

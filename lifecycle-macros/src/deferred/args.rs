@@ -6,6 +6,7 @@ use syn::{Path, Type};
 
 use crate::{errors::Errors, keys};
 
+/// What stands in the brackets of `#[deferred(..)]`.
 pub(super) struct Args {
     /// The name of the shared queue, for a staged system.
     pub(super) queue: Option<TokenStream>,

@@ -16,12 +16,13 @@ use crate::{
     types::{bare, last_segment},
 };
 
+/// The function that the attribute is on.
 pub(super) struct Function {
     /// Outer and inner.
     pub(super) attrs: Vec<Attribute>,
     vis: Visibility,
     pub(super) sig: Signature,
-    /// Nothing for a method that a trait only declares.
+    /// `None` for a method that a trait only declares.
     brace: Option<Brace>,
     pub(super) body: Vec<Stmt>,
     /// A body that does not parse, left for rustc to report and for an editor to complete.
@@ -71,12 +72,14 @@ impl Function {
         parser.parse2(item).map_err(|_| {
             syn::Error::new(
                 Span::call_site(),
-                "`#[deferred]` goes on a function that takes `Commands`, or on an `impl` of a trait for `Commands`",
+                "`#[deferred]` goes on a function that takes `Commands`, or on an `impl` of a \
+                 trait for `Commands`",
             )
         })
     }
 
-    /// Puts statements after the leading items, except a `macro_rules!`, which sees only the names above it.
+    /// Puts statements after the leading items, except a `macro_rules!`, which sees only the names
+    /// above it.
     pub(super) fn insert_prologue(&mut self, prologue: TokenStream) {
         let is_item =
             |stmt: &&Stmt| matches!(stmt, Stmt::Item(item) if !matches!(item, Item::Macro(_)));
@@ -146,7 +149,7 @@ impl Borrowed {
         Self::named(&last_segment(ty)?.ident)
     }
 
-    /// That of a `&mut`.
+    /// The `T` of a `&mut T`, if it is one of these types.
     pub(super) fn behind_reference(ty: &Type) -> Option<Self> {
         match bare(ty) {
             Type::Reference(reference) if reference.mutability.is_some() => {
@@ -180,8 +183,8 @@ pub(super) fn holds_recorder(ty: &Type) -> bool {
     }
 }
 
-/// Returns a parameter's attributes, which follow its pattern. It keeps each `cfg`, since that must hold
-/// for all that stands for it.
+/// Returns a parameter's attributes, which follow its pattern. It keeps each `cfg`, since that must
+/// hold for all that stands for it.
 pub(super) fn take_attributes(param: &mut PatType) -> Vec<Attribute> {
     let attrs = param.attrs.clone();
     param.attrs.retain(|attr| attr.path().is_ident("cfg"));

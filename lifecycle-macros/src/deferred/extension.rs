@@ -1,7 +1,8 @@
-//! An extension trait's impl for `Commands` or `EntityCommands`, which becomes one for our type too.
+//! An extension trait's impl for `Commands` or `EntityCommands`, which becomes one for our type
+//! too.
 //!
-//! A method on `&mut self` keeps its body in the impl for our type, and Bevy's type calls that through a
-//! loan, where the signature lets it. Everything else is the same in both.
+//! A method on `&mut self` keeps its body in the impl for our type, and Bevy's type calls that
+//! through a loan, where the signature lets it. Everything else is the same in both.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -24,7 +25,7 @@ pub(super) struct Target {
     /// The trait.
     path: Path,
     pub(super) kind: Borrowed,
-    /// Those of Bevy's type, as they are written.
+    /// The lifetimes of Bevy's type, as they are written.
     lifetimes: PathArguments,
 }
 
@@ -184,9 +185,10 @@ fn forward(
         call = quote!(unsafe { #call });
     }
     let result = match returns {
-        Returns::Handle => {
-            quote!(let #outcome = #private::bookmark(#call); #private::Resume::resume(#this, #outcome))
-        }
+        Returns::Handle => quote! {
+            let #outcome = #private::bookmark(#call);
+            #private::Resume::resume(#this, #outcome)
+        },
         Returns::Same(given) if given == kind => quote!(#call; #this),
         Returns::Same(_) => quote!(#call; #this.commands_mut()),
         Returns::Plain | Returns::Unsupported => call,

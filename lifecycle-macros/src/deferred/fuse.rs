@@ -1,5 +1,5 @@
-//! Rewrites each chain of inserts so that the runtime records it as one change, and lets what is passed
-//! by value become Bevy's type.
+//! Rewrites each chain of inserts so that the runtime records it as one change, and lets what is
+//! passed by value become Bevy's type.
 //!
 //! Wherever the receiver is not known to be one of our handles, the code is left as it is.
 
@@ -21,6 +21,7 @@ use crate::tokens::contains;
 /// A longer chain is recorded in several pieces, which bounds the depth of its type.
 const MAX_PARTS: usize = 12;
 
+/// Walks a body and rewrites it, keeping track of what each name stands for.
 pub(super) struct Fuser<'a> {
     runtime: &'a TokenStream,
     pub(super) names: Names,

@@ -1,7 +1,9 @@
-//! A helper: a function that takes `&mut Commands` or `&mut EntityCommands`, and then takes ours too.
+//! A helper: a function that takes `&mut Commands` or `&mut EntityCommands`, and then takes ours
+//! too.
 //!
-//! The parameter becomes generic, and the body is lent one of our types for it. A handle that the body
-//! returns borrows from that loan, so it is given back as a bookmark, and resumed on the caller's value.
+//! The parameter becomes generic, and the body is lent one of our types for it. A handle that the
+//! body returns borrows from that loan, so it is given back as a bookmark, and resumed on the
+//! caller's value.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -169,7 +171,8 @@ fn first_lifetime(ty: &Type) -> Option<&Lifetime> {
     }
 }
 
-/// Ends the loans before the result is made from the caller's own value, whose type may be `caller`.
+/// Ends the loans before the result is made from the caller's own value, whose type may be
+/// `caller`.
 fn return_through(
     helper: &mut Function,
     Loan { name, lifetime }: Loan,

@@ -1,5 +1,5 @@
-//! `#[deferred]`: syntax tree, arguments, validation, chain fusion, and the expansion of a system, a
-//! helper and an extension trait.
+//! `#[deferred]`: syntax tree, arguments, validation, chain fusion, and the expansion of a system,
+//! a helper and an extension trait.
 
 mod args;
 mod ast;

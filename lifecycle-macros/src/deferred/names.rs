@@ -22,6 +22,7 @@ const RETURNS_HANDLE: &str = "\
     try_insert_by_id try_insert_if try_insert_if_new try_insert_if_new_and try_remove \
     try_remove_if with_child with_children with_related with_related_entities";
 
+/// What a name or an expression is known to be.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Recorder(Recorder),
@@ -40,6 +41,7 @@ impl From<Borrowed> for Kind {
     }
 }
 
+/// One name in scope.
 #[derive(Clone)]
 struct Binding {
     name: Ident,

@@ -10,6 +10,7 @@ use syn::{
 use super::ast::Borrowed;
 use crate::{tokens::contains, types};
 
+/// The kind of a helper's result.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Returns {
     /// Nothing that borrows the commands, such as an id.

@@ -75,6 +75,7 @@ fn drop_temporaries(last: &mut Stmt, name: Span) {
     }
 }
 
+/// What the parameters of one system share while they are replaced.
 struct Expansion<'a> {
     args: &'a Args,
     name: TokenStream,

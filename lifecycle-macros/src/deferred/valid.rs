@@ -17,6 +17,7 @@ use crate::{errors::Errors, tokens::contains, types};
 const UNSUPPORTED_RESULT: &str = "`#[deferred]` can return a handle by itself, but not inside \
      another type: return the `Entity` there, and call `commands.entity(..)` on it";
 
+/// What a function is expanded as. A system takes its commands by value, and a helper by `&mut`.
 pub(super) enum Role {
     System,
     Helper,
@@ -39,7 +40,8 @@ pub(super) fn check(function: &Function, args: &Args, errors: &mut Errors) -> Op
     (errors.len() == before).then_some(role)
 }
 
-/// The same for the `impl` of an extension trait.
+/// Reports each problem with the `impl` of an extension trait, and returns what it is for, if it
+/// can be expanded.
 pub(super) fn check_extension(item: &ItemImpl, args: &Args, errors: &mut Errors) -> Option<Target> {
     check_no_arguments(args, errors);
     let Some(target) = Target::of(item) else {
@@ -74,7 +76,8 @@ fn check_no_arguments(args: &Args, errors: &mut Errors) {
     if args.queue.is_some() || args.relaxed {
         errors.push(syn::Error::new(
             Span::call_site(),
-            "a helper records wherever its caller does: put `staged`, `queue` or `relaxed` on the system",
+            "a helper records wherever its caller does: put `staged`, `queue` or `relaxed` on the \
+             system",
         ));
     }
 }
@@ -89,7 +92,8 @@ fn check_helper(helper: &Function, args: &Args, errors: &mut Errors) {
             Returns::Unsupported => errors.at(ty, UNSUPPORTED_RESULT),
             Returns::Same(kind) if !is_given(kind) => errors.at(
                 ty,
-                "a `#[deferred]` helper can return only the reference that it is given: return a handle by value",
+                "a `#[deferred]` helper can return only the reference that it is given: return a \
+                 handle by value",
             ),
             _ if sources_of_result(helper, &returns).len() > 1 => errors.at(
                 ty,
@@ -113,8 +117,8 @@ fn check_system(system: &Function, errors: &mut Errors) {
         let message = if is_system {
             "a system cannot take `self`: remove it, or for a helper method take `&mut Commands`"
         } else {
-            "this method has no `&mut Commands` or `&mut EntityCommands`: for an extension trait, put \
-             `#[deferred]` on the whole `impl`"
+            "this method has no `&mut Commands` or `&mut EntityCommands`: for an extension trait, \
+             put `#[deferred]` on the whole `impl`"
         };
         errors.at(receiver, message);
     }
@@ -130,11 +134,12 @@ fn check_reference(ty: &Type, errors: &mut Errors) {
     let is_world = types::last_segment(&reference.elem).is_some_and(|it| it.ident == "World");
     let message = match Recorder::of(&reference.elem) {
         Some(Recorder::Commands) => {
-            "a system takes `Commands` by value, and a helper takes `&mut Commands`: use one of the two"
+            "a system takes `Commands` by value, and a helper takes `&mut Commands`: use one of \
+             the two"
         }
         Some(Recorder::Parallel) => {
-            "a system takes `ParallelCommands` by value: for a helper, remove `#[deferred]` and take \
-             `&DeferredParallelCommands`, which stays on the fast path"
+            "a system takes `ParallelCommands` by value: for a helper, remove `#[deferred]` and \
+             take `&DeferredParallelCommands`, which stays on the fast path"
         }
         None if is_world && reference.mutability.is_some() => {
             "a system with `&mut World` changes the world at once, so there is nothing to \
@@ -156,8 +161,8 @@ fn report_no_recorder(function: &Function, errors: &mut Errors) {
     if let Some(param) = naming(&["ChildSpawnerCommands", "RelatedSpawnerCommands"]) {
         errors.at(
             &param.ty,
-            "this type records to Bevy's own `Commands`: take `&mut Commands` and the parent's `Entity`, \
-             and spawn with `ChildOf`, or remove `#[deferred]`",
+            "this type records to Bevy's own `Commands`: take `&mut Commands` and the parent's \
+             `Entity`, and spawn with `ChildOf`, or remove `#[deferred]`",
         );
     } else if let Some(param) = naming(&["EntityCommands"]) {
         errors.at(
@@ -167,9 +172,9 @@ fn report_no_recorder(function: &Function, errors: &mut Errors) {
     } else {
         errors.at(
             &function.sig.ident,
-            "`#[deferred]` needs a `Commands` or `ParallelCommands` parameter, under that name: add one, \
-             or remove the attribute. If the commands are in a `SystemParam` of your own, name \
-             `DeferredCommands` in that struct instead",
+            "`#[deferred]` needs a `Commands` or `ParallelCommands` parameter, under that name: \
+             add one, or remove the attribute. If the commands are in a `SystemParam` of your own, \
+             name `DeferredCommands` in that struct instead",
         );
     }
 }

@@ -11,6 +11,7 @@ use syn::{
 use super::attr::{self, FieldAttrs};
 use crate::{errors::Errors, keys, precedence::KeepPrecedence, tokens::contains, types};
 
+/// The struct that derives `SpawnBundle`.
 pub(super) struct Archetype<'a> {
     pub(super) vis: &'a Visibility,
     pub(super) name: &'a Ident,
@@ -23,6 +24,7 @@ pub(super) struct Archetype<'a> {
     pub(super) private: TokenStream,
 }
 
+/// One of its named fields.
 pub(super) struct Field<'a> {
     pub(super) name: &'a Ident,
     pub(super) docs: Vec<Attribute>,
@@ -33,7 +35,7 @@ pub(super) struct Field<'a> {
     pub(super) is_optional: bool,
     /// Whether the type depends on a generic parameter.
     pub(super) is_generic: bool,
-    /// Nothing for a field that has no setter.
+    /// `None` for a field that has no setter.
     pub(super) setter: Option<Ident>,
     /// Whether an error already says that another field has this type.
     pub(super) is_repeat: bool,

@@ -298,7 +298,8 @@ impl Builder<'_> {
         });
         let members = fields.iter().map(|field| field.name);
         quote! {
-            /// Returns the finished bundle. Defaults are evaluated now, for the fields that are not set.
+            /// Returns the finished bundle. Defaults are evaluated now, for the fields that are not
+            /// set.
             #[inline]
             #[allow(non_snake_case, unreachable_code, clippy::used_underscore_binding)]
             #vis fn build(self) -> #ty
@@ -328,7 +329,8 @@ fn default_of(field: &Field) -> TokenStream {
         Some((_, Some(value))) => quote!(#value),
         _ if field.is_optional => quote!(__private::None),
         _ if uses_default_trait(field) => {
-            quote_spanned!(generated_at(ty.span())=> <#ty as __private::HasDefault>::default_value())
+            let span = generated_at(ty.span());
+            quote_spanned!(span=> <#ty as __private::HasDefault>::default_value())
         }
         // Only for a required field, which has no use for it, or after an error.
         _ => quote!(__private::required(__private::None)),

@@ -61,8 +61,8 @@ fn bounds<'a>(archetype: &'a Archetype) -> impl Iterator<Item = TokenStream> + '
         .chain(own)
 }
 
-/// A generic field is only a bound on the impls. This finds one such as `Vec<T>`, which is no bundle
-/// even where each parameter is a component.
+/// A generic field is only a bound on the impls. This finds one such as `Vec<T>`, which is no
+/// bundle even where each parameter is a component.
 fn check_generic_fields(archetype: &Archetype, fields: &[Field]) -> Option<TokenStream> {
     let generic = fields.iter().filter(|field| field.is_generic);
     let (opaque, known): (Vec<_>, Vec<_>) = generic
@@ -216,7 +216,9 @@ fn from_components(archetype: &Archetype) -> TokenStream {
             {
                 unsafe {
                     Self {
-                        #(#names: <#types as __private::BundleFromComponents>::from_components(#context, #func),)*
+                        #(#names: <#types as __private::BundleFromComponents>::from_components(
+                            #context, #func,
+                        ),)*
                     }
                 }
             }

@@ -39,7 +39,8 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
         #errors
         #builder_type
 
-        #[allow(deprecated, private_interfaces, private_bounds, clippy::trait_duplication_in_bounds)]
+        #[allow(deprecated, private_interfaces, private_bounds)]
+        #[allow(clippy::trait_duplication_in_bounds)]
         const _: () = {
             use #private as __private;
 

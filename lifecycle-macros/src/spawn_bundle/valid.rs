@@ -74,7 +74,8 @@ fn check_shape(input: &DeriveInput, errors: &mut Errors) -> bool {
         ),
         Data::Union(data) => errors.at(
             data.union_token,
-            "an archetype holds all its components at once, so it cannot be a union: write a struct",
+            "an archetype holds all its components at once, so it cannot be a union: write a \
+             struct",
         ),
     }
     false

@@ -12,8 +12,8 @@ use bevy_platform::cell::SyncCell;
 use super::Operation;
 use crate::{bundle::Merger, faults, ledger::Ledger, plan::Audience, report::Tally};
 
-/// Whether the watchers of a change that panicked have left commands in the world's queue. As in Bevy,
-/// those land after the next change.
+/// Whether the watchers of a change that panicked have left commands in the world's queue. As in
+/// Bevy, those land after the next change.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Leftovers {
     None,
@@ -131,7 +131,8 @@ impl<'w> Applier<'w> {
         accepted
     }
 
-    /// To be called when code may have run that is not trusted.
+    /// Makes the merger ask anew who watches. To be called when code may have run that is not
+    /// trusted, since that can add an observer.
     #[inline]
     pub(crate) fn doubt(&mut self) {
         if let Some(merger) = &mut self.merger {

@@ -5,7 +5,8 @@ use bevy_ecs::prelude::*;
 use super::{Applier, Operation, apply_single, single::count_landed};
 use crate::bundle::{UNNAMED, Values};
 
-/// Spawns the next `count` values. `ids` has those of the first few, and gets those that are unnamed.
+/// Spawns the next `count` values. `ids` has those of the first few, and gets those that are
+/// unnamed.
 pub(crate) fn spawn_batch(
     cx: &mut Applier,
     operation: &Operation,

@@ -29,6 +29,7 @@ impl Fusion {
     }
 }
 
+/// Whether some parts of a chain may be applied as one tuple.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Answer {
     #[default]
@@ -81,6 +82,9 @@ fn apply_split(
     }
 }
 
+/// Whether these parts may be applied to `target` as one tuple. An answer that holds for other
+/// entities too goes to `answer`.
+///
 /// Required components need no check: in a tuple, as in a chain, the first to be named wins.
 fn may_fuse(cx: &mut Applier, operation: &Operation, target: Entity, answer: &mut Answer) -> bool {
     let relaxed = operation.origin.relaxed;
@@ -97,7 +101,8 @@ fn may_fuse(cx: &mut Applier, operation: &Operation, target: Entity, answer: &mu
         *answer = Answer::No;
         return false;
     }
-    // Once its parts have landed, a chain can be registered whoever watches, so this is asked again.
+    // Once its parts have landed, a chain can be registered whoever watches, so this is asked
+    // again.
     let Some(bundle) = known.or_else(|| operation.register(cx, true, relaxed)) else {
         return false;
     };

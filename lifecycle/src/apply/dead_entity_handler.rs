@@ -81,6 +81,7 @@ pub fn warn_on_dead_entity_or(mut error: BevyError, context: ErrorContext, other
     }
 }
 
+/// The way in which Bevy has reported a dead entity.
 #[derive(Clone, Copy, PartialEq)]
 enum Cause {
     Target,

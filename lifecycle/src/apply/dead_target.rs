@@ -72,6 +72,7 @@ pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site
     }
 }
 
+/// The error of a change that has missed its entity, and the text of its warning.
 #[derive(Debug)]
 pub(super) struct DeadTarget {
     site: Site,

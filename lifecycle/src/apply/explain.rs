@@ -25,7 +25,8 @@ impl Operation {
         }
     }
 
-    /// Why some of them were [unbatched](Self::unbatched). For despawns, `watched` is one's archetype.
+    /// Why some of them were [unbatched](Self::unbatched). For despawns, `watched` is one's
+    /// archetype.
     pub(crate) fn explain(&self, world: &World, watched: Option<ArchetypeId>) -> String {
         let parts =
             (self.shape.parts()).filter_map(|part| Some(self.subject(part.ty.id_in(world)?)));
@@ -45,8 +46,8 @@ impl Operation {
         }
     }
 
-    /// How many of `count` changes to `targets` have an effect, or are seen by a watcher that is not
-    /// trusted. Not for despawns. A bundle that is not registered yet has no answer.
+    /// How many of `count` changes to `targets` have an effect, or are seen by a watcher that is
+    /// not trusted. Not for despawns. A bundle that is not registered yet has no answer.
     pub(crate) fn unbatched(
         &self,
         world: &World,

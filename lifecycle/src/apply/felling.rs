@@ -12,17 +12,20 @@ use crate::{
 
 /// How many of the newest `Children` are read at a time. Other lists can only be read whole.
 const WINDOW: usize = 256;
-/// After a pause, so many of the innermost branches are checked for having been moved out of the tree.
+/// After a pause, so many of the innermost branches are checked for having been moved out of the
+/// tree.
 const RECHECKED: usize = 32;
 /// A branch whose lists have failed to shrink this often goes at once, with all that it still has.
 const PATIENCE: u8 = 8;
 
+/// How far the despawn of one tree has got. An entity's *dependants* are those that would be
+/// despawned with it, such as its children.
 #[derive(Default)]
 pub(crate) struct Felling {
     /// From the root to the entity whose dependants are going.
     path: Vec<Branch>,
-    /// Those dependants, and the ones that wait further up. The newest goes first, since Bevy searches
-    /// a list from its back.
+    /// The dependants of each branch that are still to go. The newest goes first, since Bevy
+    /// searches a list from its back.
     waiting: Vec<Dependant>,
     /// The path, and what has survived its despawn by a panic.
     visited: EntityHashSet,
@@ -38,9 +41,10 @@ impl Dependant {
     }
 }
 
+/// An entity on the path from the root.
 struct Branch {
     entity: Entity,
-    /// Nothing for the root.
+    /// `None` for the root.
     link: Option<Dependant>,
     /// Where its dependants begin in `waiting`.
     start: usize,
@@ -50,8 +54,8 @@ struct Branch {
 }
 
 impl Felling {
-    /// Despawns up to `limit` of what would go with `root`, and returns how many. That is zero once only
-    /// the root is left.
+    /// Despawns up to `limit` of what would go with `root`, and returns how many. That is zero once
+    /// only the root is left.
     pub(crate) fn advance(&mut self, cx: &mut Applier, root: Entity, limit: usize) -> usize {
         if self.path.is_empty() {
             self.enter(root, None);

@@ -12,11 +12,13 @@ use crate::{
     plan::{Subject, Verdict, may_be_watched},
 };
 
+/// A shape, with the call that its changes come from.
 #[derive(Clone, Copy)]
 pub(crate) struct Operation {
     pub(crate) shape: &'static Shape,
     pub(crate) callers: Callers,
     pub(crate) origin: &'static Origin,
+    /// The shape's kind, kept here since each change reads it.
     pub(crate) kind: Kind,
     pub(crate) effect: Effect,
 }
@@ -33,7 +35,7 @@ impl Operation {
         }
     }
 
-    /// That of this chain's tail. Its callers still count from the chain's first part.
+    /// The operation for this chain's tail. Its callers still count from the chain's first part.
     #[inline]
     pub(super) fn of_tail(&self, shape: &'static Shape) -> Self {
         match self.effect {
@@ -67,7 +69,8 @@ impl Operation {
 
     /// Who sees these changes, unless Bevy's batches cannot take them. Not for despawns.
     ///
-    /// `lands` tells whether the first of them is sure to, before any code that is not trusted runs.
+    /// `lands` tells whether the first of them is sure to, before any code that is not trusted
+    /// runs.
     pub(crate) fn judge(&self, cx: &mut Applier, lands: bool) -> Option<Verdict> {
         if self.effect != Effect::None || cx.after_panic() {
             return None;

@@ -36,6 +36,7 @@ impl Origin {
 /// The line of a call. One that is quiet about dead entities has none.
 pub(crate) type Caller = Option<&'static Location<'static>>;
 
+/// The line of a change, or of each part of a chain.
 #[derive(Clone, Copy)]
 pub(crate) enum Callers {
     One(Caller),
@@ -54,7 +55,7 @@ impl Callers {
         }
     }
 
-    /// That of the first part which has one.
+    /// The line of the first part that has one.
     #[inline]
     pub(crate) fn first(self) -> Caller {
         match self {

@@ -11,7 +11,8 @@ use crate::{
     report,
 };
 
-/// Applies a change as the work of one of Bevy's commands, which catches a panic and flushes the world.
+/// Applies a change as the work of one of Bevy's commands, which catches a panic and flushes the
+/// world.
 #[inline]
 pub(crate) fn apply_passed(
     world: &mut World,
@@ -40,7 +41,7 @@ fn passed_missed(
     missed(world, &operation, target, 0..1, miss);
 }
 
-/// The same for a chain, or the part of one. Each part is a command of its own.
+/// [`apply_passed`], for a chain or a part of one. Each part counts as a command of its own.
 pub(crate) fn apply_passed_chain(
     world: &mut World,
     operation: &Operation,

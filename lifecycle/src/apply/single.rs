@@ -11,7 +11,8 @@ use crate::{
     report::Outcome,
 };
 
-/// Makes one call of Bevy's with `value`, which stands for the parts of `operation` from `first` on.
+/// Makes one call of Bevy's with `value`, which stands for the parts of `operation` from `first`
+/// on.
 #[inline]
 pub(crate) fn apply_single(
     cx: &mut Applier,

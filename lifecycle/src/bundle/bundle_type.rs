@@ -14,8 +14,9 @@ use super::{
 };
 use crate::ledger::Ledger;
 
+/// What can be asked of a bundle's type without having a value of it.
 pub(crate) struct BundleType {
-    /// That of the type which Bevy is given.
+    /// The id of the type that Bevy is given, which for a list is `Moved`.
     pub(crate) id: TypeId,
     pub(crate) effect: fn() -> Effect,
     components: fn(&mut ComponentsRegistrator, &mut Vec<ComponentId>),

@@ -11,8 +11,8 @@ use super::{Owned, Shape};
 
 /// A bundle on its way to one of Bevy's commands, through a function that is not inlined.
 ///
-/// Passed bare, it would need an address, so the way to the lane too would build it on the stack and
-/// copy it from there, which stalls the processor. The flag forces a copy on this path alone.
+/// Passed bare, it would need an address, so the way to the lane too would build it on the stack
+/// and copy it from there, which stalls the processor. The flag forces a copy on this path alone.
 pub(crate) struct Held<B> {
     bundle: MaybeUninit<B>,
     is_there: bool,
@@ -51,7 +51,7 @@ impl<B> Drop for Held<B> {
 #[repr(C, align(16))]
 pub(crate) struct Packet<const N: usize> {
     bytes: MaybeUninit<[u8; N]>,
-    /// Nothing once the value is taken.
+    /// `None` once the value is taken.
     shape: Option<&'static Shape>,
 }
 

@@ -16,8 +16,8 @@ pub enum Effect {
 }
 
 impl Effect {
-    /// Generic code cannot ask for `NoBundleEffect`, and an effect can be zero-sized. A name made of
-    /// nothing but empty tuples is proof of no effect; any other name costs speed at worst.
+    /// Generic code cannot ask for `NoBundleEffect`, and an effect can be zero-sized. A name made
+    /// of nothing but empty tuples is proof of no effect; any other name costs speed at worst.
     #[inline]
     pub(crate) fn of<B: Bundle>() -> Self {
         Self::of_type::<B::Effect>()
@@ -50,7 +50,8 @@ pub struct OptionalFieldOrChildren;
 
 /// Implemented for nothing. It is what rustc finds missing when a batch is given such an archetype.
 #[diagnostic::on_unimplemented(
-    message = "an archetype with an optional field, or with children, cannot be part of a batch call",
+    message = "an archetype with an optional field, or with children, cannot be part of a batch \
+               call",
     label = "`spawn_batch` and `insert_batch` would lose those",
     note = "call `spawn` or `insert` in a loop instead, which `#[deferred]` batches"
 )]

@@ -36,7 +36,7 @@ pub trait Field: Sized {
     /// Bevy's `DynamicBundle::get_components`.
     ///
     /// # Safety
-    /// That method's.
+    /// The contract of that method holds.
     unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>));
 
     /// Lets an optional field arrive with the others, if they are being merged. It is `None` then.
@@ -48,7 +48,7 @@ pub trait Field: Sized {
     /// Bevy's `DynamicBundle::apply_effect`.
     ///
     /// # Safety
-    /// That method's.
+    /// The contract of that method holds.
     unsafe fn finish(field: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut);
 
     /// The effect of an optional field.

@@ -40,7 +40,7 @@ pub trait List: Sized + Send + Sync + 'static {
     const LEN: usize = 0;
     /// Each bundle as an insert.
     const INSERTS: Option<&'static Node> = None;
-    /// The same, but with the first as a spawn.
+    /// The first bundle as a spawn, and each other as an insert.
     const SPAWN_AND_INSERTS: Option<&'static Node> = None;
     /// All but the first, as one insert.
     const TAIL: Option<&'static Shape> = None;
@@ -56,7 +56,7 @@ pub trait List: Sized + Send + Sync + 'static {
     /// [`DynamicBundle::get_components`], for each bundle.
     ///
     /// # Safety
-    /// That method's. The list must have no other owner.
+    /// The contract of that method holds, and the list must have no other owner.
     #[inline]
     unsafe fn take(_: *mut Self, _: &mut impl FnMut(StorageType, OwningPtr<'_>)) {}
 

@@ -27,7 +27,7 @@ pub(super) struct Overwriter<'w> {
     now: Tick,
 }
 
-/// Those of one component.
+/// Where the values of one component are, and how to replace one.
 struct Store<'w> {
     storage: Storage<'w>,
     size: usize,
@@ -103,8 +103,9 @@ impl<'w> Overwriter<'w> {
         let (mut stores, mut panic) = (self.stores.iter(), None);
         take(&mut |new| {
             let store = stores.next().expect("a bundle has an id for each value");
-            // SAFETY: The row is the target's, and nothing else uses its components. The value and the
-            // function are of the component's type. Its place is filled again however the drop ends.
+            // SAFETY: The row is the target's, and nothing else uses its components. The value and
+            // the function are of the component's type. Its place is filled again however the drop
+            // ends.
             unsafe {
                 let (old, ticks) = store.storage.get(target, row);
                 mark_as_new(ticks, self.now);
@@ -132,7 +133,7 @@ impl<'w> Storage<'w> {
     #[inline]
     unsafe fn get(&self, entity: Entity, row: TableRow) -> (Ptr<'w>, ComponentTickCells<'w>) {
         match *self {
-            // SAFETY: So it is in bounds.
+            // SAFETY: The row is that of an entity in this table, so it is in bounds.
             Self::Table(column) => unsafe {
                 let ticks = ComponentTickCells {
                     added: column.get_added_tick_unchecked(row),
@@ -161,8 +162,8 @@ unsafe fn mark_as_new(ticks: ComponentTickCells, now: Tick) {
     }
 }
 
-/// Makes those of `components` that `target` has match `Added`. Bevy's own way to do that refuses an
-/// immutable component.
+/// Makes those of `components` that `target` has match `Added`. Bevy's own way to do that refuses
+/// an immutable component.
 pub(crate) fn mark_added(world: &mut World, target: Entity, components: &[ComponentId]) {
     let now = world.change_tick();
     let Ok(location) = world.entities().get_spawned(target) else {

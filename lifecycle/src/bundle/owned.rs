@@ -152,7 +152,7 @@ impl Iterator for Cursor {
 
 impl Parts<'_> {
     /// # Safety
-    /// That of [`Owned::new`], but only for the first `count` bundles. The shape must have as many.
+    /// As for [`Owned::new`], but only for the first `count` bundles. The shape must have as many.
     #[inline]
     pub(crate) unsafe fn new(value: *mut u8, shape: &'static Shape, count: usize) -> Self {
         Self {

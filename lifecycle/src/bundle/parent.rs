@@ -1,7 +1,7 @@
 //! Finds the `ChildOf` in a value that has not landed yet.
 //!
-//! A bundle shows its components only by giving them up. So the first value of a type is taken apart on
-//! its way into the world, which tells where the later ones have theirs.
+//! A bundle shows its components only by giving them up. So the first value of a type is taken
+//! apart on its way into the world, which tells where the later ones have theirs.
 
 use core::any::TypeId;
 
@@ -62,8 +62,9 @@ impl Shape {
 }
 
 impl Owned<'_> {
-    /// Makes the change of one bundle whose [`ParentPlace`] is unknown, and learns that. `lands` may
-    /// change the parent, or refuse a value that has no effect. An insert's `target` must be alive.
+    /// Makes the change of one bundle whose [`ParentPlace`] is unknown, and learns that. `lands`
+    /// may change the parent, or refuse a value that has no effect. An insert's `target` must be
+    /// alive.
     pub(crate) fn probe(
         self,
         world: &mut World,

@@ -64,7 +64,8 @@ impl Writer<'_> {
     pub(crate) fn write(&mut self, target: Entity, upcoming: Option<Entity>, value: Owned) {
         let Self(reusable, overwriter) = self;
         upcoming.inspect(|&it| overwriter.look_ahead(it));
-        // SAFETY: The function is for the value's type, whose components the overwriter was made for.
+        // SAFETY: The function is for the value's type, whose components the overwriter was made
+        // for.
         unsafe { overwriter.write(target, |to| (reusable.take)(reusable.claim(value), to)) };
     }
 }

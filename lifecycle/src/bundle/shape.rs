@@ -10,6 +10,7 @@ use super::{
     merge::{CopyOut, copy_out},
 };
 
+/// The four changes that can take a lane.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Spawn,

@@ -14,7 +14,7 @@ pub(crate) struct Values {
     capacity: usize,
     taken: usize,
     shape: &'static Shape,
-    /// That of the shape, once it has been asked for.
+    /// Where each value has its `ChildOf`, once that has been asked for.
     parent: ParentPlace,
 }
 
@@ -167,7 +167,8 @@ impl Values {
         self.parent
     }
 
-    /// Those of `count` pending values after the first `skipped`, if their place is known.
+    /// The `ChildOf` of each of `count` pending values after the first `skipped`. There are none
+    /// unless their place is known.
     pub(crate) fn parents(
         &mut self,
         skipped: usize,
@@ -178,7 +179,8 @@ impl Values {
             ParentPlace::Unknown | ParentPlace::Nowhere => (0, 0),
         };
         let places = (self.taken + skipped..self.len).take(count);
-        // SAFETY: Each is another initialised value, and its type has given its `ChildOf` from there.
+        // SAFETY: Each is another initialised value, and its type has given its `ChildOf` from
+        // there.
         places.map(move |place| unsafe { &mut *self.at(place).add(offset).cast() })
     }
 

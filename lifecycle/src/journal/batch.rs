@@ -12,6 +12,7 @@ pub(super) const MIN_BATCH: usize = 16;
 /// A run of spawns or edits this long is a batch by itself, which needs no search for conflicts.
 const LONG_RUN: usize = 256;
 
+/// The front of the log that the planner has admitted.
 #[derive(Default)]
 struct Batch {
     changes: usize,
@@ -100,7 +101,8 @@ impl Journal {
         scratch: &mut Scratch,
         limit: usize,
     ) -> Result<usize, usize> {
-        // One of Bevy's commands that panicked may have left others, which must not run inside a batch.
+        // One of Bevy's commands that panicked may have left others, which must not run inside a
+        // batch.
         cx.world.flush();
         if ChangeOrder::is_exact(cx.world) {
             return Err(self.log.pending()[0].steps());

@@ -20,12 +20,13 @@ use crate::{
 /// What ties a producer's buffers to it, and to its world.
 #[derive(Clone, Default)]
 pub(crate) struct Setup {
-    /// Nothing for a producer that submits to a queue.
+    /// `None` for a producer that submits to a queue.
     pub(crate) flag: Option<DirtyFlag>,
-    /// Where reserved ids go if their spawns are discarded. Nothing for one that reserves none.
+    /// Where reserved ids go if their spawns are discarded. `None` for one that reserves none.
     pub(crate) abandoned: Option<Abandoned>,
 }
 
+/// A journal, the command queues of its stretches, and the memory for planning it.
 pub(crate) struct Buffer {
     pub(crate) journal: Journal,
     pub(super) stretches: Stretches,

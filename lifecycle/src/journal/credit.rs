@@ -1,6 +1,7 @@
 //! Whether merging has been paying for a lane.
 
-/// Savings and costs are in moves of one component to another table.
+/// What merging has saved a lane, less what it has cost. The unit is the move of one component to
+/// another table.
 pub(super) struct Credit {
     /// Merging is tried while this is positive. Below that, it counts the flushes of a break.
     balance: i32,

@@ -1,11 +1,11 @@
-//! Works through the log: in call order, which is right whoever watches, and in batches where a lane
-//! is busy enough to try one.
+//! Works through the log: in call order, which is right whoever watches, and in batches where a
+//! lane is busy enough to try one.
 
 use super::{Journal, lane::MIN_SHARE, log::Run, shares::Scratch, stretches::Stretches};
 use crate::{apply::Applier, report::Outcome};
 
-/// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up to
-/// this many. Work that never batches thus pays next to nothing for the attempts.
+/// After a failed attempt at a batch, twice as many steps are taken in order as the last time, up
+/// to this many. Work that never batches thus pays next to nothing for the attempts.
 const MAX_BACK_OFF: usize = 1024;
 
 /// Where a flush stands, in steps.
@@ -59,8 +59,8 @@ impl Journal {
         }
     }
 
-    /// Takes steps for as long as there is nothing to do but one call of Bevy's for each, and returns
-    /// the run that is next then. This is all that most small flushes need.
+    /// Takes steps for as long as there is nothing to do but one call of Bevy's for each, and
+    /// returns the run that is next then. This is all that most small flushes need.
     #[inline(always)]
     fn apply_simple_steps(&mut self, cx: &mut Applier, progress: &mut Progress) -> Option<Run> {
         while progress.taken < progress.limit {
@@ -86,7 +86,8 @@ impl Journal {
         None
     }
 
-    /// Applies some of `run` or a batch that begins with it, or else notes that there is no such batch.
+    /// Applies some of `run` or a batch that begins with it, or else notes that there is no such
+    /// batch.
     #[inline(never)]
     fn apply_run(
         &mut self,

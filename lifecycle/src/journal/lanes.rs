@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{apply::Operation, bundle::Kind};
 
+/// Every lane that a journal has had. A run names its lane by its place here.
 #[derive(Default)]
 pub(super) struct Lanes {
     lanes: Vec<Lane>,
@@ -26,7 +27,7 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
-    /// Nothing for a stretch.
+    /// `None` for a stretch.
     #[inline]
     pub(super) fn get_mut(&mut self, lane: u32) -> Option<&mut Lane> {
         self.lanes.get_mut(lane as usize)

@@ -49,6 +49,7 @@ impl Run {
     }
 }
 
+/// The runs of a journal, in call order.
 pub(super) struct Log {
     runs: Vec<Run>,
     /// The first run that is not wholly applied.
@@ -109,7 +110,8 @@ impl Log {
         self.next += runs;
     }
 
-    /// Notes that the changes of `lane` are applied, in some `whole` runs and in `part` of the next.
+    /// Notes that the changes of `lane` are applied, in some `whole` runs and in `part` of the
+    /// next.
     pub(super) fn strike(&mut self, lane: u32, whole: usize, part: usize) {
         let mut kept = self.next + whole;
         if part > 0 && self.runs[kept].lane == lane {

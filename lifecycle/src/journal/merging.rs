@@ -10,7 +10,8 @@ use crate::{
 };
 
 impl Journal {
-    /// Whether the first pending `run` has optional fields, or ends in a spawn that an insert follows.
+    /// Whether the first pending `run` has optional fields, or ends in a spawn that an insert
+    /// follows.
     #[inline]
     pub(super) fn has_bundles_to_merge(&mut self, run: Run) -> bool {
         self.lanes[run.lane].operation().effect == Effect::Derived

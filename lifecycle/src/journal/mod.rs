@@ -40,7 +40,8 @@ use self::{
 };
 use crate::{apply::Origin, report::StretchMeter};
 
-/// The record of one producer's changes.
+/// The changes that one producer has recorded. A *producer* is a system, one of its threads, a
+/// plain queue, or the handles of a shared queue together.
 pub(crate) struct Journal {
     log: Log,
     lanes: Lanes,

@@ -1,7 +1,7 @@
 //! How many changes a flush may make next.
 //!
-//! Under a time budget, the flush goes in slices, with a look at the clock after each. A slice is sized by
-//! what the one before has cost, so it is long enough for a batch where changes are cheap.
+//! Under a time budget, the flush goes in slices, with a look at the clock after each. A slice is
+//! sized by what the one before has cost, so it is long enough for a batch where changes are cheap.
 
 use core::time::Duration;
 
@@ -10,12 +10,14 @@ const GROWTH: usize = 4;
 /// Longer ones gain nothing, and would overrun by more when changes suddenly cost more.
 const LONGEST: usize = 256;
 
+/// What is left of a flush's two budgets.
 pub(crate) struct Pace<'a> {
     /// What is left of the count budget.
     changes: usize,
     timer: Option<Timer<'a>>,
 }
 
+/// The state of a time budget.
 struct Timer<'a> {
     budget: Duration,
     /// The time since the flush began.
@@ -93,7 +95,8 @@ impl Timer<'_> {
         if now >= self.budget {
             self.slice = 0;
         } else if changes > 0 {
-            // Half of what is left leaves room for an error. A little more spares a tail of tiny slices.
+            // Half of what is left leaves room for an error. A little more spares a tail of tiny
+            // slices.
             let aim = (self.budget - now) / 2 + self.budget / 32;
             let fitting = aim.as_nanos() * changes as u128 / cost.as_nanos().max(1);
             let most = (changes * GROWTH).max(self.slice).min(LONGEST);

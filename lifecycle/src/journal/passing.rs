@@ -68,12 +68,13 @@ impl Journal {
     }
 
     /// Whether short runs and stretches keep taking turns, as in a loop of
-    /// `spawn(..).with_children(..)`. Nothing can be batched then, and one long stretch is cheaper than
-    /// many short ones. The stretches that exist only for the report do not count.
+    /// `spawn(..).with_children(..)`. Nothing can be batched then, and one long stretch is cheaper
+    /// than many short ones. The stretches that exist only for the report do not count.
     #[inline]
     fn keeps_alternating(&self) -> bool {
         self.stretches - self.meter.splits(MAX_TIMED_APART) > FEW_STRETCHES
-            && matches!(self.log.all(), [.., before, between] if before.is_stretch() && between.count <= SHORT_RUN)
+            && matches!(self.log.all(), [.., before, between]
+                if before.is_stretch() && between.count <= SHORT_RUN)
     }
 
     /// Ends the current stretch, if a budget may have to stop before the next command.
@@ -81,8 +82,9 @@ impl Journal {
         self.sealed |= self.staged;
     }
 
-    /// Sends the first few changes to Bevy's commands. Most observers make only a few, and there can be
-    /// thousands of observers, or of their runs that wait, which lanes for each would not repay.
+    /// Sends the first few changes to Bevy's commands. Most observers make only a few, and there
+    /// can be thousands of observers, or of their runs that wait, which lanes for each would not
+    /// repay.
     #[inline]
     pub(crate) fn begin_with_bypass(&mut self) {
         if !self.staged && self.is_empty() {

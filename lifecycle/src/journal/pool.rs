@@ -16,10 +16,11 @@ use crate::{
 /// How many of a producer's runs between two flushes get a buffer each.
 pub(crate) const MAX_SPARES: usize = 8;
 
+/// The buffers of one producer.
 #[derive(Default)]
 pub(crate) struct Pool {
     current: Option<Box<Buffer>>,
-    /// Nothing until a buffer has been away.
+    /// `None` until a buffer has been away.
     spares: Option<Spares>,
 }
 
@@ -135,7 +136,8 @@ impl Parcel {
     }
 }
 
-/// The flag is up while one of them is large, so that small ones cost an idle turn no lock.
+/// The empty buffers that have come back to a producer. The flag is up while one of them is large,
+/// so that small ones cost an idle turn no lock.
 #[derive(Clone, Default)]
 pub(crate) struct Spares(Arc<Flagged<SpareList>>);
 

@@ -32,7 +32,8 @@ impl Journal {
         attached: bool,
     ) -> usize {
         let lane = self.append(Shape::of::<B, SPAWN>(), Callers::One(caller), attached);
-        // SAFETY: The lane has this shape's key, so its values are of the same type: a list of one `B`.
+        // SAFETY: The lane has this shape's key, so its values are of the same type: a list of one
+        // `B`.
         unsafe { lane.add(target).push(Link(bundle, End)) }
     }
 

@@ -7,6 +7,7 @@ pub(super) const SMALL: usize = 16 << 10;
 /// A first burst larger than this is released at once, since its system may never run again.
 const HUGE: usize = 4 << 20;
 
+/// How much use some memory has had in recent flushes.
 #[derive(Default)]
 pub(crate) struct Retention {
     peak: usize,

@@ -9,6 +9,7 @@ use crate::{
     orphans::{self, Rule},
 };
 
+/// What to do with the next changes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Finding {
     /// So many changes can be applied as usual, and at least one.
@@ -31,7 +32,8 @@ impl Finding {
 }
 
 impl Journal {
-    /// Looks at up to `limit` changes. A child that is to land and then die gets a stand-in for a parent.
+    /// Looks at up to `limit` changes. A child that is to land and then die gets a stand-in for a
+    /// parent.
     pub(super) fn screen(&mut self, world: &mut World, limit: usize, rule: Rule) -> Finding {
         // For each lane that has children, how many have been looked at.
         let mut seen = SmallVec::<[(u32, usize); 8]>::new();

@@ -1,5 +1,5 @@
-//! Applies a buffer in slices: for a budget, for a tree that goes gradually, and to keep children from
-//! a dead parent.
+//! Applies a buffer in slices: for a budget, for a tree that goes gradually, and to keep children
+//! from a dead parent.
 
 use core::{
     mem,
@@ -26,7 +26,7 @@ pub(crate) struct Ration<'a> {
     pub(crate) due: usize,
     /// Whether they have waited while an entity may have died.
     pub(crate) is_exposed: bool,
-    /// Nothing unless a budget has had a say.
+    /// `None` unless a budget has had a say.
     pub(crate) wait: Option<Wait>,
     pub(crate) waiting: Option<&'a Waiting>,
     /// Raised when the queue is cleared. The buffer is then only fit to be dropped.
@@ -55,7 +55,7 @@ impl Ration<'_> {
         self.cancelled.is_some_and(|it| it.load(Ordering::Relaxed))
     }
 
-    /// That of the next change.
+    /// The wait that the next change has had, if its parent may have died meanwhile.
     #[inline]
     fn next_wait(&self) -> Option<Wait> {
         self.wait.filter(|_| self.is_exposed)

@@ -24,6 +24,7 @@ struct Shelf {
     next: Option<Box<Shelf>>,
 }
 
+/// The queue of one stretch.
 struct Slot {
     queue: CommandQueue,
     /// The most bytes that it has held, where that is measured.
@@ -44,6 +45,7 @@ impl Shelf {
     }
 }
 
+/// The command queue of each stretch of a buffer.
 pub(super) struct Stretches {
     /// Stretch 1, which every recorder starts with. Most need no other.
     first: CommandQueue,

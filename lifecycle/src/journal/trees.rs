@@ -1,7 +1,8 @@
 //! What a journal knows of hierarchies beside its log.
 //!
-//! Each tree that is to go gradually has a stretch of its own in the log, whose one command despawns all of it. A flush that goes in
-//! slices first takes the tree apart, so that the command finds only the root.
+//! Each tree that is to go gradually has a stretch of its own in the log, whose one command
+//! despawns all of it. A flush that goes in slices first takes the tree apart, so that the command
+//! finds only the root.
 
 use core::panic::Location;
 use std::collections::VecDeque;
@@ -11,10 +12,12 @@ use bevy_ecs::prelude::*;
 use super::{Journal, log::Run};
 use crate::apply::{Applier, Felling};
 
+/// The trees that are to go gradually, and the children that must go if their parent's spawn is
+/// dropped.
 #[derive(Default)]
 pub(super) struct Trees {
     roots: VecDeque<Entity>,
-    /// That of the first.
+    /// How far the first tree has got.
     felling: Felling,
     /// The children that calls in an attached stretch give to its spawn, with that stretch.
     adopted: Vec<(u32, Entity)>,
@@ -52,8 +55,8 @@ impl Trees {
 }
 
 impl Journal {
-    /// Notes that the next attached call gives `children` to its spawn, with which they must end if that
-    /// is dropped.
+    /// Notes that the next attached call gives `children` to its spawn, with which they must end if
+    /// that is dropped.
     pub(crate) fn note_adoption(&mut self, children: &[Entity]) {
         if self.staged {
             let stretch = self.join_stretch(true, false);

@@ -33,8 +33,8 @@ pub enum ChangeOrder {
     Exact,
 }
 
-/// Each resource has an archetype, and a query's order depends on the ids of archetypes. If the first
-/// `#[deferred]` system created the ledger, the attribute itself would change that order.
+/// Each resource has an archetype, and a query's order depends on the ids of archetypes. If the
+/// first `#[deferred]` system created the ledger, the attribute itself would change that order.
 fn create_ledger(mut world: DeferredWorld, _: HookContext) {
     (world.commands()).queue(|world: &mut World| Ledger::with(world, |_| {}));
 }

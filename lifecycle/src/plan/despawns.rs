@@ -20,6 +20,7 @@ struct Tree {
     has_other_links: bool,
 }
 
+/// What is known of the despawns that a batch has admitted so far.
 #[derive(Default)]
 pub(crate) struct Despawns {
     /// For each archetype that the batch has met, one more than its place in `verdicts`.
@@ -72,8 +73,8 @@ impl Despawns {
         self.watched
     }
 
-    /// Marks the descendants of a living `target`, unless a watcher or another change concerns one of
-    /// them. With `alone`, the batch holds only despawns, so a mark means "admitted before".
+    /// Marks the descendants of a living `target`, unless a watcher or another change concerns one
+    /// of them. With `alone`, the batch holds only despawns, so a mark means "admitted before".
     #[inline]
     pub(super) fn admit(
         &mut self,

@@ -102,7 +102,7 @@ impl<'a> Body<'a> {
 pub(super) struct Refit {
     is_mutable: bool,
     pub(super) leaving: Vec<ComponentId>,
-    /// Those that leave, and those that arrive.
+    /// The components that leave, and those that arrive.
     differing: Vec<ComponentId>,
 }
 
@@ -111,8 +111,9 @@ pub(super) struct Refit {
 pub(super) enum Method {
     Overwrite,
     Insert,
-    /// Even a trusted watcher has only agreed to an entity's whole life or none of it. The renderer,
-    /// for one, breaks on an entity that loses its sprite, keeps the link to its twin, and gets another.
+    /// Even a trusted watcher has only agreed to an entity's whole life or none of it. The
+    /// renderer, for one, breaks on an entity that loses its sprite, keeps the link to its twin,
+    /// and gets another.
     Refused,
 }
 

@@ -25,7 +25,7 @@ const LARGE_TABLE: u32 = 8_192;
 const NEAR: u32 = 2;
 const SAMPLES: usize = 4;
 
-/// A few short stretches of `targets`, from front to back.
+/// A few pairs of neighbours, spread over `targets` from front to back.
 pub(crate) fn sample(targets: &[Entity]) -> impl Iterator<Item = &[Entity]> {
     targets
         .windows(2)
@@ -82,7 +82,8 @@ fn prefetch<T>(address: *const T) {
     cfg_select! {
         all(target_arch = "x86_64", not(miri)) => {
             use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            // SAFETY: Every x86-64 has SSE, and a prefetch of any address has no effect but on speed.
+            // SAFETY: Every x86-64 has SSE, and a prefetch of any address has no effect but on
+            // speed.
             unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
         }
         all(target_arch = "aarch64", not(miri)) => {

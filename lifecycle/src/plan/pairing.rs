@@ -1,5 +1,5 @@
-//! Finds a retired entity for each new value. No choice depends on a hash or an address, so equal runs
-//! make equal pairs.
+//! Finds a retired entity for each new value. No choice depends on a hash or an address, so equal
+//! runs make equal pairs.
 
 use core::mem;
 use std::collections::VecDeque;
@@ -13,15 +13,17 @@ use super::{
     look_ahead::DISTANCE,
 };
 
-/// The components that a value brings. Two values of one type differ in it by their optional fields.
+/// The components that a value brings. Two values of one type differ in it by their optional
+/// fields.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Outfit(u32);
 
 impl Outfit {
-    /// That of a value which could not be taken apart.
+    /// The outfit of a value that could not be taken apart.
     pub(crate) const UNKNOWN: Self = Self(u32::MAX);
 }
 
+/// The retired entities of one recycling queue, in groups that are judged once each.
 pub(crate) struct Pairing {
     /// The world that its ids are from.
     world: WorldId,
@@ -67,9 +69,9 @@ impl<T: Copy> Judged<T> {
 pub(crate) struct Match<'a> {
     waiting: &'a mut VecDeque<(Entity, usize)>,
     pub(crate) archetype: ArchetypeId,
-    /// The one that they have so far.
+    /// The outfit that the entities have so far.
     pub(crate) outfit: Outfit,
-    /// Those of the values.
+    /// The components of the new values.
     pub(crate) components: &'a [ComponentId],
     /// Whether those can be written straight into their storage, and need not be inserted.
     pub(crate) overwrites: bool,
@@ -134,7 +136,8 @@ impl Pairing {
         }
     }
 
-    /// Withdraws the entities that still wait. Returns how many, if only watchers kept a value from them.
+    /// Withdraws the entities that still wait. Returns how many, if only watchers kept a value from
+    /// them.
     pub(crate) fn end(&mut self) -> usize {
         let groups = self.open.drain(..);
         let left: usize = groups

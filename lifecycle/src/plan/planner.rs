@@ -106,7 +106,8 @@ impl Planner {
     }
 
     /// Admits edits up to the first that would overtake another change to the same entity, or that
-    /// an observer of that entity would see. With `must_land`, also up to the first that would miss.
+    /// an observer of that entity would see. With `must_land`, also up to the first that would
+    /// miss.
     #[inline]
     pub(crate) fn admit_edits(
         &mut self,

@@ -8,6 +8,7 @@ use bevy_ecs::{
     world::World,
 };
 
+/// The memory for sorting, which grows with the batch.
 #[derive(Default)]
 pub(super) struct SortKeys {
     /// The inverted position in the high half, the change's index in the low half.

@@ -46,6 +46,7 @@ pub(super) fn children_of(world: &World, entity: Entity) -> Option<&Children> {
     may_have_children(world, entity).then(|| world.get(entity))?
 }
 
+/// The memory for walking trees, which grows with the batch.
 #[derive(Default)]
 pub(super) struct TreeLists {
     /// For the walk that admits a despawn.

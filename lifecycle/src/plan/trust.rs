@@ -86,7 +86,8 @@ pub(crate) fn cure(world: &World) -> &'static str {
     if ChangeOrder::is_exact(world) {
         "`ChangeOrder::Exact` overrides all trust"
     } else if world.contains_resource::<Trust>() {
-        "if it can take batches, add it before `trust_earlier_plugins`, or use `#[deferred(relaxed)]`"
+        "if it can take batches, add it before `trust_earlier_plugins`, or use \
+         `#[deferred(relaxed)]`"
     } else {
         "see `trust_earlier_plugins`"
     }
@@ -104,7 +105,8 @@ pub(super) fn is_hierarchy(component: &ComponentInfo) -> bool {
 }
 
 /// The hooks of an observer or a resource change who watches what comes next. Those of a
-/// relationship give a result that depends on the order, which the planner keeps only for `ChildOf`.
+/// relationship give a result that depends on the order, which the planner keeps only for
+/// `ChildOf`.
 fn can_be_trusted(component: &ComponentInfo) -> bool {
     // Bevy tells of a relationship only once both of its sides are registered.
     let may_relate =
@@ -117,6 +119,7 @@ fn can_be_trusted(component: &ComponentInfo) -> bool {
             ))
 }
 
+/// The hooks and observers that existed at the last call of [`trust_watchers`].
 #[derive(Resource)]
 pub(super) struct Trust {
     hooks: HashMap<ComponentId, Moments>,

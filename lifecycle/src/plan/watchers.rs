@@ -39,7 +39,8 @@ impl Subject {
     fn moments(self) -> Moments {
         match self {
             Self::Spawn(_) => Moments::ARRIVAL,
-            // Required components count for `Discard` too, as a later part of a chain may replace one.
+            // Required components count for `Discard` too, as a later part of a chain may replace
+            // one.
             Self::Insert(_) | Self::Unregistered => Moments::ARRIVAL.with(Moments::DISCARD),
             Self::Remove(_) => Moments::REMOVAL,
             Self::Despawn(_) => Moments::REMOVAL.with(Moments::DESPAWN),

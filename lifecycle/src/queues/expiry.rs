@@ -7,6 +7,7 @@ use bevy_ecs::prelude::*;
 use super::{DespawnQueue, Registry, Roster};
 use crate::{journal::Retention, lifetime::DespawnAfter, resident};
 
+/// A world's list of them.
 #[derive(Default)]
 pub(crate) struct Expired {
     entities: Vec<Entity>,

@@ -124,7 +124,8 @@ fn flush_shared<Q: 'static>(world: &mut World) -> bool {
     queue.is_some_and(|queue| queue.apply_budgeted(world))
 }
 
-/// Recycling comes last, so that what else is queued for a retired entity does not hit its successor.
+/// Recycling comes last, so that what else is queued for a retired entity does not hit its
+/// successor.
 fn flush_despawns(world: &mut World) -> bool {
     let registry = Registry::get(world);
     // Called from within the staged queue's flush, despawns would overtake their own spawns.

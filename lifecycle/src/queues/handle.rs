@@ -130,7 +130,7 @@ impl QueueHandle {
     }
 
     /// Queues a despawn that a budget can spread over flushes, like
-    /// [`DeferredEntityCommands::despawn_gradually`](crate::DeferredEntityCommands::despawn_gradually).
+    /// [`despawn_gradually`](crate::DeferredEntityCommands::despawn_gradually) in a system.
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn despawn_gradually(&self, entity: Entity) {
         let location = Location::caller();

@@ -8,8 +8,9 @@ use bevy_ecs::{prelude::*, utils::prelude::ShortName, world::WorldId};
 use super::{Roster, SharedQueue, Staged};
 use crate::{ledger::Ledger, resident};
 
-/// Outlives the `EntityQueue` resources, so that systems and handles keep working when one is
-/// removed or replaced. It goes when the world is dropped or cleared, and then closes the handles.
+/// The resource that lists them. It outlives the `EntityQueue` resources, so that systems and
+/// handles keep working when one is removed or replaced. It goes when the world is dropped or
+/// cleared, and then closes the handles.
 #[derive(Resource)]
 pub(crate) struct Registry {
     world: WorldId,

@@ -69,7 +69,7 @@ unsafe impl<'h, 'a: 'h, Left: Send> Send for Chain<'h, 'a, '_, Left> where
 
 /// Owns the first `filled` bundles of `list`, whose type is that of `shape`.
 struct Draft<'h, 'a, 'p> {
-    /// Nothing only while the chain ends.
+    /// `None` only while the chain ends.
     entity: Option<&'h mut DeferredEntityCommands<'a>>,
     shape: &'static Shape,
     callers: &'static [Caller],

@@ -50,7 +50,7 @@ use crate::{
 /// assert_eq!(world.query::<&Name>().iter(&world).count(), 1_000);
 /// ```
 pub struct DeferredCommands<'w, 's> {
-    /// Nothing if all passes through to Bevy's commands, and then there is no allocator either.
+    /// `None` if all passes through to Bevy's commands, and then there is no allocator either.
     journal: Option<&'s mut Journal>,
     fallback: Fallback<'s, Commands<'w, 's>>,
     allocator: Option<&'w EntityAllocator>,
@@ -166,7 +166,8 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         let entity = if const { !TRACKING } {
             self.handle(None, true)
         } else if route::origin(&self.journal).relaxed {
-            // Bevy learns the caller from the empty spawn, and the chain still arrives as one tuple.
+            // Bevy learns the caller from the empty spawn, and the chain still arrives as one
+            // tuple.
             self.spawn_empty()
         } else {
             let entity = handle.insert(self.spawn(bundle.checked()));

@@ -1,7 +1,7 @@
 //! The recorder's methods that go to Bevy's own `Commands`.
 //!
-//! `DerefMut` would reach them too, but it loses two-phase borrows, and lets a trait's method of the
-//! same name win.
+//! `DerefMut` would reach them too, but it loses two-phase borrows, and lets a trait's method of
+//! the same name win.
 
 use core::ops::DerefMut;
 
@@ -68,7 +68,10 @@ impl DeferredCommands<'_, '_> {
         fn run_schedule(label: impl ScheduleLabel);
 
         fn trigger['a](event: impl Event<Trigger<'a>: Default>);
-        fn trigger_with[E: Event<Trigger<'static>: Send + Sync>](event: E, trigger: E::Trigger<'static>);
+        fn trigger_with[E: Event<Trigger<'static>: Send + Sync>](
+            event: E,
+            trigger: E::Trigger<'static>
+        );
     }
 
     /// Spawns an observer, like [`Commands::add_observer`].

@@ -1,4 +1,5 @@
-//! What `#[deferred]` turns a helper's parameters into: Bevy's type or ours, lent to the body as ours.
+//! What `#[deferred]` turns a helper's parameters into: Bevy's type or ours, lent to the body as
+//! ours.
 
 use core::marker::PhantomData;
 

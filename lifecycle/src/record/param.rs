@@ -40,6 +40,7 @@ impl Pools for Parallel<Pool> {
     }
 }
 
+/// What a system keeps for one such parameter.
 struct Recording<P: Pools> {
     pools: SyncCell<P>,
     flag: DirtyFlag,

@@ -46,7 +46,7 @@ pub(super) fn stretch(journal: &mut Option<&mut Journal>, attached: bool, unbatc
 
 /// The way of one change. It is passed by value, which keeps the entity handle in registers.
 pub(super) struct Route<'a> {
-    /// Nothing for a recorder that passes all to Bevy.
+    /// `None` for a recorder that passes all to Bevy.
     pub(super) journal: Option<&'a mut Journal>,
     pub(super) fallback: &'a mut dyn AnyFallback,
     /// Whether the change is made through the handle of a spawn, and so counts as part of it.
@@ -69,7 +69,7 @@ impl<'a> Route<'a> {
         });
     }
 
-    /// The same for a remove or a despawn.
+    /// [`pass_bundle`](Self::pass_bundle), for a remove or a despawn.
     #[inline(never)]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(super) fn pass_nothing(self, target: Entity, shape: &'static Shape, caller: Caller) {
@@ -79,7 +79,7 @@ impl<'a> Route<'a> {
         });
     }
 
-    /// The same for a chain.
+    /// [`pass_bundle`](Self::pass_bundle), for a chain.
     #[inline(never)]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub(super) fn pass_chain(self, target: Entity, chain: Owned, callers: Callers) {
@@ -138,8 +138,9 @@ impl<'a> Route<'a> {
         });
     }
 
-    /// Reserves the id of a spawn that goes to Bevy's commands. Without an allocator, `Commands` gives one
-    /// only with a command that spawns it, so that goes to a queue which is never applied.
+    /// Reserves the id of a spawn that goes to Bevy's commands. Without an allocator, `Commands`
+    /// gives one only with a command that spawns it, so that goes to a queue which is never
+    /// applied.
     #[inline(never)]
     pub(super) fn reserve_id(mut self, allocator: Option<&EntityAllocator>) -> Entity {
         thread_local! {

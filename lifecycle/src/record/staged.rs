@@ -20,6 +20,7 @@ use crate::{
     resident::can_hold,
 };
 
+/// What a staged system keeps for one such parameter.
 struct Producer<Q, P> {
     queue: Arc<SharedQueue>,
     pools: P,

@@ -30,8 +30,8 @@ pub struct FlushCounters {
     pub spawned: u64,
     /// Despawns that found their entity alive. Descendants that went with it are not counted.
     pub despawned: u64,
-    /// Values that a [`RecycleQueue`](crate::RecycleQueue) wrote over a retired entity. They count as
-    /// neither spawned nor despawned.
+    /// Values that a [`RecycleQueue`](crate::RecycleQueue) wrote over a retired entity. They count
+    /// as neither spawned nor despawned.
     pub reused: u64,
     /// Inserts that found their entity alive.
     pub inserted: u64,
@@ -80,7 +80,8 @@ pub fn flush_counters(world: &World) -> FlushCounters {
         .unwrap_or_default()
 }
 
-/// Sets every counter of [`flush_counters`] to zero, and empties [`flush_report`](crate::flush_report).
+/// Sets every counter of [`flush_counters`] to zero, and empties
+/// [`flush_report`](crate::flush_report).
 pub fn reset_flush_counters(world: &mut World) {
     Ledger::with(world, |ledger| {
         ledger.sites.reset();

@@ -13,7 +13,7 @@ use crate::ledger::Ledger;
 pub(crate) struct Lap {
     pub(super) time: Duration,
     pub(super) unbatched: u64,
-    /// That of an entity whose despawn was watched.
+    /// The archetype of an entity whose despawn was watched.
     pub(super) watched: Option<ArchetypeId>,
 }
 
@@ -73,7 +73,8 @@ impl LaneMeter {
         self.total.watched = lap.watched.or(self.total.watched);
     }
 
-    /// Shares the lane's totals out among its calls. `explain` is given a watched despawn's archetype.
+    /// Shares the lane's totals out among its calls. `explain` is given a watched despawn's
+    /// archetype.
     #[inline]
     pub(crate) fn book(
         &mut self,
@@ -110,6 +111,7 @@ thread_local! {
     static SPARE: Cell<Vec<Stretch>> = const { Cell::new(Vec::new()) };
 }
 
+/// The first call of a stretch, and the totals of all its calls.
 #[derive(Clone, Copy)]
 struct Stretch {
     system: &'static str,

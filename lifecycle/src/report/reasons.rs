@@ -24,8 +24,11 @@ pub(crate) const fn has_names() -> bool {
 #[cfg(feature = "perf-counters")]
 pub(super) fn bevys_commands() -> String {
     match size_of::<bevy_ecs::change_detection::MaybeLocation>() {
-        0 => "Bevy's own types do the work: put `#[deferred]` on the helper or extension trait, or \
-              spawn with `ChildOf`. An observer's first changes, and methods without a batch, stay so",
+        0 => {
+            "Bevy's own types do the work: put `#[deferred]` on the helper or extension trait, or \
+             spawn with `ChildOf`. An observer's first changes, and methods without a batch, \
+             stay so"
+        }
         _ => "Bevy's `track_location` feature is on: turn it off to measure",
     }
     .to_owned()

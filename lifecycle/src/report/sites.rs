@@ -14,6 +14,7 @@ use indexmap::IndexMap;
 use super::meters::Lap;
 use crate::ledger::Ledger;
 
+/// The data of the report, as the ledger keeps it.
 #[derive(Default)]
 pub(crate) struct Sites {
     pub(super) totals: IndexMap<Key, Total, FixedHasher>,
@@ -31,6 +32,7 @@ impl Sites {
     }
 }
 
+/// What tells one line of the report from another.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     pub(super) system: &'static str,
@@ -38,18 +40,20 @@ pub(super) struct Key {
     pub(super) location: Option<&'static Location<'static>>,
 }
 
+/// The numbers of one line.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Entry {
     pub(super) changes: u64,
-    /// Those that were neither batched nor reused.
+    /// The changes that were neither batched nor reused.
     pub(super) slow: u64,
     pub(super) time: Duration,
 }
 
+/// All that has been booked for one line.
 #[derive(Default)]
 pub(super) struct Total {
     pub(super) sum: Entry,
-    /// With the number that its booking had for it.
+    /// Why some changes were slow, with the `cause` that was given to [`book`] for it.
     pub(super) reason: Option<(usize, String)>,
 }
 
@@ -74,7 +78,8 @@ pub(super) fn book(
     }
 }
 
-/// Notes a flush of the recycling queue for `bundle`, in which so many values were reused and spawned.
+/// Notes a flush of the recycling queue for `bundle`, in which so many values were reused and
+/// spawned.
 pub(crate) fn book_recycling(
     world: &mut World,
     bundle: &'static str,
@@ -107,7 +112,7 @@ impl GateCounts {
     }
 }
 
-/// One that a `#[deferred]` system feeds.
+/// A sync point that a `#[deferred]` system feeds.
 pub(super) struct SyncPoint {
     pub(super) schedule: InternedScheduleLabel,
     pub(super) after: String,
@@ -127,7 +132,8 @@ pub(crate) fn forget_sync_points(world: &mut World, schedule: InternedScheduleLa
     }
 }
 
-/// `describe` gives one of our systems that the sync point follows, and what keeps it from being skipped.
+/// `describe` gives one of our systems that the sync point follows, and what keeps it from being
+/// skipped.
 pub(crate) fn note_sync_point(
     world: &mut World,
     schedule: InternedScheduleLabel,

@@ -1,9 +1,9 @@
 //! Runs down each [`DespawnAfter`].
 //!
-//! A countdown is a schedule of its own, between its stage and that stage's flush. So it has one place
-//! among the game's systems, and what runs out meets the values that the stage has enqueued. It is
-//! added when the component is first registered. That is noticed when the next frame or tick begins,
-//! which is early enough, since a lifetime does not count the one that it was inserted in.
+//! A countdown is a schedule of its own, between its stage and that stage's flush. So it has one
+//! place among the game's systems, and what runs out meets the values that the stage has enqueued.
+//! It is added when the component is first registered. That is noticed when the next frame or tick
+//! begins, which is early enough, since a lifetime does not count the one that it was inserted in.
 
 use bevy_app::{App, FixedMain, FixedMainScheduleOrder, FixedUpdate, MainScheduleOrder, Update};
 use bevy_ecs::{
@@ -18,6 +18,7 @@ use crate::{
     queues::{Expired, flush_entity_queues},
 };
 
+/// The label of a clock's countdown.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct CountdownOf(Clock);
 

@@ -55,9 +55,9 @@ impl Feed {
 /// Sets of systems, by their place in the order, as of one node.
 #[derive(Default)]
 struct History {
-    /// Those that are ordered before the node, and the node itself.
+    /// The systems that are ordered before the node, and the node itself.
     before: FixedBitSet,
-    /// Those whose work a gated or certain sync point has dealt with.
+    /// The systems whose work a gated or certain sync point has dealt with.
     synced: FixedBitSet,
 }
 
@@ -150,7 +150,8 @@ impl Feeds {
         plan
     }
 
-    /// For the report: one of our systems among those that feed a sync point, and why that always runs.
+    /// For the report: one of our systems among those that feed a sync point, and why that always
+    /// runs.
     fn describe(
         &self,
         graph: &ScheduleGraph,

@@ -22,7 +22,7 @@ use crate::{journal::DirtyFlag, report::GateCounts};
 /// A run condition that seldom runs the system it wraps. A function system would cost more than an
 /// idle sync point does on one thread, and `System` has methods that depend on Bevy's features.
 struct Gate {
-    /// Nothing for a sync point that always runs. It still has to notice a missing final apply.
+    /// `None` for a sync point that always runs. It still has to notice a missing final apply.
     flags: Option<Vec<DirtyFlag>>,
     final_apply: FinalApply,
     runs: u8,
@@ -76,8 +76,8 @@ pub(super) fn is_gate(condition: &ConditionWithAccess) -> bool {
     condition.condition.system_type() == TypeId::of::<AdapterSystem<Gate, Noop>>()
 }
 
-/// Whether a schedule applies its systems' buffers at its end, which Bevy does not tell. If not, its
-/// sync points also serve the run before, and none may be skipped.
+/// Whether a schedule applies its systems' buffers at its end, which Bevy does not tell. If not,
+/// its sync points also serve the run before, and none may be skipped.
 #[derive(Clone, Debug, Default)]
 pub(super) struct FinalApply(Arc<AtomicU8>);
 
@@ -86,7 +86,8 @@ impl FinalApply {
     const DUE: u8 = 1;
     const MISSING: u8 = 2;
 
-    /// A system to run after every sync point, and after all that may leave commands in the world's queue.
+    /// A system to run after every sync point, and after all that may leave commands in the world's
+    /// queue.
     pub(super) fn witness(&self) -> ScheduleSystem {
         #[derive(Default)]
         struct Witness(Option<FinalApply>);
@@ -125,8 +126,8 @@ impl FinalApply {
     }
 }
 
-/// A system whose buffer runs the commands that wait in the world's own queue. Without gates, the next
-/// sync point that has any `Commands` to apply would.
+/// A system whose buffer runs the commands that wait in the world's own queue. Without gates, the
+/// next sync point that has any `Commands` to apply would.
 pub(super) fn flusher() -> ScheduleSystem {
     #[derive(Default)]
     struct Flush;

@@ -101,8 +101,8 @@ impl LifecyclePlugin {
 
     /// Adds [`RecycleQueue<T>`](crate::RecycleQueue), which is flushed between the stages.
     ///
-    /// `Keep` is a bundle of the components that the engine adds after a spawn, or `()`. They do not
-    /// prevent reuse, and keep their values. An entity with a `Transform` is reused only with
+    /// `Keep` is a bundle of the components that the engine adds after a spawn, or `()`. They do
+    /// not prevent reuse, and keep their values. An entity with a `Transform` is reused only with
     /// [`trust_earlier_plugins`](Self::trust_earlier_plugins).
     #[must_use]
     pub fn with_recycling<T: Bundle, Keep: Bundle>(mut self) -> Self {
@@ -110,8 +110,8 @@ impl LifecyclePlugin {
         self
     }
 
-    /// Logs [`flush_report`](crate::flush_report) at the `info` level, at the end of the frame in which
-    /// an `AppExit` is written.
+    /// Logs [`flush_report`](crate::flush_report) at the `info` level, at the end of the frame in
+    /// which an `AppExit` is written.
     #[cfg(feature = "perf-counters")]
     #[must_use]
     pub fn log_report_on_exit(mut self) -> Self {

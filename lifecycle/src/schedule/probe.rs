@@ -1,8 +1,8 @@
 //! Finds out whether a system's deferred work is all in our buffers.
 //!
 //! Bevy keeps one sticky "has deferred work" bit for a system, whichever parameters set it. So the
-//! system is initialised again, twice: first our parameters clear the bit, then they leave it alone.
-//! If it is set after that, another parameter has set it.
+//! system is initialised again, twice: first our parameters clear the bit, then they leave it
+//! alone. If it is set after that, another parameter has set it.
 
 use core::cell::RefCell;
 
@@ -14,6 +14,7 @@ use bevy_ecs::{
 
 use crate::journal::DirtyFlag;
 
+/// What our parameters are to do while their system is initialised again, and their answers.
 struct Probe {
     clear_bit: bool,
     flags: Vec<DirtyFlag>,
@@ -53,7 +54,8 @@ pub(super) fn is_combined(system: &impl System) -> bool {
 /// The flags that tell whether `system` has unapplied work, or nothing if it can have other work.
 pub(super) fn flags_of(system: &mut impl System, world: &mut World) -> Option<Vec<DirtyFlag>> {
     let last_run = system.get_last_run();
-    // Initialising makes each half of a pipe forget when it ran, and Bevy tells that only of the first.
+    // Initialising makes each half of a pipe forget when it ran, and Bevy tells that only of the
+    // first.
     let has_run = world.change_tick().get().wrapping_sub(last_run.get()) < Tick::MAX.get();
     if has_run && is_combined(system) {
         return None;

@@ -18,6 +18,7 @@ use super::{
     gate::{self, FinalApply},
 };
 
+/// The pass that adds the gates each time a schedule is built.
 #[derive(Debug)]
 pub(super) struct GatePass {
     feeds: Feeds,

@@ -40,8 +40,8 @@ pub(in crate::bundle) fn inspect_parent(
     let start = start.wrapping_byte_add(start.addr().next_multiple_of(align) - start.addr());
 
     let bundle = bundle.into_raw();
-    // SAFETY: The bundle has just been given up, and the cells are those of its type. The row is long
-    // enough and aligned for each, and is gone before the memory and the cells are.
+    // SAFETY: The bundle has just been given up, and the cells are those of its type. The row is
+    // long enough and aligned for each, and is gone before the memory and the cells are.
     let (row, source, parent) = unsafe {
         (pieces.copy_out)(bundle, start, &cells);
         (

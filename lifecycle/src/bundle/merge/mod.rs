@@ -28,6 +28,7 @@ use self::{
 };
 use super::{BundleType, Effect, Owned, Parts, Shape, UNNAMED, shape::Pieces};
 
+/// Collects the rows of a flush, and writes them to the world.
 pub(crate) struct Merger {
     /// The world that the recipes' ids are from.
     world: WorldId,
@@ -48,6 +49,7 @@ pub(crate) struct Merger {
     offers: Offers,
 }
 
+/// Where a row lies in the arena, what it holds, and whose it is.
 #[derive(Clone, Copy)]
 struct Place {
     recipe: RecipeId,
@@ -96,7 +98,8 @@ impl Merger {
     }
 
     /// Inserts `parts` on the living `target` as one tuple of them would be, whoever watches: the
-    /// components, and then the effects. Returns `false`, and takes none, if they are no such tuple.
+    /// components, and then the effects. Returns `false`, and takes none, if they are no such
+    /// tuple.
     pub(crate) fn insert_tuple(
         &mut self,
         world: &mut World,
@@ -118,7 +121,8 @@ impl Merger {
             let shape = part.shape();
             let step = self.recipes.step(world, self.current.recipe, &shape.ty);
             let ((_, recipe), pieces) = step.zip(shape.pieces).expect("the parts fit a row");
-            // SAFETY: The recipe and the function are for the part's type, and it has no other owner.
+            // SAFETY: The recipe and the function are for the part's type, and it has no other
+            // owner.
             unsafe { self.take(recipe, part.into_raw(), pieces.copy_out) };
         }
         if let Some(mut entity) = self.close(world) {
@@ -131,7 +135,8 @@ impl Merger {
         true
     }
 
-    /// To be called when code may have run that is not trusted.
+    /// Makes each permission to merge be asked for anew. To be called when code may have run that
+    /// is not trusted, since that can add an observer.
     #[inline]
     pub(crate) fn doubt(&mut self) {
         self.recipes.doubt();
@@ -179,7 +184,8 @@ impl Merger {
             return Err((bundle, self.current.entity));
         };
         let bundle = bundle.into_raw();
-        // SAFETY: The recipe and the functions are for the bundle's type, and it has no other owner.
+        // SAFETY: The recipe and the functions are for the bundle's type, and it has no other
+        // owner.
         unsafe {
             if self.recipes[recipe].effect == Effect::None {
                 self.take(recipe, bundle, pieces.copy_out);
@@ -224,7 +230,7 @@ impl Merger {
     /// `finish` applies the rest of the effect. Returns whether there was no such rest.
     ///
     /// # Safety
-    /// That of `take`. `size` and `pieces` must be those of the bundle's type.
+    /// As for `take`. `size` and `pieces` must be those of the bundle's type.
     unsafe fn take_archetype(
         &mut self,
         world: &mut World,
@@ -246,7 +252,8 @@ impl Merger {
                 let recipe = self.extend(world, offer.bundle);
                 let recipe = recipe.filter(|&it| self.recipes[it].effect == Effect::None);
                 if let Some(recipe) = recipe {
-                    // SAFETY: The offer's type and function are those of its field, which is in place.
+                    // SAFETY: The offer's type and function are those of its field, which is in
+                    // place.
                     unsafe { self.take(recipe, offer.field, offer.copy) };
                 }
                 recipe.is_some()

@@ -21,6 +21,7 @@ pub(super) struct Offer {
 // SAFETY: An offer is used only by the call that gathers it.
 unsafe impl Send for Offer {}
 
+/// The optional fields that one bundle has listed.
 #[derive(Default)]
 pub(super) struct Offers {
     pub(super) list: Vec<Option<Offer>>,
@@ -89,7 +90,7 @@ pub(in crate::bundle) unsafe fn offer_optional<B: Bundle>(field: *mut Option<B>)
 }
 
 /// # Safety
-/// That of [`copy_out`], but `field` is an `Option<B>`.
+/// As for [`copy_out`], but `field` is an `Option<B>`.
 unsafe fn copy_some<B: Bundle>(field: *mut u8, row: *mut Block, cells: &[row::Cell]) {
     // SAFETY: The caller vouches for the pointer.
     let bundle = unsafe { &mut *field.cast::<Option<B>>() }.take();

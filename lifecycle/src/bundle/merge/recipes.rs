@@ -28,6 +28,7 @@ impl RecipeId {
 /// A bundle's id, and the recipe with that bundle added. `None` if it can never be added.
 type Step = Option<(BundleId, RecipeId)>;
 
+/// A sequence of bundle types, and the layout of a row that is made from them.
 pub(super) struct Recipe {
     cells: Box<[Cell]>,
     /// The component of each cell.
@@ -39,13 +40,13 @@ pub(super) struct Recipe {
     width: usize,
     /// How many components would be moved if its bundles arrived one by one.
     pub(super) saved: usize,
-    /// That of the last bundle.
+    /// The effect of the last bundle.
     pub(super) effect: Effect,
     /// Who sees the last bundle, unless anybody does.
     verdict: Option<Verdict>,
     /// The epoch of that verdict.
     judged: u64,
-    /// The same, if it holds for any entity and the last bundle has no effect.
+    /// The last epoch in which that verdict held for any entity, if the last bundle has no effect.
     plain_in: u64,
     /// What each further type leads to.
     next: Vec<(TypeId, Step)>,
@@ -104,9 +105,11 @@ fn end_of(cells: &[Cell]) -> usize {
     cells.last().map_or(0, |cell| cell.offset + cell.size)
 }
 
+/// Every recipe that a world has met. The first is the empty one.
 pub(super) struct Recipes {
     all: Vec<Recipe>,
-    /// A permission holds only in the epoch in which it was given.
+    /// Goes up whenever the watchers may have changed. A permission holds only in the epoch in
+    /// which it was given.
     epoch: u64,
     /// A refusal is always safe, so it holds for a whole flush. This is that flush's first epoch.
     flush: u64,
@@ -137,7 +140,8 @@ impl Recipes {
         self.flush = self.epoch;
     }
 
-    /// The recipe with `bundle` added, if nobody could tell that it arrives on `target` with others.
+    /// The recipe with `bundle` added, if nobody could tell that it arrives on `target` with
+    /// others.
     #[inline(always)]
     pub(super) fn extend(
         &mut self,
@@ -160,8 +164,8 @@ impl Recipes {
         (self[id].plain_in == self.epoch).then_some(id)
     }
 
-    /// The bundle's id and the recipe with it added, whoever watches. It must be sure to land, since
-    /// this registers it.
+    /// The bundle's id and the recipe with it added, whoever watches. It must be sure to land,
+    /// since this registers it.
     #[inline(always)]
     pub(super) fn step(&mut self, world: &mut World, from: RecipeId, bundle: &BundleType) -> Step {
         match self[from].known_step(bundle) {

@@ -62,13 +62,15 @@ pub(in crate::bundle) unsafe fn copy_out<L: List>(
 }
 
 /// # Safety
-/// It must be given the values of the bundle that `cells` were made from, and the row must be long enough.
+/// It must be given the values of the bundle that `cells` were made from, and the row must be long
+/// enough.
 #[inline]
 unsafe fn copier(row: *mut Block, cells: &[Cell]) -> impl FnMut(StorageType, OwningPtr<'_>) {
     let mut cells = cells.iter();
     move |_, value| {
         let cell = cells.next().expect("a bundle has an id for each value");
-        // SAFETY: A bundle gives its values in the order of its ids, which the cells were made from.
+        // SAFETY: A bundle gives its values in the order of its ids, which the cells were made
+        // from.
         unsafe {
             (row.cast::<u8>().add(cell.offset)).copy_from_nonoverlapping(value.as_ptr(), cell.size);
             if cell.notes_source {
@@ -82,7 +84,7 @@ unsafe fn copier(row: *mut Block, cells: &[Cell]) -> impl FnMut(StorageType, Own
 /// it has no lifetime.
 pub(super) struct Row {
     start: NonNull<u8>,
-    /// Those that are not taken yet.
+    /// The cells whose components are not taken yet.
     cells: NonNull<[Cell]>,
 }
 

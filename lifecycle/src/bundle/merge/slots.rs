@@ -78,6 +78,7 @@ pub(super) fn claim(world: &mut World, ids: &[ComponentId]) -> Option<&'static S
     None
 }
 
+/// The bundle type of slot `N`.
 struct Claimed<const N: u8>(Row);
 
 // SAFETY: The type is private. `claim` registers it with the ids of a recipe, and each caller of a

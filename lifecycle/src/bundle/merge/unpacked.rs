@@ -8,7 +8,7 @@ use super::{Merger, recipes::RecipeId, row::Row, slots, writing::named};
 use crate::bundle::overwrite::Overwriter;
 
 impl Merger {
-    /// Those of the current row.
+    /// The components of the current row.
     pub(crate) fn components(&self) -> &[ComponentId] {
         &self.recipes[self.current.recipe].ids
     }
@@ -19,8 +19,8 @@ impl Merger {
         self.current.entity
     }
 
-    /// Ends the current row by writing it straight over the components of `target`, which must all be
-    /// mutable. `upcoming` is the target of a row that is soon to come.
+    /// Ends the current row by writing it straight over the components of `target`, which must all
+    /// be mutable. `upcoming` is the target of a row that is soon to come.
     pub(crate) fn overwrite(
         &mut self,
         world: &mut World,

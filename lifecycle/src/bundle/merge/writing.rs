@@ -111,7 +111,7 @@ impl Merger {
 
     /// Spawns or inserts a row whose place has been taken out.
     fn write_row(&mut self, world: &mut World, place: Place, spawns: bool) {
-        // SAFETY: So nothing else owns its components.
+        // SAFETY: The place has been taken out, so nothing else owns its components.
         let row = unsafe { self.row(place) };
         if !self.is_for(world) || (place.recipe == RecipeId::EMPTY && !spawns) {
             return;

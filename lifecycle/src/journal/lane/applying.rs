@@ -129,7 +129,8 @@ impl Lane {
         }
     }
 
-    /// [`apply_singly`](Self::apply_singly), with more to do for each change: fusing, or looking ahead.
+    /// [`apply_singly`](Self::apply_singly), with more to do for each change: fusing, or looking
+    /// ahead.
     #[inline(never)]
     fn apply_each(&mut self, cx: &mut Applier, count: usize, looks_ahead: bool, may_stop: bool) {
         for _ in 0..count {

@@ -57,6 +57,8 @@ impl LaneKey {
     }
 }
 
+/// The values and targets of those changes, side by side, with what has been learnt about applying
+/// them.
 pub(super) struct Lane {
     key: LaneKey,
     values: Values,
@@ -113,7 +115,8 @@ impl Lane {
         self.values.pending()
     }
 
-    /// Notes the target of one more change, and returns where its value goes. A spawn has no target.
+    /// Notes the target of one more change, and returns where its value goes. A spawn has no
+    /// target.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn add(&mut self, target: Option<Entity>) -> &mut Values {
         if let Some(target) = target {

@@ -18,7 +18,8 @@ const CAUSES: [(Refusal, &str, &str); 5] = [
     (
         Refusal::Gained,
         "they have gained components since their spawn",
-        "If those may stay on a reused entity, add them to `Keep` in `with_recycling::<T, Keep>()`.",
+        "If those may stay on a reused entity, add them to `Keep` in \
+         `with_recycling::<T, Keep>()`.",
     ),
     (
         Refusal::Lost,
@@ -44,6 +45,7 @@ const CAUSES: [(Refusal, &str, &str); 5] = [
     ),
 ];
 
+/// What one queue has warned of, and what it has seen on the way to a warning.
 #[derive(Default)]
 pub(super) struct Advice {
     warned: [bool; CAUSES.len()],
@@ -79,9 +81,10 @@ impl Advice {
         }
         if self.takes_another_turn(counters) && self.turns == MIN_TURNS {
             log::warn!(
-                "`RecycleQueue<{bundle}>` has reused nothing, because its entities are never retired \
-                 in a flush that has new values. Retire and enqueue in the same schedule. \
-                 `DespawnAfter::new` runs out in `Update`, and `DespawnAfter::ticks` in `FixedUpdate`."
+                "`RecycleQueue<{bundle}>` has reused nothing, because its entities are never \
+                 retired in a flush that has new values. Retire and enqueue in the same schedule. \
+                 `DespawnAfter::new` runs out in `Update`, and `DespawnAfter::ticks` in \
+                 `FixedUpdate`."
             );
         }
     }
@@ -105,7 +108,7 @@ pub(super) fn main_cause(mut counters: RecycleCounters) -> usize {
         .map_or(0, |it| it.0)
 }
 
-/// That cause and its cure, for the report.
+/// The text of a [`main_cause`] and its cure, for the report.
 pub(super) fn explain(world: &World, cause: usize, pairing: &Pairing) -> String {
     match CAUSES.get(cause) {
         _ if ChangeOrder::is_exact(world) => "`ChangeOrder::Exact` turns reuse off".to_owned(),

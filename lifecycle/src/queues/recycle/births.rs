@@ -1,7 +1,8 @@
 //! The entities that a queue has made.
 //!
 //! A marker component would show in the game's archetypes, clones and observers. But without one,
-//! nothing tells of an entity that is despawned some other way, so the dead are swept out now and then.
+//! nothing tells of an entity that is despawned some other way, so the dead are swept out now and
+//! then.
 
 use bevy_ecs::{entity::EntityHashMap, prelude::*};
 
@@ -12,6 +13,7 @@ const SMALL: usize = 512;
 /// How many entries tell whether a sweep would halve the table.
 const SAMPLE: usize = 16;
 
+/// Each of them, with what it was last made from.
 #[derive(Default)]
 pub(super) struct Births {
     all: EntityHashMap<Birth>,

@@ -149,12 +149,13 @@ impl<T: Bundle> fmt::Debug for RecycleQueue<T> {
     }
 }
 
-/// Adds a [`RecycleQueue<T>`] to the world, and to [`flush_entity_queues`](crate::flush_entity_queues),
-/// [`force_flush`](crate::force_flush) and [`has_pending_entities`](crate::has_pending_entities).
+/// Adds a [`RecycleQueue<T>`] to the world, and to
+/// [`flush_entity_queues`](crate::flush_entity_queues), [`force_flush`](crate::force_flush) and
+/// [`has_pending_entities`](crate::has_pending_entities).
 ///
 /// `Keep` is a bundle of the components that the engine adds after a spawn, or `()`. They do not
-/// prevent reuse, and keep their values. A second call for the same `T` adds to `Keep`. In an app, use
-/// `LifecyclePlugin::with_recycling`.
+/// prevent reuse, and keep their values. A second call for the same `T` adds to `Keep`. In an app,
+/// use `LifecyclePlugin::with_recycling`.
 pub fn enable_recycling<T: Bundle, Keep: Bundle>(world: &mut World) {
     // Registering the components would let a later call of `trust_watchers` take in their hooks.
     Roster::enrol::<T>(

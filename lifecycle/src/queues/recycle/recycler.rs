@@ -24,6 +24,7 @@ const TIDY_EVERY: u32 = 64;
 /// Stands for a retired entity that is not to be despawned.
 const SPARED: Entity = Entity::PLACEHOLDER;
 
+/// What a recycling queue keeps from one flush to the next.
 pub(super) struct Recycler {
     pub(super) births: Births,
     pairing: Pairing,
@@ -110,8 +111,8 @@ impl Recycler {
         }
     }
 
-    /// Offers each retired entity for reuse, and returns how many were accepted. The despawns of those
-    /// that are refused are recorded.
+    /// Offers each retired entity for reuse, and returns how many were accepted. The despawns of
+    /// those that are refused are recorded.
     fn offer(&mut self, world: &World, job: &mut Job, is_exact: bool) -> u64 {
         let (keep, mut accepted) = (Roster::keep(world, job.member), 0);
         self.pairing.begin(keep);
@@ -147,7 +148,7 @@ impl Recycler {
         accepted
     }
 
-    /// That of every value, if the type has no optional fields and no other effect.
+    /// The outfit of every value, if the type has no optional fields and no other effect.
     fn plain_outfit(&mut self, world: &World, spawn: &Operation) -> Outfit {
         let id = (spawn.shape.ty.id_in(world)).filter(|_| spawn.effect == Effect::None);
         match id.and_then(|id| world.bundles().get(id)) {

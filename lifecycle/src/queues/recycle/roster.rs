@@ -102,8 +102,8 @@ impl Member {
     }
 }
 
-/// Gives a queue back what its flush has taken out, however that ends. The resource stays in the world
-/// meanwhile, so that observers can add to it.
+/// Gives a queue back what its flush has taken out, however that ends. The resource stays in the
+/// world meanwhile, so that observers can add to it.
 struct Loan<'w>(&'w mut World, Option<(Box<Recycler>, Job)>);
 
 impl Drop for Loan<'_> {

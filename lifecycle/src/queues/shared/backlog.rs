@@ -8,6 +8,7 @@ use crate::{
     journal::{Parcel, Pool},
 };
 
+/// The part of a shared queue that is behind its lock.
 #[derive(Default)]
 pub(super) struct Backlog {
     /// Oldest first, each with the number of changes left in it.

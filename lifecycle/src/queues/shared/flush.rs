@@ -20,8 +20,8 @@ impl SharedQueue {
         self.apply(world, pace.timed(time, &clock))
     }
 
-    /// Applies the changes that are queued now, as far as `pace` allows, and then the despawns that were
-    /// waiting for them. Returns whether there were any. A call from within this queue's own
+    /// Applies the changes that are queued now, as far as `pace` allows, and then the despawns that
+    /// were waiting for them. Returns whether there were any. A call from within this queue's own
     /// flush does nothing, as it would overtake it.
     pub(in crate::queues) fn apply(&self, world: &mut World, pace: Pace) -> bool {
         if self.flushing.swap(true, Ordering::Relaxed) {
@@ -32,7 +32,8 @@ impl SharedQueue {
             queue: self,
             parcel: None,
         };
-        // A thread may have gone on with an id that a clear has cancelled, which must be dead by now.
+        // A thread may have gone on with an id that a clear has cancelled, which must be dead by
+        // now.
         if let Some(ids) = self.setup.abandoned.as_ref().filter(|it| it.any()) {
             ids.free(world);
         }
@@ -87,7 +88,8 @@ impl SharedQueue {
         if warns {
             log::warn!(
                 "`EntityQueue<{}>` gets more changes than its budget lets through, and {} are \
-                 waiting. Raise the budget, or call `set_limit` and let the loader use `try_spawn`.",
+                 waiting. Raise the budget, or call `set_limit` and let the loader use \
+                 `try_spawn`.",
                 self.name,
                 self.len(),
             );

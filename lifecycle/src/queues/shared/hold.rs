@@ -13,21 +13,21 @@ use crate::{
 /// After this many flushes that have each left more than any before, a backlog keeps growing.
 const RISES: u32 = 64;
 
-/// It starts over whenever a flush has caught up.
+/// The state of a queue that is behind. It starts over whenever a flush has caught up.
 #[derive(Default)]
 pub(super) struct Hold {
     /// How many changes the last flush has left for its budget's sake.
     held: usize,
     is_exposed: bool,
     wait: Option<Wait>,
-    /// That at the end of the last flush.
+    /// The census at the end of the last flush.
     census: Census,
     peak: usize,
     rises: u32,
 }
 
-/// Differs once a system has run, or something has been despawned. Bevy tells of the latter only
-/// through the removal of each component.
+/// A few numbers that differ once a system has run, or something has been despawned. Bevy tells of
+/// the latter only through the removal of each component.
 #[derive(Default, PartialEq)]
 struct Census {
     tick: Tick,
@@ -90,7 +90,8 @@ impl Hold {
         self.rises >= RISES
     }
 
-    /// Notes the end of a pause. Of what no flush has seen, nothing is known but that it has waited.
+    /// Notes the end of a pause. Of what no flush has seen, nothing is known but that it has
+    /// waited.
     pub(super) fn resume(&mut self, len: usize) {
         if len > self.held {
             self.is_exposed = true;

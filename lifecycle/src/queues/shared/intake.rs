@@ -6,11 +6,12 @@ use core::{mem, sync::atomic::Ordering};
 use super::{SharedQueue, backlog::Backlog};
 use crate::journal::{Buffer, MAX_SPARES, Pool};
 
-/// For the warning, a turn of a system, or a frame, weighs as much as this many changes from a handle.
+/// For the warning, a turn of a system, or a frame, weighs as much as this many changes from a
+/// handle.
 const TURN_WEIGHT: usize = 1_000;
 /// The weight at which a queue that nothing has flushed yet is reported.
 const NEVER_FLUSHED: usize = 100 * TURN_WEIGHT;
-/// The same for one whose flush has stopped running.
+/// The weight at which a queue is reported whose flush has stopped running.
 const NO_LONGER_FLUSHED: usize = 10_000 * TURN_WEIGHT;
 /// A turn with this many changes repays a buffer of its own.
 const LARGE_TURN: usize = 64;
@@ -98,8 +99,8 @@ impl SharedQueue {
                 len
             });
         } else {
-            // An observer can run thousands of times, and so can any system while the queue is behind.
-            // A buffer for each would not repay.
+            // An observer can run thousands of times, and so can any system while the queue is
+            // behind. A buffer for each would not repay.
             self.add(TURN_WEIGHT, &mut |backlog| {
                 (backlog.open.buffer(&self.setup)).absorb(pool.buffer(&self.setup));
                 len

@@ -25,6 +25,7 @@ use crate::{
     waiting::Waiting,
 };
 
+/// One named queue of a world.
 pub(crate) struct SharedQueue {
     backlog: Flagged<Backlog>,
     limits: Limits,
@@ -43,7 +44,7 @@ pub(crate) struct SharedQueue {
     flushing: AtomicBool,
     /// Whether the queue has been cleared since the last flush began. It changes under the lock.
     cancelled: AtomicBool,
-    /// Those of the handles, whose turn is a flush.
+    /// The spare buffers of the handles. They rest once in each flush.
     spares: Spares,
 }
 
@@ -93,7 +94,8 @@ impl SharedQueue {
         self.era.load(Ordering::Acquire)
     }
 
-    /// Makes the ledger of a world that was cleared share what the one before shared with this queue.
+    /// Makes the ledger of a world that was cleared share what the one before shared with this
+    /// queue.
     pub(super) fn rejoin(&self, ledger: &mut Ledger) {
         ledger.waiting = self.waiting.clone();
         if let Some(abandoned) = self.setup.abandoned.as_ref().filter(|it| !it.is_outdated()) {

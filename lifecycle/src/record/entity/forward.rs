@@ -38,7 +38,10 @@ macro_rules! cloning {
     )*) => {$(
         #[doc = concat!("Like [`EntityCommands::", stringify!($name), "`].")]
         #[track_caller]
-        pub fn $name $(<$generic: $bound>)? (&mut self, target: Entity $(, $arg: $ty)*) -> &mut Self {
+        pub fn $name $(<$generic: $bound>)? (
+            &mut self,
+            target: Entity $(, $arg: $ty)*
+        ) -> &mut Self {
             self.copy_to(stringify!($name), target, move |source, target| {
                 source.$name $(::<$generic>)? (target $(, $arg)*);
             })

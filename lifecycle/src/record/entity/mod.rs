@@ -34,10 +34,10 @@ use crate::{
 /// [`OnDeadTarget`](crate::OnDeadTarget) applies. What goes through Bevy's type keeps Bevy's
 /// errors.
 pub struct DeferredEntityCommands<'a> {
-    /// Nothing if all passes through to Bevy's commands, and then there is no allocator either.
+    /// `None` if all passes through to Bevy's commands, and then there is no allocator either.
     journal: Option<&'a mut Journal>,
     allocator: Option<&'a EntityAllocator>,
-    /// Nothing for a spawn whose id nobody has needed yet.
+    /// `None` for a spawn whose id nobody has needed yet.
     entity: Cell<Option<Entity>>,
     /// That spawn's place in its lane.
     place: usize,
