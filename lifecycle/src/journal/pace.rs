@@ -55,7 +55,7 @@ impl<'a> Pace<'a> {
     }
 
     #[inline]
-    pub(crate) fn is_timed(&self) -> bool {
+    pub(super) fn is_timed(&self) -> bool {
         self.timer.is_some()
     }
 
@@ -66,7 +66,7 @@ impl<'a> Pace<'a> {
 
     /// The most changes for the next slice.
     #[inline]
-    pub(crate) fn allowance(&self) -> usize {
+    pub(super) fn allowance(&self) -> usize {
         (self.timer.as_ref()).map_or(self.changes, |timer| timer.slice.min(self.changes))
     }
 

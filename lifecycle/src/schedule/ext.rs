@@ -35,7 +35,7 @@ pub trait ScheduleExt: sealed::Sealed {
     /// let mut schedule = Schedule::default();
     /// schedule.add_systems((reap, check).chain()).skip_idle_sync_points();
     /// schedule.run(&mut world); // The sync point runs.
-    /// schedule.run(&mut world); // It costs one flag check.
+    /// schedule.run(&mut world); // It has nothing to apply, and is skipped.
     /// ```
     fn skip_idle_sync_points(&mut self);
 }

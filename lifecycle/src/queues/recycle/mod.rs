@@ -12,7 +12,7 @@ use bevy_ecs::prelude::*;
 
 pub use self::counters::RecycleCounters;
 use self::recycler::Recycler;
-pub(crate) use self::roster::Roster;
+pub(super) use self::roster::Roster;
 use super::owned::OwnedQueue;
 
 /// Spawns and despawns entities of one bundle type, by writing each new one over an old one.

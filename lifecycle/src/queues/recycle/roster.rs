@@ -21,7 +21,7 @@ use crate::{
 
 /// The queues, in the order of their creation. Each stays listed when its resource is removed.
 #[derive(Default)]
-pub(crate) struct Roster {
+pub(in crate::queues) struct Roster {
     members: Vec<(&'static Member, Vec<Keep>)>,
     /// How many calls of [`flush`](Self::flush) have found work.
     rounds: u32,
@@ -172,7 +172,7 @@ impl Roster {
 
     /// Flushes each queue, and returns whether any held work.
     #[inline]
-    pub(crate) fn flush(world: &mut World) -> bool {
+    pub(in crate::queues) fn flush(world: &mut World) -> bool {
         let (mut round, mut executed) = (None, false);
         Self::for_each(world, |world, member| {
             executed |= member.flush(world, &mut round);
@@ -186,12 +186,12 @@ impl Roster {
         recyclers.any(|recycler| recycler.births.was_retired_in(entity, round))
     }
 
-    pub(crate) fn has_pending(world: &World) -> bool {
+    pub(in crate::queues) fn has_pending(world: &World) -> bool {
         Self::states(world).any(|state| state.len() > 0)
     }
 
     /// Empties each queue that is not in the middle of its flush.
-    pub(crate) fn discard(world: &mut World) {
+    pub(in crate::queues) fn discard(world: &mut World) {
         Self::for_each(world, |world, member| {
             if !Flushing::is_under_way(world, member.resource) {
                 member.edit(world, State::clear);
@@ -201,7 +201,7 @@ impl Roster {
 
     /// Moves those of `entities` that a queue has made to its retired ones.
     #[cfg(feature = "time")]
-    pub(crate) fn retire_own(world: &mut World, entities: &mut Vec<Entity>) {
+    pub(in crate::queues) fn retire_own(world: &mut World, entities: &mut Vec<Entity>) {
         Self::for_each(world, |world, member| {
             member.edit(world, |state| {
                 if let Some(recycler) = &state.recycler {
