@@ -41,31 +41,27 @@ impl Lanes {
     /// Finds the lane for `key`, or else adds one for `operation`, and returns its number.
     #[inline]
     pub(super) fn switch(&mut self, key: LaneKey, operation: impl Fn() -> Operation) -> u32 {
-        if !self.take_expected(|it| it.key() == key) {
-            self.look_up(key, 0, &operation());
+        match self.lanes.get(self.expected as usize) {
+            Some(lane) if lane.key() == key => {
+                self.recent = mem::replace(&mut self.expected, lane.next)
+            }
+            _ => self.look_up(key, 0, &operation()),
         }
         self.recent
     }
 
-    /// [`switch`](Self::switch), to a lane like one of another journal.
+    /// [`switch`](Self::switch), to a lane like one of another journal. The two share no code,
+    /// since that would cost each run a few instructions.
     #[inline]
     pub(super) fn switch_to_twin(&mut self, other: &Lane) -> u32 {
-        if !self.take_expected(|it| it.key() == other.key() && owner(it) == owner(other)) {
-            self.look_up(other.key(), owner(other), other.operation());
+        let is_twin = |it: &Lane| it.key() == other.key() && owner(it) == owner(other);
+        match self.lanes.get(self.expected as usize) {
+            Some(lane) if is_twin(lane) => {
+                self.recent = mem::replace(&mut self.expected, lane.next)
+            }
+            _ => self.look_up(other.key(), owner(other), other.operation()),
         }
         self.recent
-    }
-
-    /// Makes the expected lane the recent one if it is wanted, and returns whether it was.
-    #[inline(always)]
-    fn take_expected(&mut self, is_wanted: impl FnOnce(&Lane) -> bool) -> bool {
-        match self.lanes.get(self.expected as usize) {
-            Some(lane) if is_wanted(lane) => {
-                self.recent = mem::replace(&mut self.expected, lane.next);
-                true
-            }
-            _ => false,
-        }
     }
 
     /// Makes the lane for `key` the recent one, and notes that it follows the one before.
