@@ -52,7 +52,7 @@ pub use record::{
 #[cfg(feature = "perf-counters")]
 pub use report::{
     counters::{FlushCounters, flush_counters, reset_flush_counters},
-    table::{FlushReport, SiteReport, SyncPointReport, flush_report},
+    rows::{FlushReport, SiteReport, SyncPointReport, flush_report},
 };
 pub use schedule::ScheduleExt;
 #[cfg(feature = "app")]

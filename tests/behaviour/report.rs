@@ -4,6 +4,7 @@ use std::{thread::sleep, time::Duration};
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
+use bevy_time::TimePlugin;
 use lifecycle::{SiteReport, flush_report, prelude::*, reset_flush_counters};
 use lifecycle_tests::*;
 
@@ -64,7 +65,11 @@ fn each_call_has_a_row_with_its_changes_and_the_reason_why_they_were_not_batched
         ),
         ("children![()]", ("spawn", 5, 0), Some("`children![]`")),
         ("insert(C(0))", ("insert", 40, 40), None),
-        ("despawn()", ("despawn", 40, 0), Some("watches a component")),
+        (
+            "despawn()",
+            ("despawn", 40, 0),
+            Some("has a hook or an observer"),
+        ),
     ];
     for (text, expected, reason) in cases {
         let row = row(&world, line(text));
@@ -83,14 +88,18 @@ fn each_call_has_a_row_with_its_changes_and_the_reason_why_they_were_not_batched
     let report = flush_report(&world);
     assert!(report.sites.is_sorted_by(|a, b| a.time >= b.time));
     let table = report.to_string();
-    assert_eq!(table.lines().count(), 1 + cases.len());
-    let place = format!("report.rs:{}", line("(0..100)"));
-    assert!(
-        table
-            .lines()
-            .any(|it| it.contains(&place) && it.contains("100%")),
-        "{table}"
-    );
+    let (rows, notes) = table.split_once("\n\n").unwrap();
+    assert_eq!(rows.lines().count(), 1 + cases.len());
+    assert!(rows.lines().all(|it| it.len() <= 100), "{table}");
+    let cells = |text| {
+        let place = format!("report.rs:{}", line(text));
+        let row = rows.lines().find(|it| it.ends_with(&place)).unwrap();
+        row.split_whitespace().skip(1).collect::<Vec<_>>()
+    };
+    assert_eq!(cells("(0..100)")[..4], ["100", "100%", "spawn", "battle"]);
+    let mark = cells("children![()]")[2];
+    let note = notes.lines().find(|it| it.starts_with(mark)).unwrap();
+    assert!(note.contains("`children![]`"), "{table}");
 
     reset_flush_counters(&mut world);
     assert_eq!(
@@ -169,6 +178,77 @@ fn a_helper_a_staged_system_and_the_queues_have_their_lines() {
 }
 
 #[test]
+fn what_a_budget_has_let_through_is_counted_at_once_and_outlasts_a_clear() {
+    const LINE: u32 = line!();
+    #[deferred(staged)]
+    fn load(mut commands: Commands) {
+        commands.queue(|_: &mut World| sleep(NAP));
+        (0..149).for_each(|i| _ = commands.spawn(A(i)));
+        (0..850).for_each(|i| _ = commands.spawn(A(i)));
+        commands.queue(|_: &mut World| {});
+    }
+
+    let mut world = World::new();
+    world.run_system_cached(load).unwrap();
+    world.resource::<EntityQueue>().set_budget(Some(100));
+    let changes = |world: &World| {
+        let mut rows = flush_report(world).sites;
+        rows.sort_by_key(|it| it.location);
+        rows.iter().map(|it| it.changes).collect::<Vec<_>>()
+    };
+    flush_entity_queues(&mut world);
+    assert_eq!(changes(&world), [1, 99]);
+    assert!(row(&world, LINE + 3).time >= NAP);
+    (0..8).for_each(|_| _ = flush_entity_queues(&mut world));
+    assert_eq!(changes(&world), [1, 149, 750]);
+
+    world.resource::<EntityQueue>().clear();
+    flush_entity_queues(&mut world);
+    assert_eq!(changes(&world), [1, 149, 750]);
+
+    reset_flush_counters(&mut world);
+    world.run_system_cached(load).unwrap();
+    (0..11).for_each(|_| _ = flush_entity_queues(&mut world));
+    assert_eq!(changes(&world), [1, 149, 850, 1]);
+}
+
+#[test]
+fn a_tree_that_is_half_gone_has_its_row() {
+    let mut world = World::new();
+    let root = world.spawn_empty().id();
+    (0..100).for_each(|_| _ = world.spawn((Tag, ChildOf(root))));
+    world.add_observer(|_: On<Despawn<Tag>>| sleep(NAP / 10));
+    let queue = world.get_resource_or_init::<EntityQueue>();
+    queue.set_budget(Some(10));
+    let (line, ()) = (line!(), queue.handle().despawn_gradually(root));
+
+    for flushes in 1..=12 {
+        flush_entity_queues(&mut world);
+        let row = row(&world, line);
+        assert_eq!(figures(&row), ("despawn a tree", 1, 1));
+        assert!(row.time >= NAP * flushes.min(10));
+    }
+    assert!(world.get_entity(root).is_err());
+}
+
+#[test]
+fn lifetimes_that_run_out_are_named_and_have_no_line() {
+    let mut app = App::new();
+    app.add_plugins((TimePlugin, LifecyclePlugin::default()));
+    let lifetimes = (0..20).map(|_| DespawnAfter::new(Duration::ZERO));
+    app.world_mut().spawn_batch(lifetimes).for_each(drop);
+    app.update();
+
+    let report = flush_report(app.world());
+    let rows = report.sites.iter();
+    let rows: Vec<_> = rows
+        .map(|it| (it.system, it.location, figures(it)))
+        .collect();
+    assert_eq!(rows, [("DespawnAfter", None, ("despawn", 20, 20))]);
+    assert!(report.to_string().ends_with("  DespawnAfter\n"), "{report}");
+}
+
+#[test]
 fn a_recycling_queue_tells_how_many_were_reused_and_why_no_more() {
     let mut world = World::new();
     enable_recycling::<A, ()>(&mut world);
@@ -193,7 +273,7 @@ fn a_recycling_queue_tells_how_many_were_reused_and_why_no_more() {
     );
     let table = report.to_string();
     assert!(
-        table.contains("RecycleQueue<A>") && table.contains("an observer would miss"),
+        table.contains("RecycleQueue  of A") && table.contains("an observer would miss"),
         "{table}"
     );
 }

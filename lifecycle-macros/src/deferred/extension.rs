@@ -82,7 +82,6 @@ pub(super) fn expand(mut bevys: ItemImpl, target: Target, runtime: &TokenStream)
         }
         if returns == Returns::Unsupported {
             // Validation has reported it, and the body would only add errors.
-
             ours.block = parse_quote!({ ::core::unreachable!() });
             ours.attrs.push(parse_quote!(#[allow(unused)]));
         } else {

@@ -11,8 +11,8 @@ use crate::{
 
 const EFFECT_RUNS: &str =
     "an effect, such as `children![]`, runs for each: spawn the children with `ChildOf`";
-const ARRIVES_ALONE: &str = "an optional field or a child arrives by itself, since it is watched \
-     or seldom set: use a bundle type for each common case";
+const ARRIVES_ALONE: &str = "an optional field or a child arrives by itself, since it has a \
+     hook or an observer, or is seldom set: use a bundle type for each common case";
 
 impl Operation {
     /// What the report calls these changes.
@@ -37,11 +37,11 @@ impl Operation {
             (_, Effect::Other) => EFFECT_RUNS.to_owned(),
             (Some(component), _) => {
                 let name = reasons::names(world, &[component]);
-                format!("a hook or an observer watches a component{name}: {cure}")
+                format!("a component{name} has a hook or an observer: {cure}")
             }
             (None, Effect::Derived) => ARRIVES_ALONE.to_owned(),
             (None, Effect::None) => {
-                format!("a hook or an observer watches the entity or its children: {cure}")
+                format!("the entity or a descendant has a hook or an observer: {cure}")
             }
         }
     }

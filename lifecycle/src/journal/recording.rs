@@ -60,12 +60,16 @@ impl Journal {
     /// Tells the report which line has made the change that was recorded last.
     #[inline]
     pub(crate) fn note_call(&mut self, location: &'static Location<'static>) {
+        self.note_source(self.origin.system, Some(location));
+    }
+
+    /// [`note_call`](Self::note_call), also for a change that no line of the game has made.
+    #[inline]
+    pub(crate) fn note_source(&mut self, name: &'static str, caller: Caller) {
         if cfg!(feature = "perf-counters")
             && let Some(&mut run) = self.log.last_mut()
         {
-            self.lanes[run.lane]
-                .meter
-                .note_call(self.origin.system, location);
+            self.lanes[run.lane].meter.note_call(name, caller);
         }
     }
 

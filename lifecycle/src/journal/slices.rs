@@ -113,6 +113,7 @@ impl Buffer {
     pub(crate) fn apply_within(&mut self, world: &mut World, ration: &mut Ration) {
         let guard = DiscardOnUnwind(self);
         let (this, mut timed) = (&mut *guard.0, Timed::default());
+        let first_stretch = this.stretches.next();
         while this.has_pending() && ration.goes_on() {
             flush_world(world);
             let wait = ration.next_wait();
@@ -131,7 +132,18 @@ impl Buffer {
         }
         if !self.has_pending() && !ration.is_cancelled() {
             self.finish(world);
+        } else if cfg!(feature = "perf-counters") {
+            self.book_since(world, first_stretch);
         }
+    }
+
+    /// Tells the report of a flush that has left some changes, since a clear may yet drop those.
+    fn book_since(&mut self, world: &mut World, first_stretch: u32) {
+        let journal = &mut self.journal;
+        journal.lanes.iter_mut().for_each(|lane| lane.book(world));
+        let is_felling = (journal.log.pending().first()).is_some_and(|it| it.lane == Run::FELLING);
+        let end = self.stretches.next() + u32::from(is_felling);
+        journal.meter.book_some(world, first_stretch..end);
     }
 
     #[inline]

@@ -41,7 +41,12 @@ impl Expired {
         Self::lend(world, |world, Self { entities, .. }| {
             entities.retain(|&it| world.get(it).is_some_and(DespawnAfter::has_run_out));
             Roster::retire_own(world, entities);
-            (world.get_resource_or_init::<DespawnQueue>()).extend(entities.drain(..));
+            let mut queue = world.get_resource_or_init::<DespawnQueue>();
+            for entity in entities.drain(..) {
+                let journal = queue.0.record();
+                journal.despawn(entity);
+                journal.note_source("DespawnAfter", None);
+            }
         });
     }
 

@@ -1,12 +1,14 @@
 //! What a journal notes of each call site between recording and the end of its flush.
 
-use core::{cell::Cell, mem, panic::Location, ptr, time::Duration};
+use core::{cell::Cell, mem, ops::Range, panic::Location, ptr, time::Duration};
 
 use bevy_ecs::{archetype::ArchetypeId, prelude::*};
 use bevy_platform::time::Instant;
 
 use super::sites::{self, Entry, Key};
 use crate::ledger::Ledger;
+
+type Caller = Option<&'static Location<'static>>;
 
 /// What has happened since the lap before.
 #[derive(Clone, Copy, Default)]
@@ -35,8 +37,8 @@ impl Stopwatch {
     }
 }
 
-/// A system, and a line that it has reached.
-type Call = (&'static str, &'static Location<'static>);
+/// A system, and a line that it has reached. Work of our own has a name, and no line.
+type Call = (&'static str, Caller);
 
 /// The calls behind a lane. Spawns of one type share a lane, and so do all despawns.
 #[derive(Default)]
@@ -47,13 +49,14 @@ pub(crate) struct LaneMeter {
 
 impl LaneMeter {
     #[inline]
-    pub(crate) fn note_call(&mut self, system: &'static str, location: &'static Location<'static>) {
-        self.add_calls((system, location), 1);
+    pub(crate) fn note_call(&mut self, system: &'static str, caller: Caller) {
+        self.add_calls((system, caller), 1);
     }
 
     #[inline]
     fn add_calls(&mut self, call: Call, count: u64) {
-        let is_same = |known: Call| ptr::eq(known.1, call.1) && ptr::eq(known.0, call.0);
+        let line = |call: Call| call.1.map(ptr::from_ref);
+        let is_same = |known: Call| line(known) == line(call) && ptr::eq(known.0, call.0);
         match self.calls.iter_mut().find(|it| is_same(it.0)) {
             Some((_, calls)) => *calls += count,
             None => self.calls.push((call, count)),
@@ -73,32 +76,38 @@ impl LaneMeter {
         self.total.watched = lap.watched.or(self.total.watched);
     }
 
-    /// Shares the lane's totals out among its calls. `explain` is given a watched despawn's
-    /// archetype.
+    /// Shares the lane's totals out among its calls, but for the last `pending` changes. `explain`
+    /// is given a watched despawn's archetype.
     #[inline]
     pub(crate) fn book(
         &mut self,
         world: &mut World,
         work: &'static str,
+        pending: usize,
         explain: impl Fn(&World, Option<ArchetypeId>) -> String,
     ) {
-        let (total, all) = (
-            mem::take(&mut self.total),
-            self.calls.iter().map(|it| it.1).sum::<u64>(),
-        );
-        for ((system, location), changes) in self.calls.drain(..) {
-            let entry = Entry {
-                changes,
-                slow: (total.unbatched.min(all) * changes).div_ceil(all),
-                time: total.time.mul_f64(changes as f64 / all as f64),
-            };
-            let key = Key {
-                system,
-                work,
-                location: Some(location),
-            };
-            sites::book(world, key, entry, 0, |world| explain(world, total.watched));
-        }
+        let all: u64 = self.calls.iter().map(|it| it.1).sum();
+        let landed = all.saturating_sub(pending as u64);
+        let (total, mut left) = (mem::take(&mut self.total), landed);
+        self.calls.retain_mut(|((system, location), calls)| {
+            let changes = left.min(*calls);
+            if changes > 0 {
+                let entry = Entry {
+                    changes,
+                    slow: (total.unbatched.min(landed) * changes).div_ceil(landed),
+                    time: total.time.mul_f64(changes as f64 / landed as f64),
+                };
+                let key = Key {
+                    system,
+                    work,
+                    location: *location,
+                };
+                sites::book(world, key, entry, 0, |world| explain(world, total.watched));
+            }
+            left -= changes;
+            *calls -= changes;
+            *calls > 0
+        });
     }
 }
 
@@ -123,15 +132,18 @@ struct Stretch {
 }
 
 impl Stretch {
-    fn book(self, world: &mut World) {
+    /// Books what has not been booked yet.
+    fn book(&mut self, world: &mut World) {
+        let entry = mem::take(&mut self.entry);
+        if entry.changes == 0 && entry.time.is_zero() {
+            return;
+        }
         let key = Key {
             system: self.system,
             work: self.work,
             location: Some(self.location),
         };
-        sites::book(world, key, self.entry, 0, |_| {
-            super::reasons::bevys_commands()
-        });
+        sites::book(world, key, entry, 0, |_| super::reasons::bevys_commands());
     }
 }
 
@@ -213,7 +225,13 @@ impl StretchMeter {
 
     #[inline]
     pub(crate) fn book(&mut self, world: &mut World) {
-        self.0.drain(..).for_each(|stretch| stretch.book(world));
+        self.0.drain(..).for_each(|mut stretch| stretch.book(world));
+    }
+
+    /// Books the stretches of these numbers, while others are left.
+    pub(crate) fn book_some(&mut self, world: &mut World, stretches: Range<u32>) {
+        let later = self.0.iter_mut().skip(stretches.start as usize - 1);
+        (later.take(stretches.len())).for_each(|stretch| stretch.book(world));
     }
 
     /// Lets `append` queue the one stretch between two commands that time it.

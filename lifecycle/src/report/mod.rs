@@ -12,9 +12,11 @@ mod meters;
 mod off;
 pub(crate) mod reasons;
 #[cfg(feature = "perf-counters")]
+pub(crate) mod rows;
+#[cfg(feature = "perf-counters")]
 mod sites;
 #[cfg(feature = "perf-counters")]
-pub(crate) mod table;
+mod table;
 
 use bevy_ecs::world::World;
 

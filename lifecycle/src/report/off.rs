@@ -1,6 +1,6 @@
 //! What stands for the counters and the meters without the `perf-counters` feature.
 
-use core::panic::Location;
+use core::{ops::Range, panic::Location};
 
 use bevy_ecs::{
     archetype::ArchetypeId, bundle::NoBundleEffect, prelude::*, schedule::InternedScheduleLabel,
@@ -67,7 +67,7 @@ pub(crate) struct LaneMeter {}
 
 impl LaneMeter {
     #[inline]
-    pub(crate) fn note_call(&mut self, _: &str, _: &Location) {}
+    pub(crate) fn note_call(&mut self, _: &str, _: Option<&Location>) {}
 
     #[inline]
     pub(crate) fn absorb(&mut self, _: &mut Self) {}
@@ -80,6 +80,7 @@ impl LaneMeter {
         &mut self,
         _: &mut World,
         _: &str,
+        _: usize,
         _: impl Fn(&World, Option<ArchetypeId>) -> String,
     ) {
     }
@@ -113,6 +114,9 @@ impl StretchMeter {
 
     #[inline]
     pub(crate) fn book(&mut self, _: &mut World) {}
+
+    #[inline]
+    pub(crate) fn book_some(&mut self, _: &mut World, _: Range<u32>) {}
 
     #[inline]
     pub(crate) fn book_around(

@@ -25,9 +25,10 @@ pub(crate) const fn has_names() -> bool {
 pub(super) fn bevys_commands() -> String {
     match size_of::<bevy_ecs::change_detection::MaybeLocation>() {
         0 => {
-            "Bevy's own types do the work: put `#[deferred]` on the helper or extension trait, or \
-             spawn with `ChildOf`. An observer's first changes, and methods without a batch, \
-             stay so"
+            "these calls go to Bevy's own commands. If the line calls a helper or an extension \
+             method, put `#[deferred]` on the helper or the trait's impl, and make a method that \
+             returns `EntityCommands` a free function. For `with_children`, spawn the children \
+             with `ChildOf`. Other methods, and an observer's first changes, cannot be batched"
         }
         _ => "Bevy's `track_location` feature is on: turn it off to measure",
     }

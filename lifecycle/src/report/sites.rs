@@ -14,6 +14,9 @@ use indexmap::IndexMap;
 use super::meters::Lap;
 use crate::ledger::Ledger;
 
+/// The work of a recycling queue.
+pub(super) const RECYCLE: &str = "recycle";
+
 /// The data of the report, as the ledger keeps it.
 #[derive(Default)]
 pub(crate) struct Sites {
@@ -90,7 +93,7 @@ pub(crate) fn book_recycling(
 ) {
     let key = Key {
         system: bundle,
-        work: "recycle",
+        work: RECYCLE,
         location: None,
     };
     let entry = Entry {

@@ -160,7 +160,7 @@ impl Feeds {
     ) -> Option<(String, Option<String>)> {
         let name = |key: SystemKey| match reasons::has_names() {
             true => format!("`{}`", graph.systems[key].name().shortname()),
-            false => "a system (Bevy's `debug` feature names it)".to_owned(),
+            false => "a system".to_owned(),
         };
         let is_ours = |key: &SystemKey| self.feeds[key].flags().is_some_and(|it| !it.is_empty());
         let after = name(systems.iter().copied().rfind(is_ours)?);

@@ -224,14 +224,12 @@ impl Lane {
         }
     }
 
-    /// Adds what the lane's changes have cost to the world's report.
+    /// Adds what the lane's applied changes have cost to the world's report.
     #[inline]
     pub(super) fn book(&mut self, world: &mut World) {
-        let Self {
-            meter, operation, ..
-        } = self;
+        let (operation, pending) = (&self.operation, self.pending());
         let explain = |world: &World, watched| operation.explain(world, watched);
-        meter.book(world, operation.name(), explain);
+        self.meter.book(world, operation.name(), pending, explain);
     }
 
     /// Empties a lane whose changes are all applied.

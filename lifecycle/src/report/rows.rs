@@ -1,0 +1,118 @@
+//! The report, as data.
+
+use core::{cmp::Reverse, panic::Location, sync::atomic::Ordering::Relaxed, time::Duration};
+
+use bevy_ecs::prelude::*;
+
+use crate::ledger::Ledger;
+
+/// What each call site's changes have cost, from [`flush_report`]. `Display` prints it as a table.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct FlushReport {
+    /// One entry for each call site, the most expensive first.
+    pub sites: Vec<SiteReport>,
+    /// The sync points that follow a `#[deferred]` system, in schedules that skip idle ones.
+    pub sync_points: Vec<SyncPointReport>,
+}
+
+/// A line of a [`FlushReport`]: one call in one system, one [`RecycleQueue`](crate::RecycleQueue),
+/// or the despawns of all lifetimes that have run out.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SiteReport {
+    /// The system's path, the bundle type of a `RecycleQueue`, or "DespawnAfter".
+    ///
+    /// It is empty for a call on a queue or a [`QueueHandle`](crate::QueueHandle). It is also empty
+    /// for a system without `#[deferred]`, unless Bevy's `debug` feature is on.
+    pub system: &'static str,
+    /// Where the call is, which may be in a function that the system calls. `None` for a
+    /// `RecycleQueue` and for lifetimes.
+    pub location: Option<&'static Location<'static>>,
+    /// What the call does, such as "spawn".
+    pub work: &'static str,
+    /// How many changes the call has made. `spawn(a).insert(b)` is one.
+    ///
+    /// For work that goes through Bevy's own `Commands`, this counts the calls that reached those,
+    /// and not the commands that were queued there.
+    pub changes: u64,
+    /// How many of those changes nothing kept out of a batch. For a `RecycleQueue`, how many values
+    /// reused an entity.
+    pub fast: u64,
+    /// How long the changes took to apply, including the hooks and observers that they set off.
+    pub time: Duration,
+    /// Why the other changes were not batched or reused, and what to do about it.
+    pub reason: Option<String>,
+}
+
+/// A line of a [`FlushReport`]: how often one sync point was skipped.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SyncPointReport {
+    /// The schedule's label.
+    pub schedule: String,
+    /// A `#[deferred]` system that comes before it. Its name is known only under Bevy's `debug`
+    /// feature.
+    pub after: String,
+    /// How often it has been skipped.
+    pub skipped: u64,
+    /// How often it ran because it had changes to apply. Zero if it has an
+    /// [`obstacle`](Self::obstacle).
+    pub ran: u64,
+    /// What keeps it from ever being skipped, and what to do about it.
+    pub obstacle: Option<String>,
+}
+
+/// Reports, for each call site, how many changes it has made, how long they took to apply, and how
+/// many were batched or reused.
+///
+/// It covers the time since the world's creation, or since
+/// [`reset_flush_counters`](crate::reset_flush_counters).
+///
+/// ```
+/// # use bevy_ecs::{prelude::*, system::RunSystemOnce};
+/// # use lifecycle::{flush_report, prelude::*};
+/// #[deferred]
+/// fn plant(mut commands: Commands) {
+///     for _ in 0..100 {
+///         commands.spawn(Name::new("tree"));
+///     }
+/// }
+///
+/// let mut world = World::new();
+/// world.run_system_once(plant).unwrap();
+/// let report = flush_report(&world);
+/// assert_eq!(report.sites[0].changes, 100);
+/// println!("{report}");
+/// ```
+pub fn flush_report(world: &World) -> FlushReport {
+    let Some(Ledger { sites, .. }) = Ledger::get(world) else {
+        return FlushReport::default();
+    };
+    let mut rows: Vec<_> = (sites.totals.iter())
+        .map(|(key, total)| SiteReport {
+            system: key.system,
+            location: key.location,
+            work: key.work,
+            changes: total.sum.changes,
+            fast: total.sum.changes - total.sum.slow,
+            time: total.sum.time,
+            reason: total.reason.as_ref().map(|it| it.1.clone()),
+        })
+        .collect();
+    rows.sort_by_key(|row| Reverse(row.time));
+    let sync_points = sites.sync_points.iter().map(|it| {
+        let [skipped, ran] = it.counts.0.each_ref().map(|count| count.load(Relaxed));
+        SyncPointReport {
+            schedule: format!("{:?}", it.schedule),
+            after: it.after.clone(),
+            skipped,
+            ran: if it.obstacle.is_none() { ran } else { 0 },
+            obstacle: it.obstacle.clone(),
+        }
+    });
+    FlushReport {
+        sites: rows,
+        sync_points: sync_points.collect(),
+    }
+}
