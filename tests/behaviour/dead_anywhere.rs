@@ -10,6 +10,7 @@ use bevy_ecs::{
     error::{self, FallbackErrorHandler},
     lifecycle::HookContext,
     prelude::*,
+    utils::DebugName,
     world::DeferredWorld,
 };
 use bevy_time::{DelayedCommandsExt, TimePlugin, TimeUpdateStrategy};
@@ -72,7 +73,7 @@ fn each_kind_of_command_that_meets_a_dead_entity_warns_once_and_the_rest_lands()
         warnings.len()
     };
     // Without Bevy's `debug` feature, the first four are of one kind.
-    let expected = if cfg!(feature = "track_location") {
+    let expected = if size_of::<DebugName>() > 0 {
         [1; 7]
     } else {
         [1, 0, 0, 0, 1, 1, 1]
