@@ -76,8 +76,8 @@ fn check_no_arguments(args: &Args, errors: &mut Errors) {
     if args.queue.is_some() || args.relaxed {
         errors.push(syn::Error::new(
             Span::call_site(),
-            "a helper records wherever its caller does: put `staged`, `queue` or `relaxed` on the \
-             system",
+            "a helper's changes go wherever its caller's do: put `staged`, `queue` or `relaxed` on \
+             the system",
         ));
     }
 }
@@ -161,7 +161,7 @@ fn report_no_recorder(function: &Function, errors: &mut Errors) {
     if let Some(param) = naming(&["ChildSpawnerCommands", "RelatedSpawnerCommands"]) {
         errors.at(
             &param.ty,
-            "this type records to Bevy's own `Commands`: take `&mut Commands` and the parent's \
+            "this type always uses Bevy's own `Commands`: take `&mut Commands` and the parent's \
              `Entity`, and spawn with `ChildOf`, or remove `#[deferred]`",
         );
     } else if let Some(param) = naming(&["EntityCommands"]) {

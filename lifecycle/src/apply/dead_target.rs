@@ -96,7 +96,7 @@ impl fmt::Display for DeadTarget {
         } else {
             write!(
                 f,
-                " missed: entity {entity} is not spawned yet. Record the change in the \
+                " missed: entity {entity} is not spawned yet. Make the change in the \
                  same queue as the spawn, or after that queue's flush."
             )
         }

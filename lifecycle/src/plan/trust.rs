@@ -17,7 +17,7 @@ use super::{ChangeOrder, moments::Moments};
 ///
 /// A change that sets off any other hook or observer is applied alone, as `Commands` would apply
 /// it. Bevy's own plugins observe every entity that has a `Transform`, so without this call no such
-/// entity is spawned or despawned in a batch. In an app, use
+/// entity is spawned in a batch. In an app, use
 /// `LifecyclePlugin::trust_earlier_plugins`.
 ///
 /// A trusted hook or observer still runs for every entity. But, as with Bevy's tuples,

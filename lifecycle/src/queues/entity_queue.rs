@@ -13,7 +13,7 @@ use super::{QueueHandle, Registry, SharedQueue};
 #[non_exhaustive]
 pub struct Staged;
 
-/// A shared queue: changes from staged systems and other threads wait in it until it is flushed.
+/// A queue in which changes from staged systems and other threads wait until it is flushed.
 ///
 /// `Q` is its name: [`Staged`], or any `'static` type, as in `#[deferred(queue = Ui)]`. The
 /// resource is created by the plugin, or when the first system that uses the queue is initialised.
@@ -70,7 +70,7 @@ impl<Q: 'static> EntityQueue<Q> {
     /// Each of these counts as one change:
     ///
     /// - a spawn, with all the calls that are chained to it
-    /// - several inserts that are chained to each other
+    /// - several inserts that are chained to each other, in the body of a `#[deferred]` function
     /// - consecutive calls that go to Bevy's own `Commands`, such as a whole `with_children`
     pub fn set_budget(&self, budget: Option<usize>) {
         self.shared.set_budget(budget);

@@ -61,8 +61,8 @@ pub fn flush_queue<Q: 'static>(world: &mut World) {
 /// code.
 ///
 /// [`SpawnQueue`] goes first, and [`DespawnQueue`] and each [`RecycleQueue`](crate::RecycleQueue)
-/// last. The changes of a plain `#[deferred]` system are in none of these queues, and still land at
-/// its sync point.
+/// last. The changes of a `#[deferred]` system that is not staged are in none of these queues, and
+/// still land at its sync point.
 pub fn force_flush(world: &mut World) {
     let mut executed = flush_spawns(world);
     Registry::recover(world);

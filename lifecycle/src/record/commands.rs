@@ -97,8 +97,8 @@ impl<'w, 's> DeferredCommands<'w, 's> {
 
     /// Spawns an entity for each bundle, like [`Commands::spawn_batch`].
     ///
-    /// In a staged system whose queue has a budget, this runs the iterator at once and calls
-    /// [`spawn`](Self::spawn) for each bundle, so that the budget can divide the work.
+    /// In a staged system whose queue had a budget when the system began, this runs the iterator at
+    /// once and calls [`spawn`](Self::spawn) for each bundle, so that the budget can divide the work.
     #[track_caller]
     pub fn spawn_batch<I>(&mut self, batch: I)
     where
@@ -217,9 +217,9 @@ impl DerefMut for DeferredCommands<'_, '_> {
 
 impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
     #[cfg_attr(feature = "perf-counters", track_caller)]
-    fn from(mut recorder: DeferredCommands<'w, 's>) -> Self {
-        recorder.deref_mut();
-        recorder.fallback.bevy
+    fn from(mut commands: DeferredCommands<'w, 's>) -> Self {
+        commands.deref_mut();
+        commands.fallback.bevy
     }
 }
 
@@ -229,14 +229,14 @@ impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
 /// The caller's `staged`, `queue` and `relaxed` hold, whatever that system's attribute says.
 impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a> {
     #[inline]
-    fn from(recorder: &'a mut DeferredCommands<'w, '_>) -> Self {
+    fn from(commands: &'a mut DeferredCommands<'w, '_>) -> Self {
         Self {
-            journal: recorder.journal.as_deref_mut(),
+            journal: commands.journal.as_deref_mut(),
             fallback: Fallback {
-                bevy: recorder.fallback.bevy.reborrow(),
-                lender: recorder.fallback.lender.reborrow(),
+                bevy: commands.fallback.bevy.reborrow(),
+                lender: commands.fallback.lender.reborrow(),
             },
-            allocator: recorder.allocator,
+            allocator: commands.allocator,
             introduced: true,
         }
     }

@@ -20,7 +20,7 @@ pub trait Resume: Sealed {
 
 /// `Commands` or `DeferredCommands`.
 #[diagnostic::on_unimplemented(
-    message = "a `#[deferred]` helper cannot record to `{Self}`",
+    message = "a `#[deferred]` helper cannot take `{Self}`",
     label = "this is neither `Commands` nor `DeferredCommands`",
     note = "if it dereferences to one of them, dereference it in the call: `&mut *value`"
 )]
@@ -31,7 +31,7 @@ pub trait AnyCommands: Resume {
 
 /// `EntityCommands` or `DeferredEntityCommands`.
 #[diagnostic::on_unimplemented(
-    message = "a `#[deferred]` helper cannot record to `{Self}`",
+    message = "a `#[deferred]` helper cannot take `{Self}`",
     label = "this is neither `EntityCommands` nor `DeferredEntityCommands`",
     note = "if it dereferences to one of them, dereference it in the call: `&mut *value`"
 )]

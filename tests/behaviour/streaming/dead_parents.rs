@@ -181,3 +181,24 @@ fn beams_that_a_fatal_panic_has_left_go_with_the_next_flush() {
     });
     assert_eq!(count::<Without<Tag>>(&mut world), 0);
 }
+
+#[test]
+fn a_parent_that_still_waits_takes_children_only_through_its_own_queue() {
+    let (mut world, handle) = level(Some(0));
+    let chunk = handle.spawn(A(0));
+    let inside = handle.spawn(ChildOf(chunk));
+    let warnings = logged(|| {
+        run(&mut world, move |mut commands: DeferredCommands| {
+            commands.entity(chunk).with_child(B(0));
+        });
+    });
+    assert!(warnings.len() == 1 && warnings[0].contains("is not spawned yet"));
+
+    let outside = move |mut commands: DeferredCommands| _ = commands.spawn(ChildOf(chunk));
+    let panic = catch_unwind(AssertUnwindSafe(|| run(&mut world, outside))).unwrap_err();
+    let message = panic.downcast::<String>().unwrap();
+    assert!(message.contains("Entity not yet spawned"), "{message}");
+
+    force_flush(&mut world);
+    assert_eq!(**world.get::<Children>(chunk).unwrap(), [inside]);
+}
