@@ -135,12 +135,9 @@ fn spawn_camera(world: &mut World) {
     world.spawn((Camera2d, camera, Projection::Orthographic(projection)));
 }
 
-/// Makes each snippet of the README and of the manual's task pages a test.
+/// Makes each snippet of the manual's task pages a test. The README's is `examples/readme.rs`.
 #[cfg(doctest)]
 mod manual {
-    #[doc = include_str!("../../../README.md")]
-    struct Readme;
-
     #[doc = include_str!("../../../docs/adopting.md")]
     struct Adopting;
 
