@@ -111,7 +111,7 @@ pub fn rows() -> Vec<Row> {
                 }
             })
         }),
-        Row::new("A merged spawn, 10,000 edits, and despawns that repeat", |_| {
+        Row::new("A spawn with inserts as statements, 10,000 edits, and despawns that repeat", |_| {
             let scene = Scene { check: |world, count| expect::<With<Tag>>(world, count / 10 * 9), ..EDITS };
             both!(scene, 10_000, #[deferred] |commands, targets| {
                 let (edited, doomed) = targets.split_at(9_000);

@@ -330,7 +330,7 @@ pub fn rows() -> Vec<Row> {
             )
         }),
         Row::new("The attribute on an observer", observer),
-        Row::new("All through the fallback", |size| {
+        Row::new("A method that is not batched", |size| {
             let scene = Scene {
                 set_up: bodies,
                 check: expect::<With<Kind<0>>>,
