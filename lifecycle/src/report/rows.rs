@@ -21,7 +21,7 @@ pub struct FlushReport {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SiteReport {
-    /// The system's path, the bundle type of a `RecycleQueue`, or "DespawnAfter".
+    /// The system's path, the bundle type of a `RecycleQueue`, or the text `DespawnAfter`.
     ///
     /// It is empty for a call on a queue or a [`QueueHandle`](crate::QueueHandle). It is also empty
     /// for a system without `#[deferred]`, unless Bevy's `debug` feature is on.
