@@ -199,7 +199,7 @@ fn what_a_budget_has_let_through_is_counted_at_once_and_outlasts_a_clear() {
     flush_entity_queues(&mut world);
     assert_eq!(changes(&world), [1, 99]);
     assert!(row(&world, LINE + 3).time >= NAP);
-    (0..8).for_each(|_| _ = flush_entity_queues(&mut world));
+    (0..8).for_each(|_| flush_entity_queues(&mut world));
     assert_eq!(changes(&world), [1, 149, 750]);
 
     world.resource::<EntityQueue>().clear();
@@ -208,7 +208,7 @@ fn what_a_budget_has_let_through_is_counted_at_once_and_outlasts_a_clear() {
 
     reset_flush_counters(&mut world);
     world.run_system_cached(load).unwrap();
-    (0..11).for_each(|_| _ = flush_entity_queues(&mut world));
+    (0..11).for_each(|_| flush_entity_queues(&mut world));
     assert_eq!(changes(&world), [1, 149, 850, 1]);
 }
 
