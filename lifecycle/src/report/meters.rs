@@ -8,8 +8,6 @@ use bevy_platform::time::Instant;
 use super::sites::{self, Entry, Key};
 use crate::ledger::Ledger;
 
-type Caller = Option<&'static Location<'static>>;
-
 /// What has happened since the lap before.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Lap {
@@ -38,7 +36,7 @@ impl Stopwatch {
 }
 
 /// A system, and a line that it has reached. Work of our own has a name, and no line.
-type Call = (&'static str, Caller);
+type Call = (&'static str, Option<&'static Location<'static>>);
 
 /// The calls behind a lane. Spawns of one type share a lane, and so do all despawns.
 #[derive(Default)]
@@ -49,8 +47,12 @@ pub(crate) struct LaneMeter {
 
 impl LaneMeter {
     #[inline]
-    pub(crate) fn note_call(&mut self, system: &'static str, caller: Caller) {
-        self.add_calls((system, caller), 1);
+    pub(crate) fn note_call(
+        &mut self,
+        system: &'static str,
+        location: Option<&'static Location<'static>>,
+    ) {
+        self.add_calls((system, location), 1);
     }
 
     #[inline]

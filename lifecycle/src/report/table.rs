@@ -3,6 +3,8 @@
 use core::{array, fmt, iter};
 
 use bevy_ecs::utils::prelude::ShortName;
+use bevy_platform::hash::FixedHasher;
+use indexmap::IndexSet;
 
 use super::{
     reasons,
@@ -37,7 +39,7 @@ impl fmt::Display for FlushReport {
 
 /// The reasons, which are too long for a cell. Each stands once, under the tables.
 #[derive(Default)]
-struct Notes<'a>(Vec<&'a str>);
+struct Notes<'a>(IndexSet<&'a str, FixedHasher>);
 
 impl<'a> Notes<'a> {
     /// The cell that refers to `reason`.
@@ -45,11 +47,7 @@ impl<'a> Notes<'a> {
         let Some(reason) = reason else {
             return String::new();
         };
-        let place = self.0.iter().position(|&it| it == reason);
-        let place = place.unwrap_or_else(|| {
-            self.0.push(reason);
-            self.0.len() - 1
-        });
+        let (place, _) = self.0.insert_full(reason);
         format!("({})", place + 1)
     }
 }
@@ -66,21 +64,20 @@ impl fmt::Display for Notes<'_> {
 impl SiteReport {
     fn cells<'a>(&'a self, notes: &mut Notes<'a>) -> [String; 7] {
         let share = (100 * self.fast).checked_div(self.changes);
+        let name = ShortName(self.system);
+        let (system, line) = match (self.work, self.location) {
+            (RECYCLE, _) => ("RecycleQueue".to_owned(), format!("of {name}")),
+            (_, Some(at)) => (name.to_string(), format!("{}:{}", at.file(), at.line())),
+            (_, None) => (name.to_string(), String::new()),
+        };
         [
             format!("{:.3}", self.time.as_secs_f64() * 1e3),
             self.changes.to_string(),
             share.map_or_else(String::new, |it| format!("{it}%")),
             notes.mark(self.reason.as_deref()),
             self.work.to_owned(),
-            match self.work {
-                RECYCLE => "RecycleQueue".to_owned(),
-                _ => ShortName(self.system).to_string(),
-            },
-            match (self.work, self.location) {
-                (RECYCLE, _) => format!("of {}", ShortName(self.system)),
-                (_, Some(at)) => format!("{}:{}", at.file(), at.line()),
-                (_, None) => String::new(),
-            },
+            system,
+            line,
         ]
     }
 }
