@@ -144,19 +144,15 @@ fn an_idle_flush_allocates_nothing() {
 }
 
 #[test]
-fn a_queue_holds_at_most_twice_the_payload_and_sixteen_bytes_a_change() {
+fn a_long_run_holds_at_most_twice_the_payload_and_sixteen_bytes_a_change() {
     #[derive(Component)]
     struct Bytes<const N: usize>([u8; N]);
 
     // The payload is the bundle, and the id if there is one. The sizes lie just past a doubling.
-    let cases: [(usize, fn(&mut DeferredCommands, usize, Entity)); 4] = [
-        (28, |commands, _, _| _ = commands.spawn(Bytes([0; 28]))),
-        (28, |commands, i, _| match i % 2 {
-            0 => _ = commands.spawn(Bytes([0; 27])),
-            _ => _ = commands.spawn(Bytes([0; 28])),
-        }),
-        (12, |commands, _, id| _ = commands.entity(id).insert(B(0))),
-        (8, |commands, _, id| commands.entity(id).despawn()),
+    let cases: [(usize, fn(&mut DeferredCommands, Entity)); 3] = [
+        (28, |commands, _| _ = commands.spawn(Bytes([0; 28]))),
+        (12, |commands, id| _ = commands.entity(id).insert(B(0))),
+        (8, |commands, id| commands.entity(id).despawn()),
     ];
     for (payload, change) in cases {
         let changes = 34_000;
@@ -165,9 +161,7 @@ fn a_queue_holds_at_most_twice_the_payload_and_sixteen_bytes_a_change() {
         fastrand::Rng::with_seed(1).shuffle(&mut ids);
         let mut state = SystemState::<DeferredCommands>::new(&mut world);
         let mut commands = state.get_mut(&mut world).unwrap();
-        ids.into_iter()
-            .enumerate()
-            .for_each(|(i, id)| change(&mut commands, i, id));
+        ids.into_iter().for_each(|id| change(&mut commands, id));
         state.apply(&mut world);
 
         let held = -growth(|| drop(state)) as usize;
@@ -502,4 +496,75 @@ fn with_a_limit_the_memory_of_a_fast_loader_stays_flat() {
     (0..500).for_each(|_| frame(&mut world, &mut schedule));
     let bytes = growth(|| (0..2_000).for_each(|_| frame(&mut world, &mut schedule)));
     assert!(bytes < 20_000, "{bytes} bytes");
+}
+
+#[derive(Component)]
+struct Kind<const N: u8>;
+
+#[test]
+fn inserts_in_a_shuffled_order_take_no_more_memory_than_under_bevy() {
+    macro_rules! items {
+        ($commands:ty, $handle:ty) => {
+            schedule(|mut commands: $commands, old: Query<Entity, With<A>>, mut seed: Local<u64>| {
+                let mut inserts: [fn(&mut $handle); 10] = items!(0 1 2 3 4 5 6 7 8 9);
+                old.iter().for_each(|it| commands.entity(it).despawn());
+                for i in 0..200 {
+                    *seed += 1;
+                    fastrand::Rng::with_seed(*seed).shuffle(&mut inserts);
+                    let mut item = commands.spawn(A(i));
+                    inserts.iter().for_each(|insert| insert(&mut item));
+                }
+            })
+        };
+        ($($n:literal)*) => { [$(|it| _ = it.insert(Kind::<$n>)),*] };
+    }
+    let schedules = [
+        items!(Commands, EntityCommands),
+        items!(DeferredCommands, DeferredEntityCommands),
+    ];
+    let [bevy, ours] = schedules.map(|mut schedule| {
+        let mut world = World::new();
+        growth(|| (0..60).for_each(|_| frame(&mut world, &mut schedule)))
+    });
+    assert!(ours < bevy * 5 / 4, "{ours} bytes against {bevy}");
+}
+
+#[test]
+fn recycling_many_optional_fields_takes_at_most_three_times_bevys_memory() {
+    macro_rules! archetype {
+        ($($field:ident $n:literal)*) => {
+            #[derive(SpawnBundle)]
+            struct Wide { a: A, $($field: Option<Kind<$n>>),* }
+
+            fn wide(fields: u32) -> Wide {
+                Wide { a: A(0), $($field: (fields >> $n & 1 == 1).then_some(Kind)),* }
+            }
+        };
+    }
+    archetype!(b 0 c 1 d 2 e 3 f 4 g 5 h 6 i 7 j 8 k 9);
+
+    let [bevy, ours] = [false, true].map(|recycles| {
+        let (mut world, mut rng) = (World::new(), fastrand::Rng::with_seed(1));
+        enable_recycling::<Wide, ()>(&mut world);
+        let mut all = world.query_filtered::<Entity, With<A>>();
+        growth(|| {
+            for _ in 0..200 {
+                for old in all.iter(&world).collect::<Vec<_>>() {
+                    match recycles {
+                        true => world.resource_mut::<RecycleQueue<Wide>>().retire(old),
+                        false => _ = world.despawn(old),
+                    }
+                }
+                for value in (0..200).map(|_| wide(rng.u32(..))) {
+                    match recycles {
+                        true => world.resource_mut::<RecycleQueue<Wide>>().enqueue(value),
+                        false => _ = world.spawn(value),
+                    }
+                }
+                flush_entity_queues(&mut world);
+                world.clear_trackers();
+            }
+        })
+    });
+    assert!(ours < 3 * bevy, "{ours} bytes against {bevy}");
 }

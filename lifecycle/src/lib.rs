@@ -10,45 +10,39 @@
 #![cfg_attr(not(doc), doc = "Spawning and despawning for Bevy, in batches.")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-// The folders follow a change on its way, and each imports only from those after it:
-// `record`, `schedule`, `queues`, `journal`, `apply`, `bundle`, `plan`, `report`.
+// The folders follow a change on its way, and each imports only from those after it: `record`,
+// `schedule`, `queues` with `recycle`, `apply`, `report`, `buffer`, `bundle`, `compat`.
 // `ledger` is where a world keeps what they leave with it.
-mod abandoned;
 mod apply;
+mod buffer;
 mod bundle;
-mod faults;
-mod flagged;
-mod journal;
+mod compat;
 mod ledger;
-#[cfg(feature = "time")]
-mod lifetime;
 #[cfg(all(doc, not(doctest)))]
 pub mod manual;
-mod orphans;
-mod plan;
 mod queues;
 mod record;
+mod recycle;
 mod report;
-mod resident;
 mod schedule;
-mod waiting;
+mod unwind;
 
 pub use apply::{
-    OnDeadTarget, despawn_entity, spawn_entity, warn_on_dead_entity, warn_on_dead_entity_or,
+    ChangeOrder, OnDeadParent, OnDeadTarget, despawn_entity, spawn_entity, trust_watchers,
+    warn_on_dead_entity, warn_on_dead_entity_or,
 };
 pub use lifecycle_macros::{SpawnBundle, deferred};
-#[cfg(feature = "time")]
-pub use lifetime::DespawnAfter;
-pub use orphans::OnDeadParent;
-pub use plan::{ChangeOrder, trust_watchers};
 pub use queues::{
-    DespawnQueue, EntityQueue, Permanent, QueueHandle, RecycleCounters, RecycleQueue, SpawnQueue,
-    Staged, TrySpawnError, clear_queue, despawn_all_entities, enable_recycling,
-    flush_entity_queues, flush_queue, force_flush, has_pending_entities,
+    DespawnQueue, EntityQueue, Permanent, QueueHandle, SpawnQueue, Staged, TrySpawnError,
+    clear_queue, despawn_all_entities, flush_entity_queues, flush_queue, force_flush,
+    has_pending_entities,
 };
 pub use record::{
     DeferredCommands, DeferredEntityCommands, DeferredEntryCommands, DeferredParallelCommands,
 };
+#[cfg(feature = "time")]
+pub use recycle::lifetime::DespawnAfter;
+pub use recycle::{RecycleCounters, RecycleQueue, enable_recycling};
 #[cfg(feature = "perf-counters")]
 pub use report::{
     counters::{FlushCounters, flush_counters, reset_flush_counters},
@@ -100,7 +94,7 @@ pub mod __private {
     };
 
     pub use crate::{
-        apply::Origin,
+        buffer::Origin,
         bundle::{
             builder::{HasDefault, Set, SpawnBundleMustNotImplementDrop, Unset, required},
             duplicates::{

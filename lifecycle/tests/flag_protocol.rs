@@ -1,7 +1,7 @@
 //! Checks every interleaving of the dirty flag's protocol, on the library's own source.
 
 #[expect(dead_code, reason = "only the protocol is used here")]
-#[path = "../src/flagged.rs"]
+#[path = "../src/buffer/flagged.rs"]
 mod flagged;
 
 mod sync {

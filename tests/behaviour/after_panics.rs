@@ -164,3 +164,46 @@ fn a_panic_ends_despawn_children_whatever_the_size_of_the_family() {
         }
     }
 }
+
+#[test]
+fn a_child_outlives_an_adoption_that_a_panic_has_dropped() {
+    #[deferred(staged)]
+    fn equip(In(sword): In<Entity>, mut commands: Commands) {
+        commands.queue(|_: &mut World| fail());
+        commands.spawn(A(0)).add_child(sword);
+    }
+
+    let mut world = World::new();
+    let sword = world.spawn_empty().id();
+    (world.get_resource_or_init::<EntityQueue<Staged>>()).set_budget(Some(100));
+    run_with(&mut world, equip, sword);
+    catch_unwind(AssertUnwindSafe(|| flush_entity_queues(&mut world))).unwrap_err();
+    world.resource::<EntityQueue<Staged>>().handle().spawn(B(0));
+    flush_entity_queues(&mut world);
+    assert_eq!(count::<With<B>>(&mut world), 1);
+    assert!(world.entities().contains_spawned(sword));
+}
+
+#[test]
+fn a_panic_in_a_batch_spares_the_next_run_of_its_system() {
+    #[deferred(staged)]
+    fn kill(In((ids, mark)): In<(Vec<Entity>, bool)>, mut commands: Commands) {
+        ids.into_iter().for_each(|id| commands.entity(id).despawn());
+        if mark {
+            commands.spawn(Tag);
+        }
+    }
+
+    let mut world = World::new();
+    let ids = populate(&mut world, 200);
+    world.add_observer(|end: On<Despawn<A>>, all: Query<&A>| {
+        (all.get(end.entity) == Ok(&A(95))).then(fail);
+    });
+    trust_watchers(&mut world);
+    run_with(&mut world, kill, (ids[..100].to_vec(), false));
+    run_with(&mut world, kill, (ids[100..].to_vec(), true));
+    catch_unwind(AssertUnwindSafe(|| flush_entity_queues(&mut world))).unwrap_err();
+    flush_entity_queues(&mut world);
+    assert!(values::<A>(&mut world).iter().all(|it| it.0 < 100));
+    assert_eq!(count::<With<Tag>>(&mut world), 1);
+}

@@ -144,3 +144,48 @@ fn a_warning_about_a_clone_names_the_method_that_was_called() {
         "clone_and_spawn_with_opt_out"
     ]));
 }
+
+#[test]
+fn a_panic_that_has_left_a_hierarchy_broken_is_not_hidden() {
+    let edits: [fn(&mut EntityCommands, [Entity; 2]); 3] = [
+        |parent, both| _ = parent.replace_children(&both),
+        |parent, both| _ = parent.replace_related::<ChildOf>(&both),
+        |parent, both| _ = parent.replace_children_with_difference(&[], &both, &both[1..]),
+    ];
+    for edit in edits {
+        let mut world = World::new();
+        world.insert_resource(FallbackErrorHandler(warn_on_dead_entity));
+        let (parent, dead) = (world.spawn_empty().id(), dead_entity(&mut world));
+        let child = world.spawn(ChildOf(parent)).id();
+        edit(&mut world.commands().entity(parent), [child, dead]);
+        let panic = catch_unwind(AssertUnwindSafe(|| world.flush())).unwrap_err();
+        assert!(
+            panic
+                .downcast::<String>()
+                .unwrap()
+                .contains("Entity despawned")
+        );
+    }
+}
+
+#[test]
+fn a_copy_to_a_dead_entity_warns_and_leaves_the_original_whole() {
+    let copies: [fn(&mut EntityCommands, Entity); 4] = [
+        |original, dead| _ = original.clone_components::<A>(dead),
+        |original, dead| _ = original.move_components::<A>(dead),
+        |original, dead| _ = original.clone_with_opt_out(dead, |_| {}),
+        |original, dead| _ = original.clone_with_opt_in(dead, |it| _ = it.allow_if_new::<A>()),
+    ];
+    for copy in copies {
+        let mut world = World::new();
+        world.insert_resource(FallbackErrorHandler(warn_on_dead_entity));
+        let (original, dead) = (world.spawn(A(1)).id(), dead_entity(&mut world));
+        copy(&mut world.commands().entity(original), dead);
+        let warnings = logged(|| world.flush());
+        assert!(
+            warnings.len() == 1 && warnings[0].contains("met a dead entity"),
+            "{warnings:?}"
+        );
+        assert_eq!(values::<A>(&mut world), [A(1)]);
+    }
+}

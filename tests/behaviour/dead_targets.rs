@@ -398,3 +398,23 @@ fn a_handler_of_ones_own_gets_the_error() {
     });
     assert_eq!(seen.lock().unwrap().len(), 1);
 }
+
+#[test]
+fn chains_that_a_macro_puts_on_one_line_are_each_loud_or_quiet() {
+    macro_rules! system {
+        () => {
+            #[deferred(staged)]
+            fn system(In([living, dead]): In<[Entity; 2]>, mut commands: Commands) {
+                commands.entity(living).insert(A(0)).insert(B(0));
+                commands.entity(dead).try_insert(A(0)).try_insert(B(0));
+            }
+        };
+    }
+    system!();
+
+    let mut world = World::new();
+    let targets = [world.spawn_empty().id(), dead_entity(&mut world)];
+    run_with(&mut world, system, targets);
+    assert_eq!(logged(|| flush_entity_queues(&mut world)), [""; 0]);
+    assert_eq!(count::<With<B>>(&mut world), 1);
+}

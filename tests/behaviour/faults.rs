@@ -234,6 +234,31 @@ fn a_panic_in_one_systems_changes_leaves_the_others_queued() {
 }
 
 #[test]
+fn a_panic_late_in_a_long_turn_costs_only_the_rest_of_that_turn() {
+    #[deferred(staged)]
+    fn earlier(mut commands: Commands) {
+        for i in 0..20 {
+            commands.spawn(B(i));
+            commands.spawn(C(i));
+        }
+        commands.spawn(BadHook);
+        commands.spawn(A(0));
+    }
+    #[deferred(staged)]
+    fn later(mut commands: Commands) {
+        commands.spawn(A(1));
+    }
+
+    let mut world = World::new();
+    run(&mut world, earlier);
+    run(&mut world, later);
+    assert!(catch_unwind(AssertUnwindSafe(|| flush_entity_queues(&mut world))).is_err());
+    flush_entity_queues(&mut world);
+    assert_eq!(values::<A>(&mut world), [A(1)]);
+    assert_eq!(values::<C>(&mut world).len(), 20);
+}
+
+#[test]
 fn a_system_or_schedule_that_is_dropped_drops_its_values_and_frees_its_ids() {
     let (mut world, drops) = (World::new(), Drops::default());
     let mut state = SystemState::<DeferredCommands>::new(&mut world);
@@ -424,4 +449,16 @@ fn changes_after_a_command_that_clears_every_entity_land() {
         });
         assert_eq!(count::<With<A>>(&mut world), size as usize);
     }
+}
+
+#[test]
+fn a_panic_in_the_worlds_own_queue_leaves_a_systems_changes_waiting() {
+    let mut world = World::new();
+    let [mut one, mut other] = [(); 2].map(|()| SystemState::<DeferredCommands>::new(&mut world));
+    let id = one.get_mut(&mut world).unwrap().spawn(A(0)).id();
+    world.commands().queue(|_: &mut World| -> () { fail() });
+    assert!(catch_unwind(AssertUnwindSafe(|| one.apply(&mut world))).is_err());
+    other.apply(&mut world);
+    one.apply(&mut world);
+    assert_eq!(world.get(id), Some(&A(0)));
 }

@@ -19,8 +19,6 @@ mod faults;
 mod fusion;
 mod helpers;
 mod lifetimes;
-#[cfg(not(feature = "track_location"))]
-mod merging;
 mod methods;
 mod observers;
 mod order;
@@ -29,8 +27,10 @@ mod recycling;
 #[cfg(all(feature = "perf-counters", not(feature = "track_location")))]
 mod report;
 mod requirements;
+mod reruns;
 mod resource_queues;
 mod staged;
+mod statements;
 #[cfg(feature = "debugging")]
 mod stepping;
 mod streaming;
@@ -41,4 +41,5 @@ mod threads;
 #[cfg(feature = "track_location")]
 mod track_location;
 mod trust;
+mod trusted_panics;
 mod unusual_input;

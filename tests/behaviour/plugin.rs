@@ -211,3 +211,46 @@ fn a_system_of_the_games_in_main_is_not_ambiguous_with_the_plugins() {
         .update();
     assert_eq!(seen(&app), [0]);
 }
+
+#[test]
+fn what_is_queued_as_a_state_is_left_does_not_outlive_it() {
+    use bevy_state::{app::StatesPlugin, prelude::*};
+
+    #[derive(States, Clone, Debug, Default, PartialEq, Eq, Hash)]
+    enum Level {
+        #[default]
+        First,
+        Second,
+    }
+    type Bullet = (A, DespawnOnExit<Level>);
+
+    fn shoot(mut bullets: ResMut<RecycleQueue<Bullet>>, mut next: ResMut<NextState<Level>>) {
+        bullets.enqueue((A(0), DespawnOnExit(Level::First)));
+        next.set(Level::Second);
+    }
+
+    for between_stages in [true, false] {
+        let plugin = LifecyclePlugin::default().flush_between_stages(between_stages);
+        let mut app = app(plugin.with_recycling::<Bullet, ()>());
+        app.add_plugins(StatesPlugin)
+            .init_state::<Level>()
+            .add_systems(PreUpdate, shoot.run_if(in_state(Level::First)));
+        (0..2).for_each(|_| app.update());
+        let bullets = app.world().resource::<RecycleQueue<Bullet>>();
+        assert_eq!(bullets.counters().spawned, 1);
+        assert_eq!(count::<With<A>>(app.world_mut()), 0);
+    }
+}
+
+#[test]
+fn states_give_neither_a_budget_nor_a_flush_system_a_second_turn() {
+    let mut app = app(LifecyclePlugin::default().flush_between_stages(false));
+    app.add_plugins(bevy_state::app::StatesPlugin)
+        .add_systems(LifecycleFlush, |mut seen: ResMut<Seen>| seen.0.push(0));
+    let queue = app.world_mut().resource_mut::<EntityQueue<Staged>>();
+    queue.set_budget(Some(10));
+    (0..100).for_each(|i| _ = queue.handle().spawn(A(i)));
+    (0..3).for_each(|_| app.update());
+    assert_eq!(count::<With<A>>(app.world_mut()), 30);
+    assert_eq!(seen(&app).len(), 3);
+}

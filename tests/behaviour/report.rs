@@ -1,6 +1,10 @@
 //! `flush_report`.
 
-use std::{thread::sleep, time::Duration};
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    thread::sleep,
+    time::Duration,
+};
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
@@ -363,4 +367,46 @@ fn systems_whose_changes_wait_in_one_buffer_keep_their_rows() {
         assert!(row.system.ends_with(name), "{}", row.system);
         assert_eq!(row.changes, 30);
     }
+}
+
+#[test]
+fn calls_that_take_turns_are_told_to_have_a_loop_each() {
+    const LINE: u32 = line!();
+    #[deferred]
+    fn mixed(mut commands: Commands) {
+        for i in 0..1_000 {
+            commands.spawn(A(i));
+            commands.spawn(B(i));
+        }
+    }
+
+    let mut world = World::new();
+    run(&mut world, mixed);
+    for row in [4, 5].map(|offset| row(&world, LINE + offset)) {
+        assert_eq!(row.changes, 1_000);
+        assert!(row.fast < 100, "{row:?}");
+        assert!(row.reason.unwrap().contains("a loop of its own"));
+    }
+}
+
+#[test]
+fn turns_do_not_add_up_over_the_flushes_after_an_observer_has_panicked() {
+    const LINE: u32 = line!();
+    #[deferred]
+    fn pair(mut commands: Commands) {
+        commands.spawn(A(0));
+        commands.spawn(B(0));
+    }
+
+    #[deferred]
+    fn fail(_: On<Add<Tag>>, mut commands: Commands) {
+        commands.queue(|_: &mut World| resume_unwind(Box::new("planned failure")));
+    }
+
+    let mut world = World::new();
+    world.add_observer(fail);
+    catch_unwind(AssertUnwindSafe(|| _ = world.spawn(Tag))).unwrap_err();
+    (0..200).for_each(|_| run(&mut world, pair));
+    let reason = row(&world, LINE + 4).reason.unwrap_or_default();
+    assert!(!reason.contains("a loop of its own"), "{reason}");
 }

@@ -398,3 +398,32 @@ fn turning_it_on_late_loses_no_change_for_the_second_half_of_a_pipe() {
         assert_eq!(world.resource::<Seen>().0, [1, 0]);
     }
 }
+
+#[test]
+fn a_schedule_without_the_attribute_keeps_even_the_order_that_it_leaves_open() {
+    #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+    struct Group(u8);
+
+    #[derive(Resource, Default)]
+    struct Order(Vec<u8>);
+
+    let order = |seed: u64, skips_before: Option<u8>| {
+        let (mut dice, mut schedule) = (fastrand::Rng::with_seed(seed), Schedule::default());
+        schedule.set_executor(bevy_ecs::schedule::SingleThreadedExecutor::new());
+        for i in 0..=12 {
+            if skips_before == Some(i) {
+                schedule.skip_idle_sync_points();
+            }
+            let system = move |_: Commands, mut order: ResMut<Order>| order.0.push(i);
+            let group = dice.u8(1..6);
+            schedule.add_systems(system.in_set(Group(group)).after(Group(dice.u8(..group))));
+        }
+        let mut world = World::new();
+        world.init_resource::<Order>();
+        schedule.run(&mut world);
+        world.remove_resource::<Order>().unwrap().0
+    };
+    for (seed, place) in (0..50).flat_map(|seed| [(seed, 0), (seed, 12)]) {
+        assert_eq!(order(seed, Some(place)), order(seed, None), "seed {seed}");
+    }
+}

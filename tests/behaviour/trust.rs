@@ -206,3 +206,40 @@ fn a_replay_is_the_same_with_an_observer_and_with_commands() {
         bevy
     );
 }
+
+#[test]
+fn exact_has_bevys_order_under_a_budget_too() {
+    #[derive(Component)]
+    struct Kind<const N: u8>;
+
+    macro_rules! load {
+        ($(#[$attr:meta])?) => {{
+            $(#[$attr])?
+            fn load(mut commands: Commands) {
+                for i in 0..20 {
+                    commands.spawn(A(i)).with_children(|it| _ = it.spawn((A(100 + i), Tag)));
+                    let mut extra = commands.spawn(A(200 + i));
+                    extra.insert_if(Kind::<0>, || i & 1 > 0).insert_if(Kind::<1>, || i & 2 > 0);
+                    extra.insert_if(Kind::<2>, || i & 4 > 0).insert_if(Kind::<3>, || i & 8 > 0);
+                }
+            }
+            schedule(load)
+        }};
+    }
+    let [bevy, ours] = [load!(), load!(#[deferred(staged)])].map(|mut load| {
+        let mut world = World::new();
+        world.insert_resource(ChangeOrder::Exact);
+        (world.get_resource_or_init::<EntityQueue>()).set_budget(Some(3));
+        load.run(&mut world);
+        while has_pending_entities(&world) {
+            flush_entity_queues(&mut world);
+            world.increment_change_tick();
+        }
+        world
+            .query::<&A>()
+            .iter(&world)
+            .copied()
+            .collect::<Vec<_>>()
+    });
+    assert_eq!(ours, bevy);
+}

@@ -5,6 +5,7 @@
 
 mod components;
 mod depth;
+mod panics;
 mod picture;
 mod program;
 mod recycling;

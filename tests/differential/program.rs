@@ -9,6 +9,8 @@ pub enum Op {
     SpawnChain(u8, bool),
     /// A handle kept in a variable, with changes in branches.
     SpawnThenEdit,
+    /// The same inserts each time, in another order.
+    SpawnShuffled,
     /// Inserts in statements of their own, and whether the id is kept.
     SpawnStatements(u8, bool),
     /// An archetype with optional fields.
@@ -81,15 +83,17 @@ pub struct Program {
 impl Program {
     pub fn random(seed: u64, meddling: bool) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let large = rng.u8(..12) == 0;
-        let longest = if large { 330 } else { 24 };
+        // Only a long loop takes a lane.
+        let large = rng.u8(..6) == 0;
+        let longest = if large { rng.usize(150..330) } else { 24 };
         // Half of all programs are mostly quiet, or batches would seldom get far.
         let noise = if large || rng.bool() { 8 } else { 60 };
         let mut value = 1_000;
         let mut frame = |rng: &mut Rng| {
             let mut steps = Vec::new();
             for _ in 0..rng.usize(1..5) {
-                let body: Vec<_> = (0..rng.usize(1..5).min(rng.usize(1..5)))
+                let calls = rng.usize(1..5).min(rng.usize(1..5));
+                let body: Vec<_> = (0..if large && rng.bool() { 1 } else { calls })
                     .map(|_| (random_op(rng, noise), Walk::random(rng), Walk::random(rng)))
                     .collect();
                 let turns = if rng.u8(..4) == 0 {
@@ -193,7 +197,8 @@ fn random_op(rng: &mut Rng, noise: u8) -> Op {
     let chain = rng.u8(..if noise > 10 { CHAINS } else { CHAINS - 2 });
     // The last two of each have a hook or an effect.
     let quiet = if noise > 10 { 0 } else { 2 };
-    match rng.u8(..18) {
+    match rng.u8(..19) {
+        18 => Op::SpawnShuffled,
         17 => Op::Late(rng.u8(..5)),
         12 => Op::SpawnStatements(rng.u8(..STATEMENTS - quiet), rng.bool()),
         13 => Op::SpawnKit(rng.u8(..KITS - quiet), rng.bool()),

@@ -28,7 +28,7 @@ fn grow(In(seed): In<u64>, mut commands: Commands, mut ids: ResMut<Ids>, drops: 
     for i in ROOTS..rng.u32(20..300) {
         // Runs of one kind are what gets batched.
         if rng.u8(..6) == 0 {
-            way = rng.u8(..9);
+            way = rng.u8(..10);
         }
         if rng.bool() {
             parent = ids.0[rng.usize(..ids.0.len())];
@@ -50,6 +50,12 @@ fn grow(In(seed): In<u64>, mut commands: Commands, mut ids: ResMut<Ids>, drops: 
                 let child = commands.spawn((label, counted)).id();
                 commands.entity(parent).add_child(child);
                 child
+            }
+            9 => {
+                // Most of such a run have no parent, so a budget often ends within it.
+                let mut child = commands.spawn((label, counted));
+                child.insert_if(link, || rng.u8(..4) == 0);
+                continue;
             }
             7 => {
                 commands

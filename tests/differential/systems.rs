@@ -135,6 +135,19 @@ macro_rules! interpreter {
                         entity.despawn();
                     }
                 }
+                Op::SpawnShuffled => {
+                    let (mut entity, mut order) = ($commands.spawn(label), [0, 1, 2, 3, 4]);
+                    fastrand::Rng::with_seed(v.into()).shuffle(&mut order);
+                    for part in order {
+                        match part {
+                            0 => entity.insert(A(v)),
+                            1 => entity.insert(B(v)),
+                            2 => entity.insert(NeedsOne),
+                            3 => entity.insert(NeedsTwo),
+                            _ => entity.insert(counted()),
+                        };
+                    }
+                }
                 Op::SpawnStatements(shape, wanted) => {
                     let mut entity = $commands.spawn((label, NeedsOne));
                     match shape {

@@ -3,8 +3,8 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, TokenStreamExt, quote};
 use syn::{
-    AttrStyle, Attribute, Block, Expr, FnArg, Item, PatType, Signature, Stmt, Token, Type,
-    Visibility, braced,
+    AttrStyle, Attribute, Block, Expr, Item, PatType, Signature, Stmt, Token, Type, Visibility,
+    braced,
     parse::{ParseStream, Parser},
     token::Brace,
     visit_mut::VisitMut,
@@ -86,12 +86,6 @@ impl Function {
         let items = self.body.iter().take_while(is_item).count();
         self.body
             .insert(items, Stmt::Expr(Expr::Verbatim(prologue), None));
-    }
-
-    /// A guess from the first parameter, on which only speed depends.
-    pub(super) fn is_observer(&self) -> bool {
-        matches!(self.sig.inputs.first(), Some(FnArg::Typed(first))
-            if last_segment(&first.ty).is_some_and(|it| it.ident == "On"))
     }
 }
 

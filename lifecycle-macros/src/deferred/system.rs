@@ -19,7 +19,6 @@ pub(super) fn expand(mut system: Function, args: &Args) -> TokenStream {
     let mut expansion = Expansion {
         args,
         name: quote!(::core::concat!(::core::module_path!(), #name)),
-        observes: system.is_observer(),
         taken: Vec::new(),
         parts: Vec::new(),
     };
@@ -79,7 +78,6 @@ fn drop_temporaries(last: &mut Stmt, name: Span) {
 struct Expansion<'a> {
     args: &'a Args,
     name: TokenStream,
-    observes: bool,
     /// The staged parameters, which the body must own.
     taken: Vec<Ident>,
     /// The names of the new parameters.
@@ -146,11 +144,9 @@ impl Expansion<'_> {
                 )
             }
         };
-        let (name, observes) = (&self.name, self.observes);
+        let name = &self.name;
         let span = Span::call_site().located_at(ty.span());
-        let origin = quote! {
-            &#runtime::__private::Origin { system: #name, relaxed: #relaxed, observes: #observes }
-        };
+        let origin = quote!(&#runtime::__private::Origin { system: #name, relaxed: #relaxed });
         let value = quote_spanned!(span=> #runtime::__private::begin::<#ty, _>(#value, #origin));
         (
             Type::Verbatim(quote!(#runtime::#replacement)),

@@ -1,6 +1,4 @@
-//! What this benchmark shares with the one in `tests/engine`: flags, sampling and the chart.
-
-mod chart;
+//! What this benchmark shares with the one in `tests/engine`: flags and sampling.
 
 use std::{
     env, fs,
@@ -18,11 +16,11 @@ pub struct Options {
 }
 
 impl Options {
-    fn parse() -> Result<Self, String> {
+    fn parse(runs: usize) -> Result<Self, String> {
         let mut options = Self {
             filter: String::new(),
             size: None,
-            runs: 3,
+            runs,
             chart: None,
         };
         let mut args = env::args().skip(1);
@@ -53,12 +51,7 @@ impl Options {
         row.to_lowercase().contains(&self.filter)
     }
 
-    /// Writes a chart of speed-ups, if one was asked for.
-    pub fn draw(&self, bars: &[(&str, f64)], size: usize) -> Result<(), String> {
-        self.save_chart(&chart::draw(bars, size))
-    }
-
-    /// Writes any chart, if one was asked for.
+    /// Writes a chart, if one was asked for.
     pub fn save_chart(&self, svg: &str) -> Result<(), String> {
         self.chart.iter().try_for_each(|path| {
             fs::write(path, svg).map_err(|error| format!("cannot write `{path}`: {error}"))
@@ -66,10 +59,11 @@ impl Options {
     }
 }
 
-pub fn main(run: fn(&Options) -> Result<(), String>) -> ExitCode {
-    let outcome = Options::parse().and_then(|options| {
+/// `runs` is the default for that flag.
+pub fn main(runs: usize, run: fn(&Options) -> Result<(), String>) -> ExitCode {
+    let outcome = Options::parse(runs).and_then(|options| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        println!("{cores} cores, {} runs.", options.runs);
+        println!("Cores: {cores}. Runs: {}.", options.runs);
         run(&options)
     });
     match outcome {
@@ -99,12 +93,4 @@ pub fn median<R>(samples: &[R], figure: impl Fn(&R) -> Option<f64>) -> Option<f6
 
 pub fn ratio(ratio: Option<f64>) -> String {
     ratio.map_or_else(String::new, |ratio| format!("{ratio:.2}×"))
-}
-
-pub fn nanoseconds(time: Option<f64>) -> String {
-    match time {
-        Some(time) if time < 10.0 => format!("{time:.1}"),
-        Some(time) => format!("{time:.0}"),
-        None => String::new(),
-    }
 }

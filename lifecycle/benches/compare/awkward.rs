@@ -6,7 +6,7 @@ use lifecycle::prelude::*;
 use crate::{
     changes::{all_gone, bodies, despawn},
     components::*,
-    harness::{Row, Scene, both, expect, nothing},
+    harness::{Contenders, Row, Scene, Work, both, expect, nothing},
 };
 
 const SPAWNS: Scene = Scene {
@@ -18,6 +18,9 @@ const EDITS: Scene = Scene {
     set_up: bodies,
     check: expect::<With<Tag>>,
 };
+
+#[derive(Event)]
+struct Tagged;
 
 macro_rules! kinds {
     ($($n:literal)*) => { ($(Kind::<$n>(0),)*) };
@@ -31,6 +34,24 @@ pub fn ten(i: usize) -> impl Bundle {
 macro_rules! twenty {
     ($action:ident) => { twenty!($action: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19) };
     ($action:ident: $($n:literal)*) => { $($action!($n);)* };
+}
+
+fn gradually(set_up: fn(&mut World, usize) -> Vec<Entity>) -> Contenders {
+    #[deferred]
+    fn ours(mut commands: Commands, mut work: ResMut<Work>) {
+        for &root in work.next_frame() {
+            commands.entity(root).despawn_gradually();
+        }
+    }
+
+    let scene = Scene {
+        set_up,
+        check: all_gone,
+    };
+    Contenders {
+        ours: scene.system(1_000, ours),
+        ..despawn(scene, 1_000)
+    }
 }
 
 #[rustfmt::skip]
@@ -58,6 +79,60 @@ pub fn rows() -> Vec<Row> {
                     ($n:literal) => { commands.entity(targets[$n]).insert((Tag, Kind::<$n>(0))) };
                 }
                 twenty!(insert);
+            })
+        }),
+        Row::new("Twenty types inserted in turn on twenty entities", |_| {
+            both!(EDITS, 20, #[deferred] |commands, targets| {
+                for &entity in targets {
+                    macro_rules! insert {
+                        ($n:literal) => { commands.entity(entity).insert(Kind::<$n>(0)) };
+                    }
+                    commands.entity(entity).insert(Tag);
+                    twenty!(insert);
+                }
+            })
+        }),
+        Row::new("200 spawns, each with ten inserts in a shuffled order", |_| {
+            both!(SPAWNS, 200, #[deferred] |commands, targets| {
+                let (mut order, mut rng) = ([0, 1, 2, 3, 4, 5, 6, 7, 8, 9], fastrand::Rng::with_seed(1));
+                for i in 0..targets.len() {
+                    let mut item = commands.spawn(position(i));
+                    rng.shuffle(&mut order);
+                    for kind in order {
+                        macro_rules! insert {
+                            ($n:literal) => { if kind == $n { item.insert(Kind::<$n>(0)); } };
+                        }
+                        twenty!(insert: 0 1 2 3 4 5 6 7 8 9);
+                    }
+                }
+            })
+        }),
+        Row::new("Despawn and spawn for a third of 3,000, tag another third", |_| {
+            let scene = Scene { check: |world, count| expect::<With<Tag>>(world, count / 3), ..EDITS };
+            both!(scene, 3_000, #[deferred] |commands, targets| {
+                for (i, &entity) in targets.iter().enumerate() {
+                    if i % 3 == 0 {
+                        commands.entity(entity).despawn();
+                        commands.spawn(body(i));
+                    } else if i % 3 == 1 {
+                        commands.entity(entity).insert(Tag);
+                    }
+                }
+            })
+        }),
+        Row::new("1,000 chains that end in `ChildOf`, between other spawns", |_| {
+            both!(SPAWNS, 2_000, #[deferred] |commands, targets| {
+                for i in 0..targets.len() / 2 {
+                    let parent = commands.spawn(body(i)).id();
+                    commands.spawn(position(i)).insert(health(i)).insert(ChildOf(parent));
+                }
+            })
+        }),
+        Row::new("`despawn_gradually` of 1,000 lone entities, against `despawn`", |_| gradually(bodies)),
+        Row::new("`despawn_gradually` of 1,000 trees of four, against `despawn`", |_| {
+            gradually(|world, count| {
+                let tree = |i| world.spawn((body(i), children![body(i), body(i), body(i)])).id();
+                (0..count).map(tree).collect()
             })
         }),
         Row::new("1,000 spawns, each with one insert as a statement", |_| {
@@ -101,10 +176,15 @@ pub fn rows() -> Vec<Row> {
             })
         }),
         Row::new("1,000 inserts, each followed by an event", |_| {
-            #[derive(Event)]
-            struct Tagged;
-
             both!(EDITS, 1_000, #[deferred] |commands, targets| {
+                for &entity in targets {
+                    commands.entity(entity).insert(Tag);
+                    commands.trigger(Tagged);
+                }
+            })
+        }),
+        Row::new("1,000 inserts, each followed by an event, from a staged system", |_| {
+            both!(EDITS, 1_000, #[deferred(staged)] then flush_entity_queues, |commands, targets| {
                 for &entity in targets {
                     commands.entity(entity).insert(Tag);
                     commands.trigger(Tagged);

@@ -16,7 +16,7 @@ use crate::{
     components::Position,
 };
 
-pub const SIZES: [usize; 5] = [1, 10, 1_000, 100_000, 1_000_000];
+pub const SIZES: [usize; 6] = [1, 10, 50, 1_000, 100_000, 1_000_000];
 pub const HEADLINE: usize = 100_000;
 
 /// Small frames are repeated up to this many changes, since one is too short for the clock.
@@ -205,7 +205,7 @@ pub fn expect<F: QueryFilter>(world: &mut World, count: usize) {
 
 /// Compiles one system body with and without the attribute, as the peer and as ours.
 macro_rules! both {
-    ($scene:expr, $size:expr, #[$attr:meta] |$commands:ident, $targets:ident| $body:block) => {{
+    ($scene:expr, $size:expr, #[$attr:meta] $(then $flush:ident,)? |$commands:ident, $targets:ident| $body:block) => {{
         fn peer(mut $commands: Commands, mut work: ResMut<$crate::harness::Work>) {
             let $targets = work.next_frame();
             $body
@@ -217,7 +217,7 @@ macro_rules! both {
             $body
         }
 
-        $crate::harness::Contenders::pair($scene.system($size, peer), $scene.system($size, ours))
+        $crate::harness::Contenders::pair($scene.system($size, peer), $scene.system($size, (ours, $($flush)?).chain()))
     }};
 }
 pub(crate) use both;

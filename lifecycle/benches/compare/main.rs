@@ -5,6 +5,7 @@
 mod awkward;
 mod builder;
 mod changes;
+mod chart;
 #[path = "../common/mod.rs"]
 mod common;
 mod components;
@@ -14,16 +15,17 @@ mod harness;
 mod helpers;
 mod peer;
 mod queues;
+mod recycling;
 mod scaling;
 mod sprites;
 
 use std::process::ExitCode;
 
-use common::{Options, nanoseconds, ratio};
+use common::{Options, ratio};
 use harness::{HEADLINE, Row, SIZES};
 
 fn main() -> ExitCode {
-    common::main(run)
+    common::main(3, run)
 }
 
 fn run(options: &Options) -> Result<(), String> {
@@ -71,7 +73,7 @@ fn run(options: &Options) -> Result<(), String> {
 
     let rows = select(vec![frames::rows(), builder::rows()]);
     print_fixed_size(&rows, &["Peer", "Ours", "Limit"], options);
-    let rows = select(vec![awkward::rows(), crowds::rows()]);
+    let rows = select(vec![awkward::rows(), recycling::rows(), crowds::rows()]);
     print_fixed_size(&rows, &["Peer", "Ours"], options);
 
     let rows = select(vec![scaling::growth_rows()]);
@@ -85,7 +87,7 @@ fn run(options: &Options) -> Result<(), String> {
         }
     }
 
-    options.draw(&bars, headline)
+    options.save_chart(&chart::draw(&bars, headline))
 }
 
 /// Measures `rows` that choose their own size, and prints a time for each of `columns`.
@@ -98,5 +100,13 @@ fn print_fixed_size(rows: &[Row], columns: &[&str], options: &Options) {
         let timing = row.measure(1, options.runs);
         let times = timing.times.map(nanoseconds)[..columns.len()].join(" | ");
         println!("| {} | {} | {times} |", row.name, ratio(timing.speed_up));
+    }
+}
+
+fn nanoseconds(time: Option<f64>) -> String {
+    match time {
+        Some(time) if time < 10.0 => format!("{time:.1}"),
+        Some(time) => format!("{time:.0}"),
+        None => String::new(),
     }
 }

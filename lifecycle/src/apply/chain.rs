@@ -1,147 +1,84 @@
 //! Applies the parts of a chain to one entity, in as few archetype moves as nobody can tell.
 //!
-//! Two bundle types are built for that: the whole chain, and its *tail*, which is all but the first
-//! part, since that part is the one that hooks and observers most often see.
+//! If the whole cannot be one tuple, its first part goes alone, and the same is tried with the rest.
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{bundle::BundleId, prelude::*};
 
-use super::{Applier, Operation, apply_single};
+use super::{
+    ChangeOrder, Manner, catch,
+    orphans::parents,
+    single::Step,
+    watchers::{Subject, may_be_watched},
+};
 use crate::{
-    bundle::{Effect, Kind, Owned, Parts},
-    plan::{Audience, ChangeOrder, Subject},
-    report::Outcome,
+    buffer::{Kind, Memo, Owned, Shape},
+    bundle::Effect,
 };
 
-/// What is known about applying a lane's chains as tuples.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Fusion {
-    whole: Answer,
-    tail: Answer,
-}
+/// The chains that hold a component twice, and so are no bundles.
+static REPEATING: Memo = Memo::new();
 
-impl Fusion {
-    /// To be called when code may have run that is not trusted.
-    #[inline]
-    pub(crate) fn doubt(&mut self) {
-        if self.whole == Answer::Yes {
-            self.whole = Answer::Unknown;
+/// [`apply_one`](super::apply_one), for a chain. Each part is a command of its own.
+pub(super) fn apply_chain(
+    world: &mut World,
+    mut step: Step,
+    mut rest: Owned,
+    manner: Manner,
+) -> bool {
+    let relaxed = step.call.origin.relaxed;
+    let mut must_split = manner.is_trusted == Some(false);
+    while rest.shape().len > 1 {
+        if (relaxed || !must_split) && may_fuse(world, rest.shape(), step.target, relaxed) {
+            // If another command has panicked, what it has left must not land after all the parts.
+            world.flush();
+            break;
         }
+        let may_drop = manner.is_wary && rest.shape().kind == Kind::Spawn;
+        if may_drop && parents::has_lost_parent(world, rest.peek()) {
+            return parents::drop_child(world, rest, step.target);
+        }
+        let (first, mut lands);
+        ((first, rest), lands) = (rest.split(), true);
+        // What a panic has left in the world's queue lands after the next part.
+        must_split = !catch(world, |world| lands = step.write(world, first));
+        if !lands {
+            return false;
+        }
+        step.part += 1;
     }
+    step.write(world, rest)
 }
 
-/// Whether some parts of a chain may be applied as one tuple.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Answer {
-    #[default]
-    Unknown,
-    /// On any entity.
-    Yes,
-    /// A refusal is always safe, so it can be kept for a flush.
-    No,
-}
-
-/// Applies one change, which may be a chain.
-#[inline]
-pub(crate) fn apply_change(
-    cx: &mut Applier,
-    operation: &Operation,
-    value: Owned,
-    target: Entity,
-    fusion: &mut Fusion,
-) {
-    let is_one_call = !value.shape().is_chain()
-        || match fusion.whole {
-            Answer::Unknown => may_fuse(cx, operation, target, &mut fusion.whole),
-            known => known == Answer::Yes,
-        };
-    if is_one_call {
-        apply_single(cx, operation, value, target, 0);
-    } else {
-        apply_split(cx, operation, value, target, &mut fusion.tail);
-    }
-}
-
-#[inline(never)]
-fn apply_split(
-    cx: &mut Applier,
-    operation: &Operation,
-    chain: Owned,
-    target: Entity,
-    answer: &mut Answer,
-) {
-    let (first, tail) = chain.split_first();
-    apply_single(cx, operation, first, target, 0);
-    // A watcher of the first part may have added another, so only a refusal is taken on trust.
-    let is_whole = !tail.shape().is_chain()
-        || (*answer != Answer::No
-            && may_fuse(cx, &operation.of_tail(tail.shape()), target, answer));
-    if is_whole {
-        apply_single(cx, operation, tail, target, 1);
-    } else {
-        apply_parts(cx, operation, tail.into_parts(), target);
-    }
-}
-
-/// Whether these parts may be applied to `target` as one tuple. An answer that holds for other
-/// entities too goes to `answer`.
-///
 /// Required components need no check: in a tuple, as in a chain, the first to be named wins.
-fn may_fuse(cx: &mut Applier, operation: &Operation, target: Entity, answer: &mut Answer) -> bool {
-    let relaxed = operation.origin.relaxed;
-    let lands = operation.kind == Kind::Spawn || cx.world.entities().contains_spawned(target);
-    if !lands || (cx.after_panic() && !relaxed) {
+fn may_fuse(world: &mut World, shape: &Shape, target: Entity, relaxed: bool) -> bool {
+    let spawns = shape.kind == Kind::Spawn;
+    let lands = spawns || world.entities().contains_spawned(target);
+    if !lands || REPEATING.contains(shape) || (!relaxed && (shape.effect)() != Effect::None) {
         return false;
     }
-    if !relaxed && operation.effect != Effect::None {
-        *answer = Answer::No;
-        return false;
-    }
-    let known = operation.shape.ty.id_in(cx.world);
-    if known.is_none() && operation.shape.ty.is_known_to_repeat(cx.world) {
-        *answer = Answer::No;
-        return false;
-    }
-    // Once its parts have landed, a chain can be registered whoever watches, so this is asked
-    // again.
-    let Some(bundle) = known.or_else(|| operation.register(cx, true, relaxed)) else {
+    let Some(bundle) = (shape.id_in(world)).or_else(|| register(world, shape, relaxed)) else {
         return false;
     };
-    let verdict = (!relaxed).then(|| Subject::Insert(bundle).judge(cx.world));
     // Fusing skips archetypes, and a query goes through them in the order of their creation.
-    if verdict.is_some_and(|it| it.audience() == Audience::Anybody)
-        || ChangeOrder::is_exact(cx.world)
-    {
-        *answer = Answer::No;
-        return false;
-    }
-    match verdict.filter(|it| it.is_personal() && operation.kind == Kind::Insert) {
-        Some(verdict) => verdict.audience_of(cx.world, target) != Audience::Anybody,
-        None => {
-            *answer = Answer::Yes;
-            true
-        }
-    }
+    !ChangeOrder::is_exact(world) && (relaxed || !Subject::Insert(bundle).is_watched(world, target))
 }
 
-fn apply_parts(cx: &mut Applier, operation: &Operation, mut parts: Parts, target: Entity) {
-    while let Some(part) = parts.next() {
-        let count = parts.len();
-        apply_single(
-            cx,
-            operation,
-            part,
-            target,
-            operation.shape.len() - count - 1,
-        );
-        // A relaxed chain that repeats a type is split there: the rest is one tuple.
-        if operation.origin.relaxed && count > 1 && cx.world.entities().contains_spawned(target) {
-            cx.doubt();
-            cx.catch(|cx| {
-                let (merger, world) = cx.merger();
-                if merger.insert_tuple(world, target, &mut parts) {
-                    cx.tally.add(Outcome::Inserted, count);
-                }
-            });
-        }
+/// Registers a chain that is about to land, unless it holds a component twice.
+///
+/// Registering settles a bundle's required components for good, so it must not be done before Bevy
+/// would, unless they can no longer change.
+#[cold]
+fn register(world: &mut World, shape: &Shape, lands_at_once: bool) -> Option<BundleId> {
+    let mut components = shape.components(world);
+    components.sort_unstable();
+    if !components.is_sorted_by(|a, b| a < b) {
+        REPEATING.insert(shape);
+        return None;
     }
+    // Bevy takes no more requirements for a component that some entity has had.
+    let index = world.archetypes().component_index();
+    let is_settled = lands_at_once
+        || components.iter().all(|id| index.contains_key(id))
+        || !may_be_watched(world, &components, shape.kind == Kind::Spawn);
+    Some(shape.register.filter(|_| is_settled)?(world))
 }

@@ -1,6 +1,5 @@
 //! An error handler for dead entities in the commands that are not ours.
 
-use core::fmt::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 use bevy_ecs::{
@@ -11,6 +10,7 @@ use bevy_ecs::{
 };
 
 use super::dead_target::DeadTarget;
+use crate::compat::errors;
 
 /// An [`ErrorHandler`] that logs a warning, in place of a panic, when one of Bevy's own commands
 /// meets a dead entity.
@@ -18,10 +18,10 @@ use super::dead_target::DeadTarget;
 /// It covers what [`OnDeadTarget`](crate::OnDeadTarget) cannot: the commands of hooks, of systems
 /// without `#[deferred]`, and of other crates.
 ///
-/// It warns once in a process for each kind of command, though Bevy tells the kinds apart only
-/// under its `debug` feature. Bevy's `remove` and `despawn` still log their own warning each time.
-/// Every other error goes to Bevy's default handler; to choose another, see
-/// [`warn_on_dead_entity_or`].
+/// It warns once in a process for each kind of command. Bevy's `remove` and `despawn` still log
+/// their own warning each time. Every other error goes to Bevy's default handler; to choose
+/// another, see [`warn_on_dead_entity_or`]. So does the panic of a `replace_children` with a dead
+/// child, which leaves the hierarchy broken. It takes the `names` feature to tell that one.
 ///
 /// ```
 /// # use bevy_ecs::{error::FallbackErrorHandler, prelude::*};
@@ -50,28 +50,38 @@ pub fn warn_on_dead_entity(error: BevyError, context: ErrorContext) {
 /// ```
 #[track_caller]
 pub fn warn_on_dead_entity_or(mut error: BevyError, context: ErrorContext, other: ErrorHandler) {
-    static WARNED: Mutex<Vec<(DebugName, Cause)>> = Mutex::new(Vec::new());
+    static WARNED: Mutex<Vec<(DebugName, bool)>> = Mutex::new(Vec::new());
 
     let ErrorContext::Command { name } = &context else {
         return other(error, context);
     };
     let payload = error.take_payload();
-    let message: &dyn fmt::Display =
-        match payload.as_ref().and_then(|it| it.downcast_ref::<String>()) {
-            Some(panic) => panic,
-            None => &error,
-        };
-    let message = first_line(message);
-    let Some(cause) = Cause::of(&error, &message, payload.is_some()) else {
-        return other(
-            payload.into_iter().fold(error, BevyError::with_payload),
-            context,
-        );
+    let message = match &payload {
+        Some(panic) => errors::first_line(&errors::text_of(&**panic)),
+        None => errors::first_line(&error),
     };
+    let is_dead = errors::tells_of_dead_entity(&message)
+        || error.is::<TryInsertBatchError>()
+        || error.is::<EntityDespawnError>()
+        || error.is::<DeadTarget>();
+    if !is_dead {
+        let error = payload.into_iter().fold(error, BevyError::with_payload);
+        return other(error, context);
+    }
+    if payload.is_some() && errors::may_break_relationship(name) {
+        // The new words keep a command around this one from taking it for harmless.
+        let panic = format!(
+            "`{}` may have left a hierarchy broken. Put `#[deferred]` on its system, or leave out \
+             the dead entities. {message}",
+            name.shortname(),
+        );
+        return other(error.with_payload(Box::new(panic)), context);
+    }
 
     let mut warned = WARNED.lock().unwrap_or_else(PoisonError::into_inner);
-    if !warned.iter().any(|it| (&it.0, it.1) == (name, cause)) {
-        warned.push((name.clone(), cause));
+    let kind = (name.clone(), payload.is_some());
+    if !warned.contains(&kind) {
+        warned.push(kind);
         drop(warned);
         log::warn!(
             "Command `{}` met a dead entity, and was skipped. {message} If that is expected, use a \
@@ -79,48 +89,4 @@ pub fn warn_on_dead_entity_or(mut error: BevyError, context: ErrorContext, other
             name.shortname(),
         );
     }
-}
-
-/// The way in which Bevy has reported a dead entity.
-#[derive(Clone, Copy, PartialEq)]
-enum Cause {
-    Target,
-    Batch,
-    Despawn,
-    /// Some of Bevy's commands, such as `add_child`, panic at an entity other than their target.
-    Panic,
-}
-
-impl Cause {
-    fn of(error: &BevyError, message: &str, is_panic: bool) -> Option<Self> {
-        // A fallible command's error is of a generic type, and a panic's is text.
-        let is_dead = ["Entity despawned: ", "Entity not yet spawned: "]
-            .iter()
-            .any(|it| message.starts_with(it));
-        if is_panic {
-            is_dead.then_some(Self::Panic)
-        } else if error.is::<TryInsertBatchError>() {
-            Some(Self::Batch)
-        } else if error.is::<EntityDespawnError>() {
-            Some(Self::Despawn)
-        } else {
-            (is_dead || error.is::<DeadTarget>()).then_some(Self::Target)
-        }
-    }
-}
-
-/// Stops before an error's backtrace, which is slow to format.
-fn first_line(message: &dyn fmt::Display) -> String {
-    struct Line(String);
-    impl Write for Line {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            let end = text.find('\n');
-            self.0.push_str(&text[..end.unwrap_or(text.len())]);
-            end.map_or(Ok(()), |_| Err(fmt::Error))
-        }
-    }
-
-    let mut line = Line(String::new());
-    _ = write!(line, "{message}");
-    line.0
 }

@@ -4,12 +4,8 @@ use core::{error::Error, fmt};
 
 use bevy_ecs::{error::ErrorContext, prelude::*, utils::DebugName};
 
-use super::Site;
-use crate::{
-    ledger::Ledger,
-    orphans,
-    report::{self, Outcome},
-};
+use super::orphans;
+use crate::{buffer::Site, ledger::Ledger, report};
 
 /// How to report a change whose entity has been despawned, or is not spawned yet.
 ///
@@ -38,18 +34,11 @@ pub enum OnDeadTarget {
     Error,
 }
 
-impl OnDeadTarget {
-    /// Whether a change that misses may end the flush.
-    pub(crate) fn is_error(world: &World) -> bool {
-        world.get_resource() == Some(&Self::Error)
-    }
-}
-
 /// Accounts for a skipped change. A `try_` method has no `site`.
 #[cold]
 pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site>) {
-    report::count(world, Outcome::Missed);
-    let Some(site) = site.filter(|_| !orphans::is_excused(world, entity)) else {
+    report::count(world, |it| it.missed += 1);
+    let Some(site) = site.filter(|_| !orphans::excuses(world, entity)) else {
         return;
     };
     let missed = DeadTarget {
@@ -59,8 +48,7 @@ pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site
     };
     match world.get_resource().copied().unwrap_or_default() {
         OnDeadTarget::Warn => {
-            let key = (site.system, site.location, site.operation);
-            if Ledger::with(world, |ledger| ledger.warned.insert(key)) {
+            if Ledger::with(world, |ledger| ledger.warned.insert(site)) {
                 log::warn!("{missed} This is the only warning for this call.");
             }
         }
@@ -83,7 +71,10 @@ pub(super) struct DeadTarget {
 impl fmt::Display for DeadTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { site, entity, .. } = self;
-        write!(f, "`{}` at {}", site.operation, site.location)?;
+        write!(f, "`{}`", site.operation)?;
+        if let Some(line) = site.location {
+            write!(f, " at {line}")?;
+        }
         if !site.system.is_empty() {
             write!(f, " in system `{}`", site.system)?;
         }

@@ -1,73 +1,88 @@
-//! What the report says of an operation: how many of its changes missed a batch, and why.
+//! What the report says of a change: whether something has kept it out of a batch, and what.
 
 use bevy_ecs::{archetype::ArchetypeId, prelude::*};
 
-use super::Operation;
+use super::{trust::cure, watchers::Subject};
 use crate::{
-    bundle::{Effect, Kind, Shape},
-    plan::{Audience, Subject, cure},
-    report::reasons,
+    buffer::{Call, Kind},
+    bundle::Effect,
+    report::{self, reasons},
 };
 
 const EFFECT_RUNS: &str =
     "an effect, such as `children![]`, runs for each: spawn the children with `ChildOf`";
-const ARRIVES_ALONE: &str = "an optional field or a child arrives by itself, since it has a \
-     hook or an observer, or is seldom set: use a bundle type for each common case";
+const OPTIONAL_FIELDS: &str =
+    "optional fields and children arrive one by one: use a bundle type for each common case";
+const INTERRUPTED: &str = "other calls come between its changes: give it a loop of its own";
 
-impl Operation {
-    /// What the report calls these changes.
-    pub(crate) fn name(&self) -> &'static str {
-        match self.kind {
-            Kind::Spawn => "spawn",
-            Kind::Insert => "insert",
-            Kind::Remove => "remove",
-            Kind::Despawn => "despawn",
+/// Books one change that is applied alone.
+pub(super) struct Meter {
+    /// The archetype of an entity whose despawn is watched.
+    watched: Option<ArchetypeId>,
+}
+
+impl Meter {
+    #[inline]
+    pub(super) fn start(world: &mut World, call: &Call, target: Entity) -> Self {
+        if !report::IS_ON {
+            return Self { watched: None };
         }
+        report::begin(world, call.site());
+        let location = world.entities().get_spawned(target).ok();
+        let watched = location.map(|it| it.archetype_id).filter(|&archetype| {
+            call.shape.kind == Kind::Despawn
+                && Subject::Despawn(archetype).is_watched(world, target)
+        });
+        Self { watched }
     }
 
-    /// Why some of them were [unbatched](Self::unbatched). For despawns, `watched` is one's
-    /// archetype.
-    pub(crate) fn explain(&self, world: &World, watched: Option<ArchetypeId>) -> String {
-        let parts =
-            (self.shape.parts()).filter_map(|part| Some(self.subject(part.ty.id_in(world)?)));
-        let mut subjects = watched.map(Subject::Despawn).into_iter().chain(parts);
-        let component = subjects.find_map(|it| it.first_watched(world));
-        let cure = cure(world);
-        match (component, self.effect) {
+    /// The first change of a bundle type is what registers it, so that is judged afterwards.
+    #[inline]
+    pub(super) fn finish(self, world: &mut World, call: &Call, target: Entity, lands: bool) {
+        if !report::IS_ON || !lands {
+            return;
+        }
+        let is_slow = self.watched.is_some()
+            || (call.shape.effect)() != Effect::None
+            || subjects(world, call).any(|it| it.is_watched(world, target));
+        if !is_slow && report::is_interrupted(world, call.site()) {
+            return report::book(world, call.site(), [1, 1], 1, |_| INTERRUPTED.to_owned());
+        }
+        book(world, call, [1, is_slow.into()], self.watched);
+    }
+}
+
+/// Books a batch. Only relaxed despawns can have been `watched`.
+pub(super) fn book_batch(world: &mut World, call: &Call, changes: usize, watched: usize) {
+    if report::IS_ON {
+        book(world, call, [changes, watched], None);
+    }
+}
+
+/// A chain may be registered as a whole, or part by part.
+fn subjects(world: &World, call: &Call) -> impl Iterator<Item = Subject> {
+    let whole = Subject::of(world, call.shape);
+    let parts = call.shape.parts().filter(move |_| whole.is_none());
+    whole
+        .into_iter()
+        .chain(parts.filter_map(|it| Subject::of(world, it)))
+}
+
+fn book(world: &mut World, call: &Call, figures: [usize; 2], watched: Option<ArchetypeId>) {
+    report::count(world, |it| it.unbatched += figures[1] as u64);
+    report::book(world, call.site(), figures, 0, |world| {
+        let mut subjects = (watched.map(Subject::Despawn).into_iter()).chain(subjects(world, call));
+        let (component, cure) = (subjects.find_map(|it| it.first_watched(world)), cure(world));
+        match (component, (call.shape.effect)()) {
             (_, Effect::Other) => EFFECT_RUNS.to_owned(),
             (Some(component), _) => {
                 let name = reasons::names(world, &[component]);
                 format!("a component{name} has a hook or an observer: {cure}")
             }
-            (None, Effect::Derived) => ARRIVES_ALONE.to_owned(),
+            (None, Effect::Derived) => OPTIONAL_FIELDS.to_owned(),
             (None, Effect::None) => {
                 format!("the entity or a descendant has a hook or an observer: {cure}")
             }
         }
-    }
-
-    /// How many of `count` changes to `targets` have an effect, or are seen by a watcher that is
-    /// not trusted. Not for despawns. A bundle that is not registered yet has no answer.
-    pub(crate) fn unbatched(
-        &self,
-        world: &World,
-        targets: &[Entity],
-        count: usize,
-    ) -> Option<usize> {
-        if self.effect != Effect::None {
-            return Some(count);
-        }
-        let judge = |shape: &Shape| Some(self.subject(shape.ty.id_in(world)?).judge(world));
-        // A chain that has only gone part by part is not registered as a whole.
-        let verdict = judge(self.shape).or_else(|| {
-            let mut parts = self.shape.parts().filter_map(judge);
-            parts.find(|it| it.audience() == Audience::Anybody || it.is_personal())
-        })?;
-        let is_watched =
-            |&&target: &&Entity| verdict.audience_of(world, target) == Audience::Anybody;
-        Some(match verdict.audience() {
-            Audience::Anybody => count,
-            _ => targets.iter().filter(is_watched).count(),
-        })
-    }
+    });
 }

@@ -9,7 +9,7 @@ use bevy_ecs::bundle::{Bundle, DynamicBundle, NoBundleEffect};
 pub enum Effect {
     /// Nothing.
     None,
-    /// Only what `SpawnBundle` generates, which can be merged.
+    /// Only what `SpawnBundle` generates, which tells of its optional fields.
     Derived,
     /// Anything else.
     Other,

@@ -11,7 +11,7 @@ use bevy_ecs::{
     ptr::{MovingPtr, OwningPtr},
 };
 
-use super::{Seal, list::list_components, merge};
+use super::{Seal, offers};
 
 /// A field of an archetype: [`Bundle`], behind one trait so that a wrong type gives one error.
 ///
@@ -39,11 +39,8 @@ pub trait Field: Sized {
     /// The contract of that method holds.
     unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>));
 
-    /// Lets an optional field arrive with the others, if they are being merged. It is `None` then.
-    ///
-    /// # Safety
-    /// `field` must point to a valid `Option`, in a bundle whose components are being taken.
-    unsafe fn offer_some(field: *mut Option<Self>);
+    /// Tells where an optional field is, if that is being asked.
+    fn offer_some(field: *mut Option<Self>);
 
     /// Bevy's `DynamicBundle::apply_effect`.
     ///
@@ -69,15 +66,14 @@ impl<B: Bundle> Field for B {
 
     #[inline]
     unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
-        merge::offer_effect::<B>();
+        offers::offer_effect::<B>();
         // SAFETY: The caller upholds the same contract.
         unsafe { B::get_components(field, func) }
     }
 
     #[inline]
-    unsafe fn offer_some(field: *mut Option<Self>) {
-        // SAFETY: The caller upholds the same contract.
-        unsafe { merge::offer_optional(field) }
+    fn offer_some(field: *mut Option<Self>) {
+        offers::offer_optional(field);
     }
 
     #[inline]
@@ -94,6 +90,17 @@ impl<B: Bundle> Field for B {
         {
             entity.insert(bundle);
         }
+    }
+}
+
+/// Registers the components of `B`, and lists them in the order of its values.
+#[inline(never)]
+pub(crate) fn list_components<B: Bundle>(
+    registrator: &mut ComponentsRegistrator,
+    ids: &mut Vec<ComponentId>,
+) {
+    for id in B::component_ids(registrator) {
+        ids.push(id);
     }
 }
 

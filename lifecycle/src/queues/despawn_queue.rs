@@ -5,7 +5,11 @@ use core::{fmt, panic::Location};
 use bevy_ecs::prelude::*;
 
 use super::owned::OwnedQueue;
-use crate::report::{self, Outcome};
+use crate::{
+    apply::Planner,
+    buffer::{Call, End, Shape},
+    report,
+};
 
 /// Entities to be despawned in a batch. Dead ones, and repeats, do no harm.
 ///
@@ -23,16 +27,15 @@ use crate::report::{self, Outcome};
 /// assert_eq!(queue.flush(&mut world), 1);
 /// ```
 #[derive(Resource, Default)]
-pub struct DespawnQueue(pub(super) OwnedQueue);
+pub struct DespawnQueue(pub(crate) OwnedQueue);
 
 impl DespawnQueue {
     /// Queues an entity to be despawned with its descendants.
     #[inline]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn enqueue(&mut self, entity: Entity) {
-        let journal = self.0.record();
-        journal.despawn(entity);
-        journal.note_call(Location::caller());
+        let call = Call::new(Shape::DESPAWN, Some(Location::caller()));
+        self.0.record(&call).push_list(Some(entity), End);
     }
 
     /// The number of queued despawns, repeats included.
@@ -52,14 +55,17 @@ impl DespawnQueue {
 
     /// Despawns the queued entities, and returns how many different ones were alive beforehand.
     pub fn flush(&mut self, world: &mut World) -> usize {
-        report::count(world, Outcome::of_flush(!self.is_empty()));
-        let buffer = self.0.begin_flush();
-        buffer.map_or(0, |buffer| buffer.apply_despawns(world))
+        report::count(world, |it| report::count_flush(it, !self.is_empty()));
+        let lanes = self.0.lanes().iter_mut();
+        let targets = lanes.flat_map(|lane| lane.targets(0..usize::MAX).iter().copied());
+        let alive = Planner::count_alive(world, targets);
+        self.0.flush(world, None);
+        alive
     }
 }
 
 impl Extend<Entity> for DespawnQueue {
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
         for entity in entities {
             self.enqueue(entity);

@@ -89,7 +89,7 @@ impl<Q: 'static> EntityQueue<Q> {
     /// Makes [`QueueHandle::try_spawn`] refuse while this many changes wait, or more. Other calls
     /// ignore the limit, and `None` removes it.
     pub fn set_limit(&self, limit: Option<usize>) {
-        self.shared.limits().set_limit(limit);
+        self.shared.limits.limit.set(limit);
     }
 
     /// Drops the changes that wait. The budgets and the limit stay, and systems and handles keep
@@ -126,9 +126,9 @@ impl<Q: 'static> fmt::Debug for EntityQueue<Q> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("EntityQueue")
             .field("len", &self.len())
-            .field("budget", &self.shared.limits().budget())
-            .field("time_budget", &self.shared.limits().time_budget())
-            .field("limit", &self.shared.limits().limit())
+            .field("budget", &self.shared.limits.budget.get::<usize>())
+            .field("time_budget", &self.shared.limits.time_budget())
+            .field("limit", &self.shared.limits.limit.get::<usize>())
             .finish()
     }
 }

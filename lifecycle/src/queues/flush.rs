@@ -2,12 +2,8 @@
 
 use bevy_ecs::prelude::*;
 
-use super::{DespawnQueue, Registry, Roster, SpawnQueue, Staged, owned::OwnedQueue};
-use crate::{
-    journal::Pace,
-    ledger::Ledger,
-    report::{self, Outcome},
-};
+use super::{DespawnQueue, OwnedQueue, Registry, SpawnQueue, Staged, shared::Pace};
+use crate::{ledger::Ledger, recycle::Roster, report};
 
 /// Flushes [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue) within its budgets,
 /// then [`DespawnQueue`], then each [`RecycleQueue`](crate::RecycleQueue).
@@ -17,7 +13,7 @@ use crate::{
 /// flush waits for the next one.
 ///
 /// With nothing queued it allocates nothing. It then takes a lock only while a burst of changes
-/// from other threads has left memory to release.
+/// has left memory to release.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -33,6 +29,16 @@ use crate::{
 /// ```
 pub fn flush_entity_queues(world: &mut World) {
     let executed = flush_spawns(world) | flush_shared::<Staged>(world) | flush_despawns(world);
+    finish(world, executed);
+}
+
+/// [`flush_entity_queues`], for an extra turn that no budget has reckoned with.
+#[cfg(feature = "app")]
+pub(crate) fn flush_unbudgeted(world: &mut World) {
+    let staged = Registry::get(world).and_then(Registry::find::<Staged>);
+    let is_due = staged.is_some_and(|it| !it.is_budgeted());
+    let executed = flush_spawns(world) | (is_due && flush_shared::<Staged>(world));
+    let executed = executed | flush_despawns(world);
     finish(world, executed);
 }
 
@@ -101,12 +107,8 @@ pub fn clear_queue<Q: 'static>(world: &mut World) {
 ///
 /// It can be used as a run condition, for instance to keep a loading screen up.
 pub fn has_pending_entities(world: &World) -> bool {
-    world
-        .get_resource::<SpawnQueue>()
-        .is_some_and(|queue| !queue.is_empty())
-        || world
-            .get_resource::<DespawnQueue>()
-            .is_some_and(|queue| !queue.is_empty())
+    world.get_resource().map_or(0, SpawnQueue::len) > 0
+        || world.get_resource().map_or(0, DespawnQueue::len) > 0
         || Registry::has_pending(world)
         || Roster::has_pending(world)
 }
@@ -134,20 +136,20 @@ fn flush_despawns(world: &mut World) -> bool {
     }
     #[cfg(feature = "time")]
     if registry.is_some_and(|it| !it.expired.is_empty()) {
-        super::Expired::end(world);
+        crate::recycle::Expired::end(world);
     }
     OwnedQueue::flush_resource(world, |queue: &mut DespawnQueue| &mut queue.0)
         | Roster::flush(world)
 }
 
 fn finish(world: &mut World, executed: bool) {
-    report::count(world, Outcome::of_flush(executed));
+    report::count(world, |it| report::count_flush(it, executed));
     free_abandoned_ids(world);
 }
 
-#[inline]
 fn free_abandoned_ids(world: &mut World) {
-    if let Some(ledger) = Ledger::get(world).filter(|ledger| ledger.abandoned.any()) {
-        ledger.abandoned.clone().free(world);
+    let abandoned = Ledger::get(world).and_then(|ledger| ledger.abandoned.as_ref());
+    if let Some(abandoned) = abandoned.filter(|it| it.any()).cloned() {
+        abandoned.free(world);
     }
 }

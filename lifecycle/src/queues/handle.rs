@@ -6,11 +6,7 @@ use std::sync::Arc;
 use bevy_ecs::{entity::RemoteAllocator, prelude::*};
 
 use super::SharedQueue;
-use crate::{
-    apply::Callers,
-    bundle::{Owned, Shape},
-    journal::{Buffer, Journal},
-};
+use crate::buffer::{Call, End, Link, List, Shape};
 
 /// Adds changes to an [`EntityQueue`](crate::EntityQueue) from any thread or async task.
 ///
@@ -44,30 +40,40 @@ impl QueueHandle {
         }
     }
 
-    /// A value that is refused stays with `change`, and is dropped outside the queue's lock.
-    fn record_within(&self, limit: Option<usize>, change: &mut dyn FnMut(&mut Buffer)) {
+    /// Queues a change to `target`, or else a spawn, and returns its entity. A value that is refused
+    /// stays in `list`, and is dropped outside the queue's lock.
+    #[track_caller]
+    fn record(
+        &self,
+        shape: &'static Shape,
+        mut target: Option<Entity>,
+        list: &mut Option<impl List>,
+        limit: Option<usize>,
+    ) -> Entity {
+        let call = Call {
+            is_loud: target.is_some(),
+            ..Call::new(shape, Some(Location::caller()))
+        };
         if !self.allocator.is_closed() {
-            self.queue.record(self.era, limit, change);
+            self.queue.record(self.era, limit, &mut |journal| {
+                let lane = journal.record(call, false);
+                lane.push_list(target, list.take().expect("this is called once"));
+                if target.is_none() {
+                    lane.name_latest(*target.insert(self.allocator.alloc()));
+                }
+            });
         }
-    }
-
-    /// For a change that takes a lane.
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    fn record(&self, limit: Option<usize>, change: &mut dyn FnMut(&mut Journal)) {
-        let location = Location::caller();
-        self.record_within(limit, &mut |Buffer { journal, .. }| {
-            change(journal);
-            journal.note_call(location);
-        });
+        target.unwrap_or(Entity::PLACEHOLDER)
     }
 
     /// Queues a spawn. The id can be used in further changes at once, and is alive once the spawn
     /// has landed.
     ///
     /// A closed handle returns [`Entity::PLACEHOLDER`].
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn spawn(&self, bundle: impl Bundle) -> Entity {
-        self.spawn_within(None, &mut Some(bundle))
+        let shape = Shape::of_value::<_, true>(&bundle);
+        self.record(shape, None, &mut Some(Link(bundle, End)), None)
     }
 
     /// [`spawn`](Self::spawn), unless the queue is at its [limit](crate::EntityQueue::set_limit) or
@@ -75,66 +81,43 @@ impl QueueHandle {
     ///
     /// # Errors
     /// The error says which, and gives the bundle back.
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn try_spawn<B: Bundle>(&self, bundle: B) -> Result<Entity, TrySpawnError<B>> {
-        let mut bundle = Some(bundle);
-        let id = self.spawn_within(self.queue.limits().limit(), &mut bundle);
-        match bundle {
+        let (mut list, limit) = (Some(Link(bundle, End)), self.queue.limits.limit.get());
+        let id = self.record(Shape::of::<B, true>(), None, &mut list, limit);
+        match list.map(|it| it.0) {
             None => Ok(id),
             Some(bundle) if self.is_closed() => Err(TrySpawnError::Closed(bundle)),
             Some(bundle) => Err(TrySpawnError::Full(bundle)),
         }
     }
 
-    /// Takes the bundle, unless it is refused.
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    fn spawn_within(&self, limit: Option<usize>, bundle: &mut Option<impl Bundle>) -> Entity {
-        let mut id = Entity::PLACEHOLDER;
-        self.record(limit, &mut |journal| {
-            if let Some(bundle) = bundle.take() {
-                id = self.allocator.alloc();
-                let place = journal.add::<_, true>(None, bundle, None, false);
-                journal.name_spawn(place, id);
-            }
-        });
-        id
-    }
-
     /// Queues an insert. If the entity is dead by then, [`OnDeadTarget`](crate::OnDeadTarget)
     /// applies.
     #[track_caller]
     pub fn insert(&self, entity: Entity, bundle: impl Bundle) {
-        let (mut bundle, caller) = (Some(bundle), Some(Location::caller()));
-        self.record(None, &mut |journal| {
-            if let Some(bundle) = bundle.take() {
-                journal.add::<_, false>(Some(entity), bundle, caller, false);
-            }
-        });
+        let shape = Shape::of_value::<_, false>(&bundle);
+        self.record(shape, Some(entity), &mut Some(Link(bundle, End)), None);
     }
 
     /// Queues a remove. If the entity is dead by then, [`OnDeadTarget`](crate::OnDeadTarget)
     /// applies.
     #[track_caller]
     pub fn remove<B: Bundle>(&self, entity: Entity) {
-        let shape = const { &Shape::removing::<B>() };
-        let callers = Callers::One(Some(Location::caller()));
-        self.record(None, &mut |journal| {
-            journal.add_owned(Some(entity), Owned::nothing(shape), callers, false);
-        });
+        self.record(Shape::removing::<B>(), Some(entity), &mut Some(End), None);
     }
 
     /// Queues a despawn. If the entity is dead by then, nothing is reported.
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn despawn(&self, entity: Entity) {
-        self.record(None, &mut |journal| journal.despawn(entity));
+        self.record(Shape::DESPAWN, Some(entity), &mut Some(End), None);
     }
 
     /// Queues a despawn that a budget can spread over flushes, like
     /// [`despawn_gradually`](crate::DeferredEntityCommands::despawn_gradually) in a system.
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn despawn_gradually(&self, entity: Entity) {
-        let location = Location::caller();
-        self.record_within(None, &mut |buffer| buffer.fell(entity, location));
+        self.record(Shape::FELL, Some(entity), &mut Some(End), None);
     }
 
     /// The number of changes that wait in the queue, from all systems and handles.

@@ -3,12 +3,9 @@
 mod clear;
 mod despawn_queue;
 mod entity_queue;
-#[cfg(feature = "time")]
-mod expiry;
-mod flush;
+pub(crate) mod flush;
 mod handle;
 mod owned;
-mod recycle;
 mod registry;
 mod shared;
 mod spawn_queue;
@@ -16,12 +13,9 @@ mod spawn_queue;
 pub use clear::{Permanent, despawn_all_entities};
 pub use despawn_queue::DespawnQueue;
 pub use entity_queue::{EntityQueue, Staged};
-#[cfg(feature = "time")]
-pub(crate) use expiry::Expired;
 pub use flush::{clear_queue, flush_entity_queues, flush_queue, force_flush, has_pending_entities};
 pub use handle::{QueueHandle, TrySpawnError};
-use recycle::Roster;
-pub use recycle::{RecycleCounters, RecycleQueue, enable_recycling};
+pub(crate) use owned::{OwnedQueue, exclusively, is_flushing};
 pub(crate) use registry::Registry;
-pub(crate) use shared::{SharedQueue, Turns};
+pub(crate) use shared::SharedQueue;
 pub use spawn_queue::SpawnQueue;

@@ -6,69 +6,80 @@ use bevy_ecs::{component::Mutable, prelude::*};
 use bevy_platform::cell::SyncCell;
 
 use crate::{
-    journal::{Buffer, Journal},
+    apply::{Manner, apply_run, orphans},
+    buffer::{Call, Journal, Lane},
     ledger::Ledger,
+    report,
+    unwind::{attempt, resume},
 };
 
-/// A buffer behind `&mut`, whose length is its dirty flag.
-pub(super) struct OwnedQueue {
-    buffer: SyncCell<Option<Box<Buffer>>>,
+/// A journal behind `&mut`, whose length is its dirty flag. It has no stretches.
+#[derive(Default)]
+pub(crate) struct OwnedQueue {
+    journal: Option<SyncCell<Box<Journal>>>,
     len: usize,
 }
 
-impl Default for OwnedQueue {
-    fn default() -> Self {
-        Self {
-            buffer: SyncCell::new(None),
-            len: 0,
-        }
-    }
-}
-
 impl OwnedQueue {
-    #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    /// The journal, for one more change.
+    /// The lane for one more change.
     #[inline]
-    pub(super) fn record(&mut self) -> &mut Journal {
+    pub(crate) fn record(&mut self, call: &Call) -> &mut Lane {
         self.len += 1;
-        &mut self.buffer.get().get_or_insert_default().journal
+        let journal = (self.journal).get_or_insert_with(|| SyncCell::new(Box::default()));
+        journal.get().record(*call, false)
     }
 
-    /// Lowers the flag, and returns the buffer if that holds work.
-    #[inline]
-    pub(super) fn begin_flush(&mut self) -> Option<&mut Buffer> {
-        if mem::take(&mut self.len) == 0 {
-            self.rest();
-            return None;
-        }
-        self.buffer.get().as_deref_mut()
+    pub(crate) fn lanes(&mut self) -> &mut [Lane] {
+        self.journal
+            .as_mut()
+            .map_or(&mut [], |it| &mut it.get().lanes)
     }
 
-    #[inline]
-    pub(super) fn rest(&mut self) {
-        if let Some(buffer) = self.buffer.get() {
-            buffer.rest();
+    /// Notes a flush after which it is empty.
+    pub(crate) fn rest(&mut self) {
+        self.len = 0;
+        if let Some(journal) = &mut self.journal {
+            journal.get().rest();
         }
     }
 
-    /// Lowers the flag, and gives up the buffer for a flush.
-    pub(super) fn take_buffer(&mut self) -> Option<Box<Buffer>> {
-        mem::take(self).buffer.get().take()
+    /// Applies all changes, and adds the ids of the spawns to `ids`. A panic that the error handler
+    /// lets through costs the remaining ones, as in Bevy.
+    pub(crate) fn flush(&mut self, world: &mut World, mut ids: Option<&mut Vec<Entity>>) {
+        let mut queue = mem::take(self);
+        if let Some(journal) = queue.journal.as_mut().filter(|_| queue.len > 0) {
+            let journal = journal.get();
+            world.flush();
+            let apply = |world: &mut World| {
+                while let Some(&run) = journal.pending().first() {
+                    let lane = &mut journal.lanes[run.lane().expect("there are no stretches")];
+                    let (start, count) = (lane.values.taken(), run.count as usize);
+                    ids.is_some().then(|| lane.want_ids());
+                    apply_run(world, lane, count, Manner::default());
+                    if let Some(ids) = &mut ids {
+                        ids.extend_from_slice(lane.targets(start..start + count));
+                    }
+                    journal.advance(count);
+                }
+            };
+            report::scope(world, |world| orphans::enforce(world, &mut None, apply));
+        }
+        queue.rest();
+        *self = queue;
     }
 
-    /// Keeps an empty buffer for its memory, unless the flush has made another necessary.
-    pub(super) fn return_buffer(&mut self, buffer: Box<Buffer>) {
-        self.buffer.get().get_or_insert(buffer);
+    /// Keeps an empty queue for its memory, unless its flush has made another necessary.
+    pub(crate) fn take_back(&mut self, empty: Self) {
+        self.journal = self.journal.take().or(empty.journal);
     }
 
     /// Flushes the queue in resource `R`, and returns whether it held work. The resource stays in
     /// the world meanwhile, so that observers can add to it. A call from within that flush does
     /// nothing, as it would overtake it.
-    #[inline]
     pub(super) fn flush_resource<R: Resource<Mutability = Mutable>>(
         world: &mut World,
         queue_of: impl Fn(&mut R) -> &mut Self,
@@ -81,42 +92,32 @@ impl OwnedQueue {
             queue.rest();
             return false;
         }
-        let Some(flush) = Flushing::begin(world, TypeId::of::<R>()) else {
-            return false;
-        };
-        let queue = queue_of(flush.0.resource_mut::<R>().into_inner());
-        let Some(mut buffer) = queue.take_buffer() else {
-            return false;
-        };
-        buffer.apply(flush.0);
-        drop(flush);
-        if let Some(resource) = world.get_resource_mut::<R>() {
-            queue_of(resource.into_inner()).return_buffer(buffer);
-        }
-        true
+        exclusively(world, TypeId::of::<R>(), |world| {
+            let mut queue = mem::take(queue_of(world.resource_mut::<R>().into_inner()));
+            queue.flush(world, None);
+            if let Some(resource) = world.get_resource_mut::<R>() {
+                queue_of(resource.into_inner()).take_back(queue);
+            }
+        })
     }
 }
 
-/// Marks a resource queue as being flushed, however that ends.
-pub(super) struct Flushing<'w>(pub(super) &'w mut World);
-
-impl<'w> Flushing<'w> {
-    pub(super) fn is_under_way(world: &mut World, resource: TypeId) -> bool {
-        Ledger::with(world, |ledger| ledger.is_flushing(resource))
-    }
-
-    pub(super) fn begin(world: &'w mut World, resource: TypeId) -> Option<Self> {
-        Ledger::with(world, |ledger| {
-            (!ledger.is_flushing(resource)).then(|| ledger.flushing.push(resource))
-        })?;
-        Some(Self(world))
-    }
+pub(crate) fn is_flushing(world: &World, resource: TypeId) -> bool {
+    Ledger::get(world).is_some_and(|ledger| ledger.flushing.contains(&resource))
 }
 
-impl Drop for Flushing<'_> {
-    fn drop(&mut self) {
-        if Ledger::get(self.0).is_some() {
-            Ledger::with(self.0, |ledger| ledger.flushing.pop());
-        }
+/// Runs the `flush` of a resource queue unless one is under way, and returns whether it has.
+pub(crate) fn exclusively(
+    world: &mut World,
+    resource: TypeId,
+    flush: impl FnOnce(&mut World),
+) -> bool {
+    if is_flushing(world, resource) {
+        return false;
     }
+    Ledger::with(world, |ledger| ledger.flushing.push(resource));
+    let outcome = attempt(|| flush(world));
+    Ledger::with(world, |ledger| ledger.flushing.pop());
+    resume(outcome);
+    true
 }

@@ -5,8 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use bevy_ecs::{prelude::*, utils::prelude::ShortName, world::WorldId};
 
-use super::{Roster, SharedQueue, Staged};
-use crate::{ledger::Ledger, resident};
+use super::{SharedQueue, Staged};
+#[cfg(feature = "time")]
+use crate::recycle::Expired;
+use crate::{
+    compat::resident,
+    ledger::Ledger,
+    recycle::{Drawing, Roster},
+};
 
 /// The resource that lists them. It outlives the `EntityQueue` resources, so that systems and
 /// handles keep working when one is removed or replaced. It goes when the world is dropped or
@@ -15,9 +21,10 @@ use crate::{ledger::Ledger, resident};
 pub(crate) struct Registry {
     world: WorldId,
     queues: Vec<(TypeId, Arc<SharedQueue>)>,
-    pub(super) recyclers: Roster,
+    pub(crate) recyclers: Roster,
+    pub(crate) drawing: Option<Drawing>,
     #[cfg(feature = "time")]
-    pub(super) expired: super::Expired,
+    pub(crate) expired: Expired,
 }
 
 /// The queues whose registry is gone, while a system still records to them. A system cannot change
@@ -45,8 +52,9 @@ impl FromWorld for Registry {
             world: world.id(),
             queues,
             recyclers: Roster::default(),
+            drawing: None,
             #[cfg(feature = "time")]
-            expired: super::Expired::default(),
+            expired: Expired::default(),
         }
     }
 }
@@ -70,7 +78,6 @@ impl Registry {
         })
     }
 
-    #[inline]
     pub(crate) fn get(world: &World) -> Option<&Self> {
         resident::get(world)
     }
@@ -88,7 +95,6 @@ impl Registry {
         Self::get(world)
     }
 
-    #[inline]
     pub(super) fn find<Q: 'static>(&self) -> Option<&Arc<SharedQueue>> {
         let (_, queue) = (self.queues.iter()).find(|(name, _)| *name == TypeId::of::<Q>())?;
         Some(queue)

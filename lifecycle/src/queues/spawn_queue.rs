@@ -6,8 +6,8 @@ use bevy_ecs::prelude::*;
 
 use super::owned::OwnedQueue;
 use crate::{
-    orphans::{self, Rule},
-    report::{self, Outcome},
+    buffer::{Call, End, Link, Shape},
+    report,
 };
 
 /// Bundles of any types, to be spawned in batches.
@@ -34,15 +34,15 @@ pub struct SpawnQueue(pub(super) OwnedQueue);
 impl SpawnQueue {
     /// Queues one entity.
     #[inline]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn enqueue(&mut self, bundle: impl Bundle) {
-        let journal = self.0.record();
-        journal.add::<_, true>(None, bundle, None, false);
-        journal.note_call(Location::caller());
+        let shape = Shape::of_value::<_, true>(&bundle);
+        let call = Call::new(shape, Some(Location::caller()));
+        self.0.record(&call).push_list(None, Link(bundle, End));
     }
 
     /// Queues one entity for each bundle.
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn enqueue_batch(&mut self, bundles: impl IntoIterator<Item: Bundle>) {
         for bundle in bundles {
             self.enqueue(bundle);
@@ -66,13 +66,10 @@ impl SpawnQueue {
 
     /// Spawns the queued bundles, and returns their ids in the order in which they were queued.
     pub fn flush(&mut self, world: &mut World) -> Vec<Entity> {
-        report::count(world, Outcome::of_flush(!self.is_empty()));
-        let buffer = self.0.begin_flush();
-        buffer.map_or_else(Vec::new, |buffer| {
-            orphans::enforce(world, Rule::of(world, None), |world| {
-                buffer.apply_spawns(world)
-            })
-        })
+        report::count(world, |it| report::count_flush(it, !self.is_empty()));
+        let mut ids = Vec::with_capacity(self.len());
+        self.0.flush(world, Some(&mut ids));
+        ids
     }
 }
 

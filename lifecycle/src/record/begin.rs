@@ -5,7 +5,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use crate::apply::Origin;
+use crate::buffer::Origin;
 
 /// A recorder that `#[deferred]` puts in the place of the parameter type `T`.
 #[diagnostic::on_unimplemented(

@@ -51,7 +51,6 @@ impl<'a> Passable for DeferredEntityCommands<'a> {
 }
 
 impl<T: Passable> Default for Passed<T> {
-    #[inline]
     fn default() -> Self {
         Self {
             value: None,
@@ -61,7 +60,6 @@ impl<T: Passable> Default for Passed<T> {
 }
 
 /// The result is in a tuple, since no expectation passes through the access to a field.
-#[inline]
 pub fn hold<T: Passable>(value: T) -> (Passed<T>,) {
     let (value, next) = (Some(value), T::Next::default());
     (Passed { value, next },)
@@ -78,7 +76,6 @@ macro_rules! becomes {
         }
 
         impl<$($lifetime),*> DerefMut for Passed<$ours<$($lifetime),*>> {
-            #[inline]
             #[cfg_attr(feature = "perf-counters", track_caller)]
             fn deref_mut(&mut self) -> &mut Self::Target {
                 if let Some(value) = self.value.take() {
@@ -112,7 +109,6 @@ becomes!(DeferredCommands, Commands, Commands<'static, 'static>, 'w, 's);
 becomes!(DeferredEntityCommands, EntityCommands, EntityCommands<'static>, 'a);
 
 /// Takes the value out.
-#[inline]
 pub fn pass<T: ByValue>(passed: &mut Passed<T>) -> T {
     passed.value.take().expect("a value is passed once")
 }

@@ -9,15 +9,15 @@
 use core::{
     marker::PhantomData,
     mem::{ManuallyDrop, MaybeUninit},
-    panic::Location,
 };
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredEntityCommands, tracked::TRACKING};
+use super::{DeferredEntityCommands, entity::Way};
 use crate::{
-    apply::{Caller, Callers},
-    bundle::{End, Link, List, Owned, Parts, Shape},
+    apply::{queue_lane, queue_single},
+    buffer::{Call, Caller, End, Link, List, Owned, Shape},
+    compat::TRACKING,
 };
 
 /// Any bundle. The rest of a chain knows it only as `Checked`, which rustc leaves open after an
@@ -72,6 +72,7 @@ struct Draft<'h, 'a, 'p> {
     /// `None` only while the chain ends.
     entity: Option<&'h mut DeferredEntityCommands<'a>>,
     shape: &'static Shape,
+    queue: fn(Commands, &Call, Entity, Owned),
     callers: &'static [Caller],
     list: *mut u8,
     filled: usize,
@@ -89,7 +90,13 @@ impl<'h, 'a, 'p, L: List> Chain<'h, 'a, 'p, L> {
         let left = list.as_mut_ptr();
         let draft = Draft {
             entity: Some(entity),
-            shape: const { &Shape::adding::<L>(SPAWN && !TRACKING) },
+            shape: shape_of::<L, SPAWN>(),
+            queue: |commands, call, target, value| {
+                let chain = call.chain;
+                queue_single(commands, call, target, value.into_list::<L>(), move || {
+                    (shape_of::<L, SPAWN>(), chain)
+                });
+            },
             callers,
             list: left.cast(),
             filled: 0,
@@ -118,10 +125,18 @@ impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
     #[track_caller]
     pub(super) fn push<const LOUD: bool>(mut self, bundle: B) -> Chain<'h, 'a, 'p, Rest> {
         if const { TRACKING }
-            && let Some(entity) = self.draft.entity.as_mut().filter(|it| !it.is_relaxed())
+            && let Some(entity) = self
+                .draft
+                .entity
+                .as_mut()
+                .filter(|it| !it.route.origin.relaxed)
         {
-            let is_first = Rest::LEN + 1 == self.draft.shape.len();
-            entity.record_tracked_part(bundle, LOUD.then_some(Location::caller()), is_first);
+            // For a budget, the later parts go with the first.
+            let is_attached = entity.route.is_attached || Rest::LEN + 1 < self.draft.shape.len;
+            let target = Some(entity.id());
+            entity
+                .handle(target, is_attached)
+                .insert_tracked(bundle, LOUD);
         } else {
             // SAFETY: `left` is the part of the list after the bundles that are filled.
             unsafe { (&raw mut (*self.left).0).write(bundle) };
@@ -145,27 +160,66 @@ impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
 impl<'h, 'a> Chain<'h, 'a, '_, End> {
     /// Records the chain, and returns what its last `insert` would have.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
+    #[track_caller]
     pub fn end(self) -> &'h mut DeferredEntityCommands<'a> {
         let mut draft = ManuallyDrop::new(self.draft);
         let entity = draft.entity.take().expect("a chain has its handle");
-        if draft.filled == draft.shape.len() {
+        if draft.filled == draft.shape.len {
+            let call = call(entity, draft.shape, draft.callers);
+            let way = entity.way(&call);
             // SAFETY: The whole list is filled, and the draft is never dropped.
-            let value = unsafe { Owned::new(draft.list, draft.shape) };
-            entity.record(value, Callers::Chain(draft.callers));
+            let value = unsafe { Owned::from_raw(draft.list, draft.shape) };
+            match way {
+                Way::Lane(lane, target) => lane.push(target, value),
+                Way::Single(commands, target) => (draft.queue)(commands, &call, target, value),
+            }
         }
         entity
     }
 }
 
+/// Under `track_location`, the spawn has come before the chain.
+#[inline]
+fn shape_of<L: List, const SPAWN: bool>() -> &'static Shape {
+    const { &Shape::adding::<L>(SPAWN && !TRACKING) }
+}
+
+/// A chain has the line of its first part that reports a dead entity.
+#[inline]
+#[track_caller]
+fn call(entity: &DeferredEntityCommands, shape: &'static Shape, chain: &'static [Caller]) -> Call {
+    let call = entity.call(shape, false);
+    let line = chain.iter().find_map(|&it| it).or(call.line);
+    Call {
+        line,
+        chain,
+        ..call
+    }
+}
+
 /// An argument that returns early or panics ends the chain. What came before it still counts.
 impl Drop for Draft<'_, '_, '_> {
-    #[inline]
+    #[cold]
     fn drop(&mut self) {
-        if let Some(entity) = self.entity.take() {
-            // SAFETY: So many are filled, and the draft is used no more.
-            let parts = unsafe { Parts::new(self.list, self.shape, self.filled) };
-            entity.record_parts(parts, self.callers);
+        let Some(entity) = self.entity.take() else {
+            return;
+        };
+        let (was_attached, mut place, mut rest) = (entity.route.is_attached, self.list, self.shape);
+        for callers in self.callers.chunks(1).take(self.filled) {
+            let shape = rest.split.map_or(rest, |it| it.first);
+            // SAFETY: This part is filled, and the draft is used no more.
+            let part = unsafe { Owned::from_raw(place, shape) };
+            let call = call(entity, shape, callers);
+            match entity.way(&call) {
+                Way::Lane(lane, target) => lane.push(target, part),
+                Way::Single(commands, target) => queue_lane(commands, &call, target, part),
+            }
+            // For a budget, they are one change.
+            entity.route.is_attached = true;
+            if let Some(split) = rest.split {
+                (place, rest) = (place.wrapping_add(split.tail_offset), split.tail);
+            }
         }
+        entity.route.is_attached = was_attached;
     }
 }

@@ -3,12 +3,11 @@
 use core::{
     mem::{self, MaybeUninit},
     ops::{Deref, DerefMut},
-    panic::Location,
 };
 
 use bevy_ecs::{
     bundle::NoBundleEffect,
-    entity::{Entities, EntityAllocator, EntityNotSpawnedError, InvalidEntityError},
+    entity::{EntityNotSpawnedError, InvalidEntityError},
     prelude::*,
 };
 
@@ -16,14 +15,11 @@ use super::{
     DeferredEntityCommands,
     begin::Replaces,
     chain::{Chain, Part},
-    fallback::Fallback,
-    route,
-    tracked::TRACKING,
+    route::{Passing, Route},
 };
 use crate::{
-    apply::{Caller, Origin, Site},
-    bundle::{Link, List},
-    journal::{Buffer, Journal, Lender},
+    buffer::{Caller, End, Link, List, Origin, Shape},
+    compat::TRACKING,
     report,
 };
 
@@ -50,30 +46,17 @@ use crate::{
 /// assert_eq!(world.query::<&Name>().iter(&world).count(), 1_000);
 /// ```
 pub struct DeferredCommands<'w, 's> {
-    /// `None` if all passes through to Bevy's commands, and then there is no allocator either.
-    journal: Option<&'s mut Journal>,
-    fallback: Fallback<'s, Commands<'w, 's>>,
-    allocator: Option<&'w EntityAllocator>,
+    bevy: Commands<'w, 's>,
+    pub(super) route: Route<'w, 's>,
     introduced: bool,
 }
 
 impl<'w, 's> DeferredCommands<'w, 's> {
     #[inline]
-    pub(super) fn new(
-        buffer: &'s mut Buffer,
-        origin: &'static Origin,
-        allocator: &'w EntityAllocator,
-        entities: &'w Entities,
-    ) -> Self {
-        let (journal, first, lender) = buffer.open();
-        journal.origin = origin;
+    pub(super) fn new(bevy: Commands<'w, 's>, route: Route<'w, 's>) -> Self {
         Self {
-            journal: Some(journal),
-            fallback: Fallback {
-                bevy: Commands::new_from_entities(first, allocator, entities),
-                lender,
-            },
-            allocator: Some(allocator),
+            bevy,
+            route,
             introduced: false,
         }
     }
@@ -83,8 +66,12 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn spawn<T: Bundle>(&mut self, bundle: T) -> DeferredEntityCommands<'_> {
+        if const { TRACKING } {
+            let id = self.route.spawn_tracked(&mut self.bevy, bundle);
+            return self.handle(Some(id), true);
+        }
         let mut entity = self.handle(None, true);
-        entity.record_spawn(bundle);
+        entity.record_list(Shape::of::<T, true>, Link(bundle, End), false);
         entity
     }
 
@@ -105,16 +92,13 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         I: IntoIterator + Send + Sync + 'static,
         I::Item: Bundle<Effect: NoBundleEffect>,
     {
-        if self.journal.as_ref().is_some_and(|it| it.budgeted) {
+        if self.route.is_budgeted() {
             for bundle in batch {
                 self.spawn(bundle);
             }
             return;
         }
-        let commands = self
-            .fallback
-            .move_to(route::stretch(&mut self.journal, false, false));
-        report::spawn_batch(commands, batch);
+        report::spawn_batch(self.pass(Passing::Batch), batch);
     }
 
     /// Returns the commands for `entity`, like [`Commands::entity`].
@@ -130,7 +114,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         &mut self,
         entity: Entity,
     ) -> Result<DeferredEntityCommands<'_>, InvalidEntityError> {
-        self.fallback.bevy.get_entity(entity)?;
+        self.bevy.get_entity(entity)?;
         Ok(self.entity(entity))
     }
 
@@ -140,7 +124,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         &mut self,
         entity: Entity,
     ) -> Result<DeferredEntityCommands<'_>, EntityNotSpawnedError> {
-        self.fallback.bevy.get_spawned_entity(entity)?;
+        self.bevy.get_spawned_entity(entity)?;
         Ok(self.entity(entity))
     }
 
@@ -165,7 +149,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     ) -> Chain<'h, 'a, 'p, Rest> {
         let entity = if const { !TRACKING } {
             self.handle(None, true)
-        } else if route::origin(&self.journal).relaxed {
+        } else if self.route.origin.relaxed {
             // Bevy learns the caller from the empty spawn, and the chain still arrives as one
             // tuple.
             self.spawn_empty()
@@ -176,25 +160,22 @@ impl<'w, 's> DeferredCommands<'w, 's> {
         Chain::new::<true>(handle.insert(entity), list, callers).push::<false>(bundle.checked())
     }
 
-    /// The caller's line.
-    #[track_caller]
-    pub(super) fn site(&self, operation: &'static str) -> Site {
-        route::origin(&self.journal).site(operation, Location::caller())
-    }
-
+    /// Without an entity, it is for a spawn that is yet to be recorded, or has just taken a lane.
     #[inline]
     pub(super) fn handle(
         &mut self,
         entity: Option<Entity>,
-        attached: bool,
+        is_attached: bool,
     ) -> DeferredEntityCommands<'_> {
-        DeferredEntityCommands::new(
-            self.journal.as_deref_mut(),
-            self.allocator,
-            &mut self.fallback,
-            entity,
-            attached,
-        )
+        DeferredEntityCommands::new(&mut self.bevy, self.route.reborrow(is_attached), entity)
+    }
+
+    /// Bevy's own commands, at this point in the order.
+    #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
+    pub(super) fn pass(&mut self, passing: Passing) -> &mut Commands<'w, 's> {
+        self.route.pass(&mut self.bevy, passing);
+        &mut self.bevy
     }
 }
 
@@ -202,7 +183,7 @@ impl<'w, 's> Deref for DeferredCommands<'w, 's> {
     type Target = Commands<'w, 's>;
 
     fn deref(&self) -> &Self::Target {
-        &self.fallback.bevy
+        &self.bevy
     }
 }
 
@@ -210,8 +191,7 @@ impl DerefMut for DeferredCommands<'_, '_> {
     #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        self.fallback
-            .move_to(route::stretch(&mut self.journal, false, true))
+        self.pass(Passing::Anything)
     }
 }
 
@@ -219,7 +199,7 @@ impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
     #[cfg_attr(feature = "perf-counters", track_caller)]
     fn from(mut commands: DeferredCommands<'w, 's>) -> Self {
         commands.deref_mut();
-        commands.fallback.bevy
+        commands.bevy
     }
 }
 
@@ -231,12 +211,8 @@ impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a>
     #[inline]
     fn from(commands: &'a mut DeferredCommands<'w, '_>) -> Self {
         Self {
-            journal: commands.journal.as_deref_mut(),
-            fallback: Fallback {
-                bevy: commands.fallback.bevy.reborrow(),
-                lender: commands.fallback.lender.reborrow(),
-            },
-            allocator: commands.allocator,
+            bevy: commands.bevy.reborrow(),
+            route: commands.route.reborrow(false),
             introduced: true,
         }
     }
@@ -264,12 +240,8 @@ impl<'w, 'a> From<&'a mut Commands<'w, '_>> for DeferredCommands<'w, 'a> {
     #[inline]
     fn from(commands: &'a mut Commands<'w, '_>) -> Self {
         Self {
-            journal: None,
-            fallback: Fallback {
-                bevy: commands.reborrow(),
-                lender: Lender::none(),
-            },
-            allocator: None,
+            bevy: commands.reborrow(),
+            route: Route::bevy(),
             introduced: true,
         }
     }
@@ -278,13 +250,8 @@ impl<'w, 'a> From<&'a mut Commands<'w, '_>> for DeferredCommands<'w, 'a> {
 impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
     #[inline]
     fn introduce(&mut self, origin: &'static Origin) {
-        if !mem::replace(&mut self.introduced, true)
-            && let Some(journal) = &mut self.journal
-        {
-            journal.origin = origin;
-            if origin.observes {
-                journal.begin_with_bypass();
-            }
+        if !mem::replace(&mut self.introduced, true) {
+            self.route.origin = origin;
         }
     }
 }

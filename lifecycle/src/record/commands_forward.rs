@@ -3,8 +3,6 @@
 //! `DerefMut` would reach them too, but it loses two-phase borrows, and lets a trait's method of
 //! the same name win.
 
-use core::ops::DerefMut;
-
 use bevy_ecs::{
     error::ErrorContext,
     observer::IntoObserver,
@@ -14,7 +12,7 @@ use bevy_ecs::{
     world::CommandQueue,
 };
 
-use super::{DeferredCommands, DeferredEntityCommands};
+use super::{DeferredCommands, DeferredEntityCommands, route::Passing};
 
 macro_rules! forward {
     ($(
@@ -27,14 +25,13 @@ macro_rules! forward {
         pub fn $name $(<$($generics)*>)? (&mut self, $($arg: $ty),*) $(-> $output)?
         $(where $($bounds)*)?
         {
-            self.deref_mut().$name $($(::<$($turbofish)*>)?)? ($($arg),*)
+            self.pass(Passing::Call).$name $($(::<$($turbofish)*>)?)? ($($arg),*)
         }
     )*};
 }
 
 impl DeferredCommands<'_, '_> {
     forward! {
-        fn append(other: &mut CommandQueue);
         fn queue(command: impl Command);
         fn queue_handled(
             command: impl Command,
@@ -74,6 +71,12 @@ impl DeferredCommands<'_, '_> {
         );
     }
 
+    /// Calls [`Commands::append`].
+    #[track_caller]
+    pub fn append(&mut self, other: &mut CommandQueue) {
+        self.pass(Passing::Anything).append(other);
+    }
+
     /// Spawns an observer, like [`Commands::add_observer`].
     #[track_caller]
     pub fn add_observer<M>(
@@ -86,7 +89,7 @@ impl DeferredCommands<'_, '_> {
     /// Calls [`Commands::write_message`].
     #[track_caller]
     pub fn write_message<M: Message>(&mut self, message: M) -> &mut Self {
-        self.deref_mut().write_message(message);
+        self.pass(Passing::Call).write_message(message);
         self
     }
 }

@@ -1,18 +1,16 @@
 //! Bevy's `despawn_all`, with the ids freed.
 
 use core::mem;
-use std::sync::{LazyLock, mpsc};
+use std::sync::mpsc;
 
 use bevy_ecs::{
-    entity::EntityGeneration,
     prelude::*,
     query::{QueryData, QueryFilter},
-    resource::IsResource,
     system::command,
 };
 
 use super::DeferredCommands;
-use crate::resident::Lodger;
+use crate::compat::{despawn_all::free, resident::Lodger};
 
 impl DeferredCommands<'_, '_> {
     /// Like [`Commands::despawn_all`], but frees the ids for new entities, which Bevy 0.20.1 does
@@ -56,25 +54,4 @@ impl Drop for Choices {
     fn drop(&mut self) {
         _ = self.1.try_send(mem::take(&mut self.0));
     }
-}
-
-fn free(world: &mut World, mut despawned: Vec<Entity>) {
-    // Bevy 0.20.1 does. A later patch may not, and freeing an id twice would give it out twice.
-    static BEVY_LEAKS: LazyLock<bool> = LazyLock::new(|| {
-        let mut world = World::new();
-        world.spawn_batch([(); 1024]);
-        world.despawn_all::<Without<IsResource>>();
-        (0..1024).all(|_| world.entity_allocator().alloc().generation() == EntityGeneration::FIRST)
-    });
-
-    if despawned.is_empty() || !*BEVY_LEAKS {
-        return;
-    }
-    despawned.retain_mut(|entity| {
-        let generation = entity.generation().after_versions(1);
-        *entity = Entity::from_index_and_generation(entity.index(), generation);
-        world.entities().get(*entity) == Ok(None)
-    });
-    despawned.reverse();
-    world.entity_allocator_mut().free_many(&despawned);
 }

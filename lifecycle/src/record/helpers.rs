@@ -91,52 +91,27 @@ impl<T: AnyEntityCommands> AnyEntityCommands for &mut T {
 // A helper that passes through gives each spawn its id at once.
 const NAMED: &str = "the handle is from the helper's own parameter";
 
-impl Resume for Commands<'_, '_> {
-    type Entity<'a>
-        = EntityCommands<'a>
-    where
-        Self: 'a;
+macro_rules! resume {
+    ($($commands:ty => $handle:ident: |$this:ident, $bookmark:ident| $body:expr;)*) => {$(
+        impl Resume for $commands {
+            type Entity<'a> = $handle<'a> where Self: 'a;
 
-    #[inline]
-    fn resume(&mut self, bookmark: Bookmark) -> EntityCommands<'_> {
-        self.entity(bookmark.entity.expect(NAMED))
-    }
+            fn resume(&mut $this, $bookmark: Bookmark) -> $handle<'_> {
+                $body
+            }
+        }
+    )*};
 }
 
-impl Resume for EntityCommands<'_> {
-    type Entity<'a>
-        = EntityCommands<'a>
-    where
-        Self: 'a;
-
-    #[inline]
-    fn resume(&mut self, bookmark: Bookmark) -> EntityCommands<'_> {
-        self.commands_mut().resume(bookmark)
-    }
-}
-
-impl Resume for DeferredCommands<'_, '_> {
-    type Entity<'a>
-        = DeferredEntityCommands<'a>
-    where
-        Self: 'a;
-
-    #[inline]
-    fn resume(&mut self, bookmark: Bookmark) -> DeferredEntityCommands<'_> {
-        self.handle(None, false).at(bookmark)
-    }
-}
-
-impl Resume for DeferredEntityCommands<'_> {
-    type Entity<'a>
-        = DeferredEntityCommands<'a>
-    where
-        Self: 'a;
-
-    #[inline]
-    fn resume(&mut self, bookmark: Bookmark) -> DeferredEntityCommands<'_> {
-        self.sibling(self.id()).at(bookmark)
-    }
+resume! {
+    Commands<'_, '_> => EntityCommands:
+        |self, it| self.entity(it.entity.expect(NAMED));
+    EntityCommands<'_> => EntityCommands:
+        |self, it| self.commands_mut().resume(it);
+    DeferredCommands<'_, '_> => DeferredEntityCommands:
+        |self, it| self.handle(it.entity, it.is_attached);
+    DeferredEntityCommands<'_> => DeferredEntityCommands:
+        |self, it| self.handle(it.entity, it.is_attached);
 }
 
 impl<T: Resume> Resume for &mut T {
@@ -145,7 +120,6 @@ impl<T: Resume> Resume for &mut T {
     where
         Self: 'a;
 
-    #[inline]
     fn resume(&mut self, bookmark: Bookmark) -> T::Entity<'_> {
         T::resume(self, bookmark)
     }
@@ -155,31 +129,26 @@ impl<T: Resume> Resume for &mut T {
 pub struct Resumed<'a>(pub DeferredEntityCommands<'a>);
 
 impl<'a> From<DeferredEntityCommands<'a>> for Resumed<'a> {
-    #[inline]
     fn from(entity: DeferredEntityCommands<'a>) -> Self {
         Self(entity)
     }
 }
 
 impl<'a> From<EntityCommands<'a>> for Resumed<'a> {
-    #[inline]
     fn from(entity: EntityCommands<'a>) -> Self {
         Self(DeferredEntityCommands::passing_to(entity))
     }
 }
 
 /// Ends the borrow of a handle that a helper returns.
-#[inline]
 pub fn bookmark<'a>(entity: impl Handle<'a>) -> Bookmark {
     entity.into().0.bookmark()
 }
 
 /// Ends the borrow of the reference that a helper returns.
-#[inline]
 pub fn forget_borrow(_: &mut impl Resume) {}
 
 /// For an extension method, whose trait names Bevy's type.
-#[inline]
 #[cfg_attr(feature = "perf-counters", track_caller)]
 pub fn bevys_handle<'a>(entity: impl Handle<'a>) -> EntityCommands<'a> {
     EntityCommands::from(entity.into().0)
@@ -196,7 +165,6 @@ impl<'a> Handle<'a> for EntityCommands<'a> {}
 impl<'a> Handle<'a> for DeferredEntityCommands<'a> {}
 
 /// Keeps the user's import of a replaced type in use.
-#[inline]
 pub const fn mention<T: Sealed>() -> PhantomData<T> {
     PhantomData
 }

@@ -12,7 +12,7 @@ use super::DeferredCommands;
 use crate::apply::report_missed;
 
 macro_rules! insert_batch {
-    ($($name:ident: $mode:ident, quiet: $quiet:literal, $on_dead:literal;)*) => {$(
+    ($(fn $name:ident: $mode:ident, quiet: $quiet:literal, $on_dead:literal;)*) => {$(
         #[doc = concat!("Like [`Commands::", stringify!($name), "`], but ", $on_dead, ".")]
         #[track_caller]
         pub fn $name<I, B>(&mut self, batch: I)
@@ -20,7 +20,7 @@ macro_rules! insert_batch {
             I: IntoIterator<Item = (Entity, B)> + Send + Sync + 'static,
             B: Bundle<Effect: NoBundleEffect>,
         {
-            let site = (!$quiet).then_some(self.site(stringify!($name)));
+            let site = (!$quiet).then_some(self.route.site(stringify!($name)));
             let insert = command::insert_batch(batch, InsertMode::$mode);
             self.queue(move |world: &mut World| {
                 let Some(error) = insert.apply(world).to_err() else {
@@ -40,11 +40,11 @@ macro_rules! insert_batch {
 
 impl DeferredCommands<'_, '_> {
     insert_batch! {
-        insert_batch: Replace, quiet: false,
+        fn insert_batch: Replace, quiet: false,
             "dead entities follow [`OnDeadTarget`](crate::OnDeadTarget)";
-        insert_batch_if_new: Keep, quiet: false,
+        fn insert_batch_if_new: Keep, quiet: false,
             "dead entities follow [`OnDeadTarget`](crate::OnDeadTarget)";
-        try_insert_batch: Replace, quiet: true, "reports nothing for a dead entity";
-        try_insert_batch_if_new: Keep, quiet: true, "reports nothing for a dead entity";
+        fn try_insert_batch: Replace, quiet: true, "reports nothing for a dead entity";
+        fn try_insert_batch_if_new: Keep, quiet: true, "reports nothing for a dead entity";
     }
 }

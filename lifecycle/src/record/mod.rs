@@ -7,15 +7,15 @@ mod commands;
 mod commands_forward;
 mod despawn_all;
 mod entity;
-mod fallback;
 pub(crate) mod helpers;
 mod insert_batch;
 mod parallel;
 mod param;
+mod recording;
 mod route;
 mod sealed;
-mod span;
 mod staged;
+mod streak;
 mod tracked;
 
 pub use begin::begin;

@@ -9,12 +9,11 @@ use bevy_ecs::{
 use super::{
     DeferredCommands,
     begin::{self, Replaces},
+    recording::Tape,
     sealed::Sealed,
+    staged::Turn,
 };
-use crate::{
-    apply::Origin,
-    journal::{Pool, Setup},
-};
+use crate::{buffer::Origin, compat::DirtyFlag};
 
 /// What a [`ParallelCommands`] parameter becomes under [`#[deferred]`](crate::deferred).
 ///
@@ -38,31 +37,31 @@ use crate::{
 /// assert!(world.get_entity(ghost).is_err());
 /// ```
 pub struct DeferredParallelCommands<'w, 's> {
-    pools: &'s Parallel<Pool>,
-    setup: &'s Setup,
+    threads: Threads<'s>,
     origin: &'static Origin,
     introduced: bool,
-    budgeted: bool,
     allocator: &'w EntityAllocator,
     entities: &'w Entities,
 }
 
+/// Where each thread records.
+pub(super) enum Threads<'s> {
+    System(&'s Parallel<Tape>, &'s DirtyFlag),
+    /// With whether the queue has a budget.
+    Staged(&'s Parallel<Turn>, bool),
+}
+
 impl<'w, 's> DeferredParallelCommands<'w, 's> {
-    #[inline]
     pub(super) fn new(
-        pools: &'s Parallel<Pool>,
-        setup: &'s Setup,
+        threads: Threads<'s>,
         origin: &'static Origin,
-        budgeted: bool,
         allocator: &'w EntityAllocator,
         entities: &'w Entities,
     ) -> Self {
         Self {
-            pools,
-            setup,
+            threads,
             origin,
             introduced: false,
-            budgeted,
             allocator,
             entities,
         }
@@ -71,18 +70,21 @@ impl<'w, 's> DeferredParallelCommands<'w, 's> {
     /// Calls `f` with this thread's commands, like [`ParallelCommands::command_scope`].
     #[inline]
     pub fn command_scope<R>(&self, f: impl FnOnce(DeferredCommands) -> R) -> R {
-        self.pools.scope(|pool| {
-            let buffer = pool.buffer(self.setup);
-            buffer.journal.budgeted = self.budgeted;
-            let recorder =
-                DeferredCommands::new(buffer, self.origin, self.allocator, self.entities);
-            f(begin::begin::<Commands, _>(recorder, self.origin))
-        })
+        let (origin, allocator, entities) = (self.origin, self.allocator, self.entities);
+        let call = |recorder: DeferredCommands| f(begin::begin::<Commands, _>(recorder, origin));
+        match self.threads {
+            Threads::System(tapes, flag) => tapes.scope(|tape| {
+                tape.streak.flag.get_or_insert_with(|| flag.clone());
+                call(tape.recorder(origin, allocator, entities))
+            }),
+            Threads::Staged(turns, is_budgeted) => {
+                turns.scope(|turn| call(turn.recorder(origin, is_budgeted, allocator, entities)))
+            }
+        }
     }
 }
 
 impl Replaces<ParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
-    #[inline]
     fn introduce(&mut self, origin: &'static Origin) {
         if !core::mem::replace(&mut self.introduced, true) {
             self.origin = origin;
@@ -91,7 +93,6 @@ impl Replaces<ParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
 }
 
 impl Replaces<DeferredParallelCommands<'_, '_>> for DeferredParallelCommands<'_, '_> {
-    #[inline]
     fn introduce(&mut self, origin: &'static Origin) {
         Replaces::<ParallelCommands>::introduce(self, origin);
     }

@@ -1,177 +1,120 @@
-//! Sends each change that has a lane to that lane, or to Bevy's own commands.
+//! Where a recorder's changes go: to a lane, or to Bevy's own commands.
 
-use core::{alloc::Layout, cell::RefCell};
+use core::panic::Location;
 
-use bevy_ecs::{
-    entity::EntityAllocator, error::EntityCommandOutput, prelude::*, world::CommandQueue,
-};
+use bevy_ecs::{entity::EntityAllocator, prelude::*};
 
-use super::fallback::AnyFallback;
+use super::streak::Streak;
 use crate::{
-    apply::{
-        Caller, Callers, Operation, Origin, Site, apply_passed, apply_passed_chain, report_missed,
-    },
-    bundle::{Held, Owned, Packet, Shape, Values},
-    journal::Journal,
+    buffer::{Journal, Lender, Origin, Site},
+    report,
 };
 
-/// A larger change takes its lane, if there is one.
-const LARGEST_PACKET: usize = 1024;
-
-/// The journal, if a change of this size is to take its lane.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub(super) fn lanes<'a>(
-    journal: &'a mut Option<&mut Journal>,
-    layout: Layout,
-) -> Option<&'a mut Journal> {
-    let journal = journal.as_deref_mut()?;
-    (!Packet::<LARGEST_PACKET>::fits(layout) || !journal.bypasses_lanes()).then_some(journal)
+/// All that a recorder or a handle has beside Bevy's type.
+pub(super) struct Route<'w, 's> {
+    /// For a system that is not staged.
+    pub(super) streak: Option<&'s mut Streak>,
+    /// For one that is, as the next is.
+    pub(super) journal: Option<&'s mut Journal>,
+    pub(super) lender: Lender<'s>,
+    /// For either.
+    pub(super) allocator: Option<&'w EntityAllocator>,
+    pub(super) origin: &'static Origin,
+    /// Whether it is that of a spawn's handle, whose changes count as part of the spawn.
+    pub(super) is_attached: bool,
 }
 
-/// Whose changes these are.
-#[inline]
-pub(super) fn origin(journal: &Option<&mut Journal>) -> &'static Origin {
-    journal.as_ref().map_or(Origin::UNKNOWN, |it| it.origin)
+/// What is about to go to Bevy's commands.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Passing {
+    /// One call that has no lane.
+    Call,
+    /// A `spawn_batch`.
+    Batch,
+    /// Whatever the game does with them.
+    Anything,
 }
 
-/// Logs a call that goes to Bevy's commands, and returns the number of its stretch.
-#[inline]
-#[cfg_attr(feature = "perf-counters", track_caller)]
-pub(super) fn stretch(journal: &mut Option<&mut Journal>, attached: bool, unbatched: bool) -> u32 {
-    match journal {
-        Some(journal) => journal.stretch(attached, unbatched),
-        None => 1,
-    }
-}
-
-/// The way of one change. It is passed by value, which keeps the entity handle in registers.
-pub(super) struct Route<'a> {
-    /// `None` for a recorder that passes all to Bevy.
-    pub(super) journal: Option<&'a mut Journal>,
-    pub(super) fallback: &'a mut dyn AnyFallback,
-    /// Whether the change is made through the handle of a spawn, and so counts as part of it.
-    pub(super) attached: bool,
-}
-
-impl<'a> Route<'a> {
-    /// Queues with Bevy a command that applies a spawn or an insert as its lane would.
-    #[inline(never)]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(super) fn pass_bundle<B: Bundle, const SPAWN: bool>(
-        self,
-        target: Entity,
-        bundle: Held<B>,
-        caller: Caller,
-    ) {
-        let (origin, mut bundle) = (origin(&self.journal), bundle);
-        self.commands().queue(move |world: &mut World| {
-            apply_passed(world, bundle.take::<SPAWN>(), target, caller, origin);
-        });
-    }
-
-    /// [`pass_bundle`](Self::pass_bundle), for a remove or a despawn.
-    #[inline(never)]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(super) fn pass_nothing(self, target: Entity, shape: &'static Shape, caller: Caller) {
-        let origin = origin(&self.journal);
-        self.commands().queue(move |world: &mut World| {
-            apply_passed(world, Owned::nothing(shape), target, caller, origin);
-        });
-    }
-
-    /// [`pass_bundle`](Self::pass_bundle), for a chain.
-    #[inline(never)]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(super) fn pass_chain(self, target: Entity, chain: Owned, callers: Callers) {
-        let operation = Operation::new(chain.shape(), callers, origin(&self.journal));
-        match chain.shape().layout {
-            it if Packet::<64>::fits(it) => self.queue_packet::<64>(target, chain, operation),
-            it if Packet::<256>::fits(it) => self.queue_packet::<256>(target, chain, operation),
-            it if Packet::<LARGEST_PACKET>::fits(it) => {
-                self.queue_packet::<LARGEST_PACKET>(target, chain, operation)
-            }
-            _ => {
-                let mut values = Values::of(chain);
-                self.commands().queue(move |world: &mut World| {
-                    apply_passed_chain(world, &operation, values.take(), target);
-                });
-            }
-        }
-    }
-
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    fn queue_packet<const N: usize>(self, target: Entity, chain: Owned, operation: Operation) {
-        let mut packet = Packet::<N>::new(chain);
-        self.commands().queue(move |world: &mut World| {
-            if let Some(chain) = packet.take() {
-                apply_passed_chain(world, &operation, chain, target);
-            }
-        });
-    }
-
-    /// Bevy's own `Commands`, at this point in the order.
+impl<'w, 's> Route<'w, 's> {
+    /// A recorder that wraps Bevy's commands has no lanes.
     #[inline]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(super) fn commands(mut self) -> Commands<'a, 'a> {
-        let stretch = stretch(&mut self.journal, self.attached, true);
-        self.fallback.commands(stretch)
+    pub(super) fn bevy() -> Self {
+        Self {
+            streak: None,
+            journal: None,
+            lender: Lender::none(),
+            allocator: None,
+            origin: Origin::UNKNOWN,
+            is_attached: false,
+        }
     }
 
-    /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
     #[inline]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(super) fn guard(
-        self,
-        target: Entity,
-        site: Option<Site>,
-        command: impl EntityCommand,
-        landed: impl FnOnce(&mut World) + Send + 'static,
-    ) {
-        self.commands().queue(move |world: &mut World| {
-            let Ok(entity) = world.get_entity_mut(target) else {
-                report_missed(world, target, site);
-                return Ok(());
-            };
-            let result = command.apply(entity).into_result().map(drop);
-            landed(world);
-            result
-        });
+    pub(super) fn reborrow(&mut self, is_attached: bool) -> Route<'w, '_> {
+        Route {
+            streak: self.streak.as_deref_mut(),
+            journal: self.journal.as_deref_mut(),
+            lender: self.lender.reborrow(),
+            is_attached,
+            ..*self
+        }
     }
 
-    /// Reserves the id of a spawn that goes to Bevy's commands. Without an allocator, `Commands`
-    /// gives one only with a command that spawns it, so that goes to a queue which is never
-    /// applied.
-    #[inline(never)]
-    pub(super) fn reserve_id(mut self, allocator: Option<&EntityAllocator>) -> Entity {
-        thread_local! {
-            static SCRAP: RefCell<(CommandQueue, u8)> = RefCell::new((CommandQueue::silent(), 0));
-        }
-
-        if let Some((journal, allocator)) = self.journal.as_mut().zip(allocator) {
-            let id = allocator.alloc();
-            journal.note_passed_id(id);
-            return id;
-        }
-        let commands = self.commands();
-        SCRAP.with_borrow_mut(|(scrap, uses)| {
-            *uses = uses.wrapping_add(1);
-            if *uses == 0 {
-                *scrap = CommandQueue::silent();
-            }
-            commands.rebound_to(scrap).spawn_empty().id()
-        })
-    }
-
-    /// Spawns through Bevy's own call, and frees the id if that never happens.
+    /// The caller's line.
     #[inline]
     #[track_caller]
-    pub(super) fn spawn_with_bevy(&mut self, bundle: impl Bundle) -> (Entity, Commands<'_, '_>) {
-        let stretch = stretch(&mut self.journal, self.attached, true);
-        let mut commands = self.fallback.commands(stretch);
-        let id = commands.spawn(bundle).id();
-        if let Some(journal) = &mut self.journal {
-            journal.note_passed_id(id);
+    pub(super) fn site(&self, operation: &'static str) -> Site {
+        self.origin.site(operation, Some(Location::caller()))
+    }
+
+    #[inline]
+    pub(super) fn is_budgeted(&self) -> bool {
+        self.journal.as_ref().is_some_and(|it| it.is_budgeted)
+    }
+
+    /// Gives an id to the spawn that has just taken a lane.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn name_latest(&self) -> Entity {
+        let id = self.allocator.expect("it has lanes").alloc();
+        if let Some(streak) = &self.streak {
+            streak.name_latest(id);
+        } else if let Some(journal) = &self.journal {
+            journal.name_latest(id);
         }
-        (id, commands)
+        id
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn spawn_with_bevy(
+        &mut self,
+        commands: &mut Commands<'_, 's>,
+        bundle: impl Bundle,
+    ) -> Entity {
+        self.pass(commands, Passing::Call);
+        let id = commands.spawn(bundle).id();
+        self.streak.iter_mut().for_each(|it| it.reserved.push(id));
+        self.journal.iter_mut().for_each(|it| it.reserved.push(id));
+        id
+    }
+
+    /// Brings `commands` to this point in the order.
+    #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
+    pub(super) fn pass(&mut self, commands: &mut Commands<'_, 's>, passing: Passing) {
+        if let Some(streak) = &mut self.streak {
+            streak.precede(commands);
+        } else if let Some(journal) = &mut self.journal {
+            let stretch = journal.stretch(self.is_attached, passing == Passing::Anything);
+            if !self.lender.has_lent(stretch) {
+                *commands = commands.rebound_to(self.lender.lend(stretch));
+            }
+        } else {
+            return;
+        }
+        match passing {
+            Passing::Batch => report::mark(commands, self.site("a whole batch"), false),
+            _ => report::mark(commands, self.site("Bevy's commands"), true),
+        }
     }
 }

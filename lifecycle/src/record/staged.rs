@@ -12,47 +12,78 @@ use bevy_ecs::{
     utils::Parallel,
 };
 
-use super::{DeferredCommands, DeferredParallelCommands, param::Pools};
+use super::{
+    DeferredCommands, DeferredParallelCommands, parallel::Threads, recording::PerThread,
+    route::Route,
+};
 use crate::{
-    apply::Origin,
-    journal::Pool,
-    queues::{EntityQueue, Registry, SharedQueue, Turns},
-    resident::can_hold,
+    buffer::{Journal, Origin, Shelves},
+    compat::resident::can_hold,
+    queues::{EntityQueue, Registry, SharedQueue},
 };
 
+/// What a staged system has recorded in this turn, on one thread.
+#[derive(Default)]
+pub(super) struct Turn {
+    journal: Journal,
+    shelves: Shelves,
+}
+
+impl Turn {
+    #[inline]
+    pub(super) fn recorder<'w, 's>(
+        &'s mut self,
+        origin: &'static Origin,
+        is_budgeted: bool,
+        allocator: &'w EntityAllocator,
+        entities: &'w Entities,
+    ) -> DeferredCommands<'w, 's> {
+        let mut lender = self.shelves.lender();
+        let bevy = Commands::new_from_entities(lender.lend(1), allocator, entities);
+        self.journal.is_budgeted = is_budgeted;
+        let route = Route {
+            journal: Some(&mut self.journal),
+            lender,
+            allocator: Some(allocator),
+            origin,
+            ..Route::bevy()
+        };
+        DeferredCommands::new(bevy, route)
+    }
+}
+
 /// What a staged system keeps for one such parameter.
-struct Producer<Q, P> {
+struct Producer<Q, T> {
     queue: Arc<SharedQueue>,
-    pools: P,
-    turns: Turns,
+    turns: T,
     name: PhantomData<fn() -> Q>,
 }
 
-impl<Q: 'static, P: Pools> FromWorld for Producer<Q, P> {
+impl<Q: 'static, T: PerThread<Turn>> FromWorld for Producer<Q, T> {
     fn from_world(world: &mut World) -> Self {
         if can_hold::<EntityQueue<Q>>(world) {
             world.init_resource::<EntityQueue<Q>>();
         }
         Self {
             queue: Registry::queue::<Q>(world),
-            pools: P::default(),
-            turns: Turns::default(),
+            turns: T::default(),
             name: PhantomData,
         }
     }
 }
 
-impl<Q, P: Pools> Producer<Q, P> {
-    #[inline]
+impl<Q, T: PerThread<Turn>> Producer<Q, T> {
     fn submit(&mut self) {
-        self.queue.submit(self.pools.each(), &mut self.turns);
+        for Turn { journal, shelves } in self.turns.each() {
+            self.queue.submit(journal, shelves);
+        }
     }
 }
 
 /// The parameter that a staged system takes in place of `Commands`.
 #[derive(SystemParam)]
 pub struct StagedCommands<'w, 's, Q: 'static> {
-    producer: Local<'s, Producer<Q, Pool>>,
+    producer: Local<'s, Producer<Q, Turn>>,
     allocator: &'w EntityAllocator,
     entities: &'w Entities,
 }
@@ -61,15 +92,17 @@ impl<'w, Q: 'static> StagedCommands<'w, '_, Q> {
     /// The recorder for the system's body.
     #[inline]
     pub fn recorder(&mut self) -> DeferredCommands<'w, '_> {
-        let Producer { queue, pools, .. } = &mut *self.producer;
-        let buffer = pools.buffer(queue.setup());
-        buffer.journal.budgeted = queue.is_budgeted();
-        DeferredCommands::new(buffer, Origin::UNKNOWN, self.allocator, self.entities)
+        let Producer { queue, turns, .. } = &mut *self.producer;
+        turns.recorder(
+            Origin::UNKNOWN,
+            queue.is_budgeted(),
+            self.allocator,
+            self.entities,
+        )
     }
 }
 
 impl<Q: 'static> Drop for StagedCommands<'_, '_, Q> {
-    #[inline]
     fn drop(&mut self) {
         self.producer.submit();
     }
@@ -78,7 +111,7 @@ impl<Q: 'static> Drop for StagedCommands<'_, '_, Q> {
 /// The parameter that a staged system takes in place of `ParallelCommands`.
 #[derive(SystemParam)]
 pub struct StagedParallelCommands<'w, 's, Q: 'static> {
-    producer: Local<'s, Producer<Q, Parallel<Pool>>>,
+    producer: Local<'s, Producer<Q, Parallel<Turn>>>,
     allocator: &'w EntityAllocator,
     entities: &'w Entities,
 }
@@ -86,15 +119,9 @@ pub struct StagedParallelCommands<'w, 's, Q: 'static> {
 impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
     /// The recorder for the system's body.
     pub fn recorder(&mut self) -> DeferredParallelCommands<'w, '_> {
-        let Producer { queue, pools, .. } = &*self.producer;
-        DeferredParallelCommands::new(
-            pools,
-            queue.setup(),
-            Origin::UNKNOWN,
-            queue.is_budgeted(),
-            self.allocator,
-            self.entities,
-        )
+        let Producer { queue, turns, .. } = &*self.producer;
+        let threads = Threads::Staged(turns, queue.is_budgeted());
+        DeferredParallelCommands::new(threads, Origin::UNKNOWN, self.allocator, self.entities)
     }
 }
 

@@ -1,68 +1,76 @@
 //! The batched methods under Bevy's `track_location`. Only Bevy's own commands can carry a caller's
 //! location into the world, so then every change goes through them.
 
-use bevy_ecs::{
-    bundle::InsertMode, change_detection::MaybeLocation, prelude::*, system::entity_command,
-};
+use bevy_ecs::{bundle::InsertMode, prelude::*, system::entity_command};
 
-use super::route::{Route, origin};
+use super::{
+    DeferredEntityCommands,
+    route::{Passing, Route},
+};
 use crate::{
-    apply::{Caller, despawn_missed},
-    report::{self, Outcome},
+    apply::despawn,
+    report::{self, counters::FlushCounters},
 };
 
-/// Whether that feature is on.
-pub(super) const TRACKING: bool = size_of::<MaybeLocation>() > 0;
-
-impl Route<'_> {
+impl<'s> Route<'_, 's> {
     /// Lets a budget stop before the next change.
     fn begin_tracked(&mut self) {
-        if let Some(journal) = self.journal.as_mut().filter(|_| !self.attached) {
-            journal.seal_stretch();
+        if let (false, Some(journal)) = (self.is_attached, &mut self.journal) {
+            journal.is_sealed = true;
         }
     }
 
     #[track_caller]
-    pub(super) fn spawn_tracked(mut self, bundle: impl Bundle) -> Entity {
-        self.attached = false;
+    pub(super) fn spawn_tracked(
+        &mut self,
+        commands: &mut Commands<'_, 's>,
+        bundle: impl Bundle,
+    ) -> Entity {
         self.begin_tracked();
-        let (id, mut commands) = self.spawn_with_bevy(bundle);
-        report::count_later(&mut commands, Outcome::Spawned);
+        let id = self.spawn_with_bevy(commands, bundle);
+        report::count_later(commands, |it| it.spawned += 1);
         id
     }
+}
 
+impl DeferredEntityCommands<'_> {
     #[track_caller]
-    pub(super) fn insert_tracked(mut self, target: Entity, bundle: impl Bundle, caller: Caller) {
-        self.begin_tracked();
-        let site = caller.map(|at| origin(&self.journal).site("insert", at));
+    pub(super) fn insert_tracked(&mut self, bundle: impl Bundle, is_loud: bool) {
         let insert = entity_command::insert(bundle, InsertMode::Replace);
-        self.guard(target, site, insert, |it| {
-            report::count(it, Outcome::Inserted)
-        });
+        self.edit_tracked(is_loud.then_some("insert"), insert, |it| it.inserted += 1);
     }
 
     #[track_caller]
-    pub(super) fn remove_tracked<B: Bundle>(mut self, target: Entity, caller: Caller) {
-        self.begin_tracked();
-        let site = caller.map(|at| origin(&self.journal).site("remove", at));
+    pub(super) fn remove_tracked<B: Bundle>(&mut self, is_loud: bool) {
         let remove = entity_command::remove::<B>();
-        self.guard(target, site, remove, |it| {
-            report::count(it, Outcome::Removed)
+        self.edit_tracked(is_loud.then_some("remove"), remove, |it| it.removed += 1);
+    }
+
+    #[track_caller]
+    fn edit_tracked(
+        &mut self,
+        operation: Option<&'static str>,
+        command: impl EntityCommand,
+        count: fn(&mut FlushCounters),
+    ) {
+        self.route.begin_tracked();
+        let site = self.route.site(operation.unwrap_or_default());
+        self.guard_with(operation.map(|_| site), command, move |it| {
+            report::count(it, count)
         });
     }
 
     #[track_caller]
-    pub(super) fn despawn_tracked(mut self, target: Entity) {
-        self.begin_tracked();
-        let despawn = entity_command::despawn();
-        self.commands().queue(
-            move |world: &mut World| match world.get_entity_mut(target) {
-                Ok(entity) => {
-                    despawn.apply(entity);
-                    report::count(world, Outcome::Despawned);
-                }
-                Err(_) => despawn_missed(world, target),
-            },
-        );
+    pub(super) fn despawn_tracked(&mut self) {
+        self.route.begin_tracked();
+        let (target, despawn) = (self.id(), entity_command::despawn());
+        let command = move |world: &mut World| match world.get_entity_mut(target) {
+            Ok(entity) => {
+                despawn.apply(entity);
+                report::count(world, |it| it.despawned += 1);
+            }
+            Err(_) => despawn::missed(world, target),
+        };
+        self.pass(Passing::Call).commands_mut().queue(command);
     }
 }

@@ -1,17 +1,14 @@
 //! The totals of a world, and the tally that a flush adds to them.
 
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use core::{
+    iter::Inspect,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 use std::sync::Arc;
 
-use bevy_ecs::{
-    archetype::ArchetypeId, bundle::NoBundleEffect, prelude::*, system::command,
-    world::DeferredWorld,
-};
+use bevy_ecs::{bundle::NoBundleEffect, prelude::*, system::command};
 
-use super::{
-    Outcome,
-    meters::{Lap, Stopwatch},
-};
+use super::IS_ON;
 use crate::ledger::Ledger;
 
 /// Totals over every flush of a world, from [`flush_counters`].
@@ -46,21 +43,6 @@ pub struct FlushCounters {
     pub unbatched: u64,
 }
 
-impl FlushCounters {
-    #[inline]
-    pub(super) fn add(&mut self, other: &Self) {
-        self.executed += other.executed;
-        self.skipped += other.skipped;
-        self.spawned += other.spawned;
-        self.despawned += other.despawned;
-        self.reused += other.reused;
-        self.inserted += other.inserted;
-        self.removed += other.removed;
-        self.missed += other.missed;
-        self.unbatched += other.unbatched;
-    }
-}
-
 /// Returns the world's totals since its creation, or since [`reset_flush_counters`].
 ///
 /// ```
@@ -74,95 +56,46 @@ impl FlushCounters {
 /// let counters = flush_counters(&world);
 /// assert_eq!((counters.executed, counters.skipped, counters.spawned), (1, 1, 1));
 /// ```
+#[cfg(feature = "perf-counters")]
 pub fn flush_counters(world: &World) -> FlushCounters {
     Ledger::get(world)
-        .map(|ledger| ledger.counters)
+        .map(|ledger| ledger.counters[0])
         .unwrap_or_default()
 }
 
 /// Sets every counter of [`flush_counters`] to zero, and empties
 /// [`flush_report`](crate::flush_report).
+#[cfg(feature = "perf-counters")]
 pub fn reset_flush_counters(world: &mut World) {
     Ledger::with(world, |ledger| {
-        ledger.sites.reset();
-        ledger
-            .before_reset
-            .add(&core::mem::take(&mut ledger.counters))
+        ledger.sites.totals.clear();
+        let counts = ledger.sync_points.iter().flat_map(|it| &*it.counts.0);
+        counts.for_each(|count| count.store(0, Relaxed));
+        ledger.counters[0] = FlushCounters::default();
     });
 }
 
-/// Outcomes that are not in the world's totals yet.
-#[derive(Default)]
-pub(crate) struct Tally {
-    counters: FlushCounters,
-    stopwatch: Option<Stopwatch>,
-    /// The unbatched changes of earlier laps.
-    lapped: u64,
-    watched: Option<ArchetypeId>,
-}
-
-impl Tally {
-    /// For a `count` that takes work to find, and is wanted for nothing else.
-    #[inline]
-    pub(crate) fn add_with(&mut self, outcome: Outcome, count: impl FnOnce() -> usize) {
-        *match outcome {
-            Outcome::Executed => &mut self.counters.executed,
-            Outcome::Skipped => &mut self.counters.skipped,
-            Outcome::Spawned => &mut self.counters.spawned,
-            Outcome::Despawned => &mut self.counters.despawned,
-            Outcome::Reused => &mut self.counters.reused,
-            Outcome::Inserted => &mut self.counters.inserted,
-            Outcome::Removed => &mut self.counters.removed,
-            Outcome::Missed => &mut self.counters.missed,
-            Outcome::Unbatched => &mut self.counters.unbatched,
-        } += count() as u64;
-    }
-
-    #[inline]
-    pub(crate) fn start_laps(&mut self) {
-        self.stopwatch = Some(Stopwatch::start());
-    }
-
-    #[inline]
-    pub(crate) fn lap(&mut self) -> Lap {
-        let before = core::mem::replace(&mut self.lapped, self.counters.unbatched);
-        Lap {
-            unbatched: self.lapped - before,
-            watched: self.watched.take(),
-            ..self
-                .stopwatch
-                .as_mut()
-                .map(Stopwatch::lap)
-                .unwrap_or_default()
-        }
-    }
-
-    /// Counts a despawn as unbatched, if `watched` gives its archetype.
-    #[inline]
-    pub(crate) fn note_watched_despawn(&mut self, watched: impl FnOnce() -> Option<ArchetypeId>) {
-        if let Some(archetype) = watched() {
-            self.watched = Some(archetype);
-            self.counters.unbatched += 1;
-        }
-    }
-
-    #[inline]
-    pub(crate) fn book(&self, world: &mut World) {
-        Ledger::with(world, |ledger| ledger.counters.add(&self.counters));
-    }
-
-    #[inline]
-    pub(crate) fn book_deferred(&self, world: &mut DeferredWorld) {
-        if let Some(mut ledger) = world.get_resource_mut::<Ledger>() {
-            ledger.counters.add(&self.counters);
-        }
-    }
-}
-
-/// Counts an outcome when the commands that are queued so far have run.
 #[inline]
-pub(crate) fn count_later(commands: &mut Commands, outcome: Outcome) {
-    commands.queue(move |world: &mut World| super::count(world, outcome));
+pub(crate) fn count(world: &mut World, add: impl Fn(&mut FlushCounters)) {
+    if IS_ON {
+        Ledger::with(world, |it| it.counters.iter_mut().for_each(add));
+    }
+}
+
+pub(crate) fn count_flush(counters: &mut FlushCounters, has_work: bool) {
+    counters.executed += u64::from(has_work);
+    counters.skipped += u64::from(!has_work);
+}
+
+/// Counts when the commands that are queued so far have run.
+#[inline]
+pub(crate) fn count_later(
+    commands: &mut Commands,
+    add: impl Fn(&mut FlushCounters) + Send + 'static,
+) {
+    if IS_ON {
+        commands.queue(|world: &mut World| count(world, add));
+    }
 }
 
 /// Queues Bevy's `spawn_batch`, and counts what it spawns.
@@ -171,38 +104,23 @@ pub(crate) fn spawn_batch<I>(commands: &mut Commands, batch: I)
 where
     I: IntoIterator<Item: Bundle<Effect: NoBundleEffect>> + Send + Sync + 'static,
 {
-    struct Counted<I>(I, Arc<AtomicU64>);
+    struct Inspected<I, F>(I, F);
 
-    impl<I: IntoIterator> IntoIterator for Counted<I> {
+    impl<I: IntoIterator, F: FnMut(&I::Item)> IntoIterator for Inspected<I, F> {
         type Item = I::Item;
-        type IntoIter = Counting<I::IntoIter>;
+        type IntoIter = Inspect<I::IntoIter, F>;
 
         fn into_iter(self) -> Self::IntoIter {
-            Counting(self.0.into_iter(), self.1)
+            self.0.into_iter().inspect(self.1)
         }
     }
 
-    struct Counting<I>(I, Arc<AtomicU64>);
-
-    impl<I: Iterator> Iterator for Counting<I> {
-        type Item = I::Item;
-
-        fn next(&mut self) -> Option<I::Item> {
-            self.0
-                .next()
-                .inspect(|_| self.1.store(self.1.load(Relaxed) + 1, Relaxed))
-        }
-
-        fn size_hint(&self) -> (usize, Option<usize>) {
-            self.0.size_hint()
-        }
+    if const { !IS_ON } {
+        return commands.queue(command::spawn_batch(batch));
     }
-
     let spawned = Arc::new(AtomicU64::new(0));
-    commands.queue(command::spawn_batch(Counted(batch, spawned.clone())));
-    commands.queue(move |world: &mut World| {
-        Ledger::with(world, |ledger| {
-            ledger.counters.spawned += spawned.load(Relaxed)
-        });
-    });
+    let total = spawned.clone();
+    let note = move |_: &I::Item| spawned.store(spawned.load(Relaxed) + 1, Relaxed);
+    commands.queue(command::spawn_batch(Inspected(batch, note)));
+    count_later(commands, move |it| it.spawned += total.load(Relaxed));
 }

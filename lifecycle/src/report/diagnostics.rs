@@ -7,35 +7,14 @@ use bevy_ecs::prelude::*;
 use super::{counters::FlushCounters, rows::flush_report};
 use crate::ledger::Ledger;
 
-static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 9] = [
-    (DiagnosticPath::const_new("lifecycle/executed"), |it| {
-        it.executed
-    }),
-    (DiagnosticPath::const_new("lifecycle/skipped"), |it| {
-        it.skipped
-    }),
-    (DiagnosticPath::const_new("lifecycle/spawned"), |it| {
-        it.spawned
-    }),
-    (DiagnosticPath::const_new("lifecycle/despawned"), |it| {
-        it.despawned
-    }),
-    (DiagnosticPath::const_new("lifecycle/reused"), |it| {
-        it.reused
-    }),
-    (DiagnosticPath::const_new("lifecycle/inserted"), |it| {
-        it.inserted
-    }),
-    (DiagnosticPath::const_new("lifecycle/removed"), |it| {
-        it.removed
-    }),
-    (DiagnosticPath::const_new("lifecycle/missed"), |it| {
-        it.missed
-    }),
-    (DiagnosticPath::const_new("lifecycle/unbatched"), |it| {
-        it.unbatched
-    }),
-];
+macro_rules! measures {
+    ($($counter:ident)*) => {
+        [$((DiagnosticPath::const_new(concat!("lifecycle/", stringify!($counter))), |it| it.$counter)),*]
+    };
+}
+
+static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 9] =
+    measures!(executed skipped spawned despawned reused inserted removed missed unbatched);
 
 pub(crate) fn add(app: &mut App, log_on_exit: bool) {
     if log_on_exit {
@@ -57,16 +36,9 @@ fn log_report(world: &World) {
     log::info!("What the flushes have done:\n{}", flush_report(world));
 }
 
-fn measure_frame(
-    ledger: If<Res<Ledger>>,
-    mut before: Local<FlushCounters>,
-    mut diagnostics: Diagnostics,
-) {
-    // The lifetime totals, since the user may reset the others at any point of a frame.
-    let mut now = ledger.counters;
-    now.add(&ledger.before_reset);
+fn measure_frame(mut ledger: If<ResMut<Ledger>>, mut diagnostics: Diagnostics) {
+    let frame = core::mem::take(&mut ledger.counters[1]);
     for (path, read) in &MEASURES {
-        diagnostics.add_measurement(path, || read(&now).saturating_sub(read(&before)) as f64);
+        diagnostics.add_measurement(path, || read(&frame) as f64);
     }
-    *before = now;
 }

@@ -86,22 +86,24 @@ pub struct SyncPointReport {
 /// println!("{report}");
 /// ```
 pub fn flush_report(world: &World) -> FlushReport {
-    let Some(Ledger { sites, .. }) = Ledger::get(world) else {
+    let Some(ledger) = Ledger::get(world) else {
         return FlushReport::default();
     };
-    let mut rows: Vec<_> = (sites.totals.iter())
-        .map(|(key, total)| SiteReport {
-            system: key.system,
-            location: key.location,
-            work: key.work,
-            changes: total.sum.changes,
-            fast: total.sum.changes - total.sum.slow,
-            time: total.sum.time,
+    let mut rows: Vec<_> = (ledger.sites.totals.iter())
+        // Our own work has neither, as in clearing a world.
+        .filter(|(site, _)| site.location.is_some() || !site.system.is_empty())
+        .map(|(site, total)| SiteReport {
+            system: site.system,
+            location: site.location,
+            work: site.operation,
+            changes: total.changes,
+            fast: total.changes - total.slow,
+            time: total.time,
             reason: total.reason.as_ref().map(|it| it.1.clone()),
         })
         .collect();
     rows.sort_by_key(|row| Reverse(row.time));
-    let sync_points = sites.sync_points.iter().map(|it| {
+    let sync_points = ledger.sync_points.iter().map(|it| {
         let [skipped, ran] = it.counts.0.each_ref().map(|count| count.load(Relaxed));
         SyncPointReport {
             schedule: format!("{:?}", it.schedule),

@@ -1,156 +1,153 @@
-//! A world's totals for each call site and each sync point.
+//! A world's totals for each call site.
+//!
+//! A flush is a *scope*. Within it, the time goes to the site that has begun last.
 
-use core::{
-    panic::Location,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-    time::Duration,
-};
-use std::sync::Arc;
+use core::time::Duration;
 
-use bevy_ecs::{prelude::*, schedule::InternedScheduleLabel};
+use bevy_ecs::prelude::*;
 use bevy_platform::{hash::FixedHasher, time::Instant};
 use indexmap::IndexMap;
 
-use super::meters::Lap;
-use crate::ledger::Ledger;
+use super::{IS_ON, count, reasons};
+use crate::{
+    buffer::Site,
+    ledger::Ledger,
+    unwind::{attempt, resume},
+};
 
 /// The work of a recycling queue.
-pub(super) const RECYCLE: &str = "recycle";
+pub(crate) const RECYCLE: &str = "recycle";
+/// A site is interrupted once others have come between its changes this often in one flush.
+const MANY_TURNS: u32 = 64;
 
 /// The data of the report, as the ledger keeps it.
 #[derive(Default)]
 pub(crate) struct Sites {
-    pub(super) totals: IndexMap<Key, Total, FixedHasher>,
-    pub(super) sync_points: Vec<SyncPoint>,
-    /// When each observer's commands that are running began, innermost last.
-    pub(super) started: Vec<Instant>,
+    pub(super) totals: IndexMap<Site, Total, FixedHasher>,
+    /// For each scope, innermost last, the site that has begun, and when.
+    scopes: Vec<Option<(Site, Instant)>>,
+    /// How many there have been, other than those of an observer's commands.
+    flushes: u64,
 }
 
-impl Sites {
-    pub(super) fn reset(&mut self) {
-        self.totals.clear();
-        for GateCounts(counts) in self.sync_points.iter().map(|it| &it.counts) {
-            counts.iter().for_each(|count| count.store(0, Relaxed));
-        }
-    }
-}
-
-/// What tells one line of the report from another.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Key {
-    pub(super) system: &'static str,
-    pub(super) work: &'static str,
-    pub(super) location: Option<&'static Location<'static>>,
-}
-
-/// The numbers of one line.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Entry {
+/// All that has been booked for one site.
+#[derive(Default)]
+pub(super) struct Total {
     pub(super) changes: u64,
     /// The changes that were neither batched nor reused.
     pub(super) slow: u64,
     pub(super) time: Duration,
-}
-
-/// All that has been booked for one line.
-#[derive(Default)]
-pub(super) struct Total {
-    pub(super) sum: Entry,
     /// Why some changes were slow, with the `cause` that was given to [`book`] for it.
     pub(super) reason: Option<(usize, String)>,
+    /// The last flush in which it has followed another site, and how often it has.
+    turns: (u64, u32),
 }
 
-/// `explain` is called only if some changes were slow, and for a `cause` other than the last.
-pub(super) fn book(
-    world: &mut World,
-    key: Key,
-    entry: Entry,
-    cause: usize,
-    explain: impl FnOnce(&World) -> String,
-) {
-    let is_explained = Ledger::with(world, |ledger| {
-        let Total { sum, reason } = ledger.sites.totals.entry(key).or_default();
-        sum.changes += entry.changes;
-        sum.slow += entry.slow;
-        sum.time += entry.time;
-        entry.slow == 0 || reason.as_ref().is_some_and(|it| it.0 == cause)
+impl Sites {
+    /// A panic may have left scopes within this one.
+    fn leave(&mut self, depth: usize) {
+        self.scopes.truncate(depth + 1);
+        if let Some(Some((site, start))) = self.scopes.pop() {
+            self.totals.entry(site).or_default().time += start.elapsed();
+        }
+    }
+
+    fn begin(&mut self, site: Site) {
+        let Some(open) = self.scopes.last_mut() else {
+            return;
+        };
+        if open.is_none_or(|it| it.0 != site)
+            && let now = Instant::now()
+            && let Some((before, start)) = open.replace((site, now))
+        {
+            self.totals.entry(before).or_default().time += now - start;
+            let (flush, turns) = &mut self.totals.entry(site).or_default().turns;
+            if core::mem::replace(flush, self.flushes) != self.flushes {
+                *turns = 0;
+            }
+            *turns += 1;
+        }
+    }
+}
+
+/// Runs a flush. What happens outside of any has no row.
+#[inline]
+pub(crate) fn scope<R>(world: &mut World, flush: impl FnOnce(&mut World) -> R) -> R {
+    if !IS_ON {
+        return flush(world);
+    }
+    let depth = Ledger::with(world, |Ledger { sites, .. }| {
+        sites.flushes += 1;
+        sites.scopes.push(None);
+        sites.scopes.len() - 1
     });
-    if !is_explained {
-        let reason = Some((cause, explain(world)));
-        Ledger::with(world, |ledger| ledger.sites.totals[&key].reason = reason);
+    let outcome = attempt(|| flush(world));
+    Ledger::with(world, |ledger| ledger.sites.leave(depth));
+    resume(outcome)
+}
+
+/// [`scope`], for the commands that `append` queues.
+#[inline]
+pub(crate) fn scope_commands(commands: &mut Commands, append: impl FnOnce(&mut Commands)) {
+    if !IS_ON {
+        return append(commands);
+    }
+    commands.queue(|world: &mut World| Ledger::with(world, |it| it.sites.scopes.push(None)));
+    append(commands);
+    commands.queue(|world: &mut World| {
+        Ledger::with(world, |Ledger { sites, .. }| {
+            sites.leave(sites.scopes.len().saturating_sub(1));
+        });
+    });
+}
+
+/// Gives the time from now on to `site`.
+#[inline]
+pub(crate) fn begin(world: &mut World, site: Site) {
+    if IS_ON {
+        Ledger::with(world, |ledger| ledger.sites.begin(site));
     }
 }
 
-/// Notes a flush of the recycling queue for `bundle`, in which so many values were reused and
-/// spawned.
-pub(crate) fn book_recycling(
+/// Whether other calls have kept the site from having long runs in this flush.
+pub(crate) fn is_interrupted(world: &World, site: Site) -> bool {
+    Ledger::get(world).is_some_and(|Ledger { sites, .. }| {
+        let turns = sites.totals.get(&site).map(|it| it.turns);
+        turns.is_some_and(|(flush, turns)| flush == sites.flushes && turns > MANY_TURNS)
+    })
+}
+
+/// Adds so many changes, of which some were slow. `explain` is called only for a `cause` other than
+/// the last.
+#[inline]
+pub(crate) fn book(
     world: &mut World,
-    bundle: &'static str,
-    [reused, spawned]: [u64; 2],
-    lap: Lap,
+    site: Site,
+    [changes, slow]: [usize; 2],
     cause: usize,
     explain: impl FnOnce(&World) -> String,
 ) {
-    let key = Key {
-        system: bundle,
-        work: RECYCLE,
-        location: None,
+    let add = |Ledger { sites, .. }: &mut Ledger| {
+        sites.scopes.last()?;
+        let total = sites.totals.entry(site).or_default();
+        total.changes += changes as u64;
+        total.slow += slow as u64;
+        (slow > 0 && total.reason.as_ref().is_none_or(|it| it.0 != cause)).then_some(())
     };
-    let entry = Entry {
-        changes: reused + spawned,
-        slow: spawned,
-        time: lap.time,
-    };
-    book(world, key, entry, cause, explain);
-}
-
-/// How often a sync point has been skipped, and how often it has run.
-#[derive(Clone, Default)]
-pub(crate) struct GateCounts(pub(super) Arc<[AtomicU64; 2]>);
-
-impl GateCounts {
-    #[inline]
-    pub(crate) fn count(&self, runs: bool) {
-        self.0[usize::from(runs)].fetch_add(1, Relaxed);
+    if IS_ON && Ledger::with(world, add).is_some() {
+        let reason = Some((cause, explain(world)));
+        Ledger::with(world, |ledger| ledger.sites.totals[&site].reason = reason);
     }
 }
 
-/// A sync point that a `#[deferred]` system feeds.
-pub(super) struct SyncPoint {
-    pub(super) schedule: InternedScheduleLabel,
-    pub(super) after: String,
-    pub(super) obstacle: Option<String>,
-    pub(super) counts: GateCounts,
-}
-
-/// To be called when a schedule is built, before its sync points are noted.
-pub(crate) fn forget_sync_points(world: &mut World, schedule: InternedScheduleLabel) {
-    if Ledger::get(world).is_some() {
-        Ledger::with(world, |ledger| {
-            ledger
-                .sites
-                .sync_points
-                .retain(|it| it.schedule != schedule)
+/// Queues the beginning of a call that goes to Bevy's commands.
+#[inline]
+pub(crate) fn mark(commands: &mut Commands, site: Site, is_slow: bool) {
+    if IS_ON {
+        commands.queue(move |world: &mut World| {
+            count(world, |it| it.unbatched += u64::from(is_slow));
+            begin(world, site);
+            book(world, site, [1, is_slow.into()], 0, reasons::bevys_commands);
         });
     }
-}
-
-/// `describe` gives one of our systems that the sync point follows, and what keeps it from being
-/// skipped.
-pub(crate) fn note_sync_point(
-    world: &mut World,
-    schedule: InternedScheduleLabel,
-    describe: impl FnOnce() -> Option<(String, Option<String>)>,
-) -> GateCounts {
-    let counts = GateCounts::default();
-    if let Some((after, obstacle)) = describe() {
-        let sync_point = SyncPoint {
-            schedule,
-            after,
-            obstacle,
-            counts: counts.clone(),
-        };
-        Ledger::with(world, |ledger| ledger.sites.sync_points.push(sync_point));
-    }
-    counts
 }

@@ -7,10 +7,10 @@ use bevy_platform::hash::FixedHasher;
 use indexmap::IndexSet;
 
 use super::{
-    reasons,
     rows::{FlushReport, SiteReport, SyncPointReport},
     sites::RECYCLE,
 };
+use crate::compat::HAS_NAMES;
 
 impl fmt::Display for FlushReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -26,14 +26,14 @@ impl fmt::Display for FlushReport {
             let head = ["Skipped", "", "Schedule", "Sync point after"];
             let rows = self.sync_points.iter().map(|it| it.cells(&mut notes));
             write_table(f, head, 1, rows)?;
-            if !reasons::has_names() {
-                writeln!(
-                    f,
-                    "Turn on Bevy's `debug` feature to see these systems' names."
-                )?;
+            if !HAS_NAMES {
+                f.write_str("Turn on Bevy's `debug` feature to see these systems' names.\n")?;
             }
         }
-        write!(f, "{notes}")
+        if !notes.0.is_empty() {
+            writeln!(f)?;
+        }
+        (notes.0.iter().zip(1..)).try_for_each(|(note, number)| writeln!(f, "({number}) {note}"))
     }
 }
 
@@ -49,15 +49,6 @@ impl<'a> Notes<'a> {
         };
         let (place, _) = self.0.insert_full(reason);
         format!("({})", place + 1)
-    }
-}
-
-impl fmt::Display for Notes<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.is_empty() {
-            writeln!(f)?;
-        }
-        (self.0.iter().zip(1..)).try_for_each(|(note, number)| writeln!(f, "({number}) {note}"))
     }
 }
 
@@ -109,13 +100,11 @@ fn write_table<const N: usize>(
         widths.max().unwrap_or(0)
     });
     for row in &rows {
-        let cells =
-            (row.iter().zip(widths).enumerate()).map(|(column, (cell, width))| {
-                match column < numbers {
-                    true => format!("{cell:>width$}"),
-                    false => format!("{cell:width$}"),
-                }
-            });
+        let pad = |(column, cell): (usize, &String)| match column < numbers {
+            true => format!("{cell:>width$}", width = widths[column]),
+            false => format!("{cell:width$}", width = widths[column]),
+        };
+        let cells = row.iter().enumerate().map(pad);
         writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
     }
     Ok(())

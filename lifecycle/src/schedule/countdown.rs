@@ -14,8 +14,11 @@ use bevy_ecs::{
 use bevy_time::{Time, Virtual};
 
 use crate::{
-    lifetime::{Clock, DespawnAfter, nanoseconds},
-    queues::{Expired, flush_entity_queues},
+    queues::flush_entity_queues,
+    recycle::{
+        Expired,
+        lifetime::{Clock, DespawnAfter, nanoseconds},
+    },
 };
 
 /// The label of a clock's countdown.

@@ -1,6 +1,9 @@
 //! The call that makes a schedule skip its idle sync points.
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{
+    prelude::*,
+    schedule::{NodeId, SystemSetKey},
+};
 
 use super::sync_points::GatePass;
 
@@ -46,16 +49,20 @@ mod sealed {
     impl Sealed for bevy_ecs::schedule::Schedule {}
 }
 
-/// An empty set whose presence says that a schedule has the pass.
+/// An empty set, which is added only to have a schedule built again.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct SkipsIdleSyncPoints;
+struct SkipsIdleSyncPoints;
 
 impl ScheduleExt for Schedule {
     fn skip_idle_sync_points(&mut self) {
-        if !self.graph().system_sets.contains(SkipsIdleSyncPoints) {
-            // Adding a set also triggers the rebuild that adding a pass does not.
-            self.add_build_pass(GatePass::new(self.label()))
-                .configure_sets(SkipsIdleSyncPoints);
+        // A null key marks a schedule that has the pass. A real set would move the systems whose
+        // order is left open, and so change what a physics engine computes.
+        let mark = NodeId::Set(SystemSetKey::default());
+        if self.graph_mut().ambiguous_with_all.insert(mark) {
+            self.add_build_pass(GatePass::new(self.label()));
+            if !self.is_changed() && self.systems_len() > 0 {
+                self.configure_sets(SkipsIdleSyncPoints);
+            }
         }
     }
 }

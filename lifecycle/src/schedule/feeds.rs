@@ -13,10 +13,9 @@ use bevy_ecs::{
 };
 use bevy_platform::collections::HashMap;
 
-use super::probe;
 use crate::{
-    journal::DirtyFlag,
-    report::{self, GateCounts, reasons},
+    compat::{DirtyFlag, HAS_NAMES, probe},
+    report::{self, GateCounts},
 };
 
 /// What a system can leave for a sync point to do.
@@ -124,13 +123,8 @@ impl Feeds {
                 if flags.is_some() {
                     before_gates.union_with(&history.before);
                 }
-                let describe = || {
-                    self.describe(
-                        graph,
-                        &places().map(|it| order[it]).collect::<Vec<_>>(),
-                        is_automatic,
-                    )
-                };
+                let systems = || places().map(|it| order[it]).collect::<Vec<_>>();
+                let describe = || self.describe(graph, &systems(), is_automatic);
                 let counts = report::note_sync_point(world, self.schedule, describe);
                 plan.sync_points.push((key, flags, counts));
                 if is_automatic || !is_conditional(graph, node) {
@@ -158,7 +152,7 @@ impl Feeds {
         systems: &[SystemKey],
         is_automatic: bool,
     ) -> Option<(String, Option<String>)> {
-        let name = |key: SystemKey| match reasons::has_names() {
+        let name = |key: SystemKey| match HAS_NAMES {
             true => format!("`{}`", graph.systems[key].name().shortname()),
             false => "a system".to_owned(),
         };
@@ -182,8 +176,6 @@ fn is_conditional(graph: &ScheduleGraph, node: NodeId) -> bool {
         NodeId::System(key) => graph.systems.has_conditions(key),
         NodeId::Set(key) => graph.system_sets.has_conditions(key),
     };
-    own || (graph
-        .hierarchy()
-        .neighbors_directed(node, Direction::Incoming))
-    .any(|set| is_conditional(graph, set))
+    let mut sets = (graph.hierarchy()).neighbors_directed(node, Direction::Incoming);
+    own || sets.any(|set| is_conditional(graph, set))
 }

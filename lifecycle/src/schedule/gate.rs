@@ -17,7 +17,7 @@ use bevy_ecs::{
     world::DeferredWorld,
 };
 
-use crate::{journal::DirtyFlag, report::GateCounts};
+use crate::{compat::DirtyFlag, report::GateCounts};
 
 /// A run condition that seldom runs the system it wraps. A function system would cost more than an
 /// idle sync point does on one thread, and `System` has methods that depend on Bevy's features.
@@ -35,7 +35,6 @@ impl Adapt<Noop> for Gate {
     type In = ();
     type Out = bool;
 
-    #[inline]
     fn adapt(
         &mut self,
         (): (),
@@ -119,7 +118,6 @@ impl FinalApply {
         }
     }
 
-    #[inline]
     fn is_missing(&self) -> bool {
         self.advance(Self::DUE, Self::MISSING);
         self.0.load(Relaxed) == Self::MISSING

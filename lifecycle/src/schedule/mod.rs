@@ -7,7 +7,6 @@ mod feeds;
 mod gate;
 #[cfg(feature = "app")]
 mod plugin;
-pub(crate) mod probe;
 mod sync_points;
 
 pub use ext::ScheduleExt;

@@ -2,23 +2,22 @@
 
 use core::fmt;
 
-use bevy_app::{App, FixedMainScheduleOrder, Main, MainScheduleOrder, Plugin};
+use bevy_app::{App, FixedMainScheduleOrder, Main, MainScheduleOrder, Plugin, PostUpdate};
 use bevy_ecs::{
     prelude::*,
-    schedule::{
-        InternedScheduleLabel, InternedSystemSet, ScheduleConfigs, ScheduleLabel,
-        SingleThreadedExecutor,
-    },
+    schedule::{InternedScheduleLabel, ScheduleConfigs, ScheduleLabel, SingleThreadedExecutor},
     system::ScheduleSystem,
 };
 
-use super::{ScheduleExt, ext::SkipsIdleSyncPoints};
+use super::ScheduleExt;
 use crate::{
-    plan::trust_watchers,
+    apply::trust_watchers,
+    compat::{renderer, states},
     queues::{
-        DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, enable_recycling,
+        DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush::flush_unbudgeted,
         flush_entity_queues, flush_queue,
     },
+    recycle::{Drawing, enable_recycling},
 };
 
 type Systems = ScheduleConfigs<ScheduleSystem>;
@@ -131,7 +130,8 @@ impl LifecyclePlugin {
     ///
     /// Running a schedule costs a few thousand instructions even when it has nothing to do, so a
     /// game that uses no queue can turn this off. [`flush_entity_queues`] then runs at the end of
-    /// the frame, and whenever a `DespawnAfter` runs out.
+    /// the frame, and whenever a `DespawnAfter` runs out. What has no budget also lands before states
+    /// change. The end of a frame is too late to reuse an entity that is drawn.
     #[must_use]
     pub fn flush_between_stages(mut self, flush: bool) -> Self {
         self.flush_between_stages = flush;
@@ -152,6 +152,14 @@ impl fmt::Debug for LifecyclePlugin {
 /// The schedule that [`LifecyclePlugin`] runs between stages, several times in a frame.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 pub struct LifecycleFlush;
+
+/// What has been queued under a state must be there when that is left, or it would outlive it.
+#[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
+struct BeforeStates;
+
+/// Holds the last flush of a frame.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+struct EndFrame;
 
 /// The system sets of [`LifecyclePlugin`].
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -183,25 +191,31 @@ impl Plugin for LifecyclePlugin {
             app.add_systems(schedule, flush.in_set(LifecycleSystems::Flush));
         }
 
-        app.edit_schedule(LifecycleFlush, |schedule| {
-            schedule.set_executor(SingleThreadedExecutor::new());
-        });
+        app.add_systems(BeforeStates, flush_unbudgeted);
+        for label in [LifecycleFlush.intern(), BeforeStates.intern()] {
+            app.edit_schedule(label, |it| {
+                _ = it.set_executor(SingleThreadedExecutor::new())
+            });
+        }
         // Stages and schedules can be added at any time, so each frame begins with a look at them.
         let (between_stages, skip) = (self.flush_between_stages, self.skip_idle_sync_points);
         // Interning takes a global lock, so it is done once.
-        let (flush, marker) = (LifecycleFlush.intern(), SkipsIdleSyncPoints.intern());
+        let flush = LifecycleFlush.intern();
         #[cfg(feature = "time")]
         let (countdowns, mut prepare_countdown) = super::countdown::add(app, between_stages);
         #[cfg(not(feature = "time"))]
         let countdowns = [];
+        let mut known_stages = 0;
         let begin_frame = move |world: &mut World| {
             if between_stages {
                 flush_after_each_stage(world, flush, &countdowns);
+            } else {
+                flush_before_states_change(world, &mut known_stages);
             }
             #[cfg(feature = "time")]
             prepare_countdown(world);
             if skip {
-                gate_new_schedules(world, marker);
+                gate_new_schedules(world);
             }
         };
         let end_frame = move |world: &mut World| {
@@ -213,12 +227,21 @@ impl Plugin for LifecyclePlugin {
         // Bevy's stepping has a system here too, and so may the game.
         let frame = (
             begin_frame.before(Main::run_main),
-            end_frame.after(Main::run_main),
+            end_frame.after(Main::run_main).in_set(EndFrame),
         );
         app.add_systems(Main, frame.ambiguous_with_all());
 
         #[cfg(feature = "perf-counters")]
         crate::report::diagnostics::add(app, self.log_report_on_exit);
+    }
+
+    fn finish(&self, app: &mut App) {
+        if renderer::is_in(app) {
+            let stage = PostUpdate.intern();
+            let end_frame = move |world: &mut World| Drawing::end_frame(world, stage);
+            end_frame(app.world_mut());
+            app.add_systems(Main, end_frame.after(EndFrame).ambiguous_with_all());
+        }
     }
 }
 
@@ -257,6 +280,19 @@ fn flush_after_each_stage(
     }
 }
 
+fn flush_before_states_change(world: &mut World, known: &mut usize) {
+    let order = world.get_resource_mut::<MainScheduleOrder>();
+    if let Some(mut order) = order.filter(|it| it.labels.len() != *known) {
+        let labels = &mut order.labels;
+        if let Some(place) = labels.iter().position(|&it| states::is_transition(it))
+            && !labels.contains(&BeforeStates.intern())
+        {
+            labels.insert(place, BeforeStates.intern());
+        }
+        *known = labels.len();
+    }
+}
+
 /// Runs the flush schedule, or its one system alone.
 fn flush_once(world: &mut World, flush: InternedScheduleLabel) {
     let schedule = world
@@ -269,10 +305,8 @@ fn flush_once(world: &mut World, flush: InternedScheduleLabel) {
     }
 }
 
-fn gate_new_schedules(world: &mut World, marker: InternedSystemSet) {
+fn gate_new_schedules(world: &mut World) {
     for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
-        if schedule.graph().system_sets.get_key(marker).is_none() {
-            schedule.skip_idle_sync_points();
-        }
+        schedule.skip_idle_sync_points();
     }
 }

@@ -69,7 +69,9 @@ impl ScheduleBuildPass for GatePass {
             .toposort_and_graph()
             .map_err(ScheduleBuildError::FlatDependencySort)?;
         let plan = self.feeds.plan(world, graph, order, edges);
-        if plan.sync_points.iter().all(|(_, flags, _)| flags.is_none()) {
+        // A schedule without a system of ours stays as it is, down to the order that it leaves open.
+        let mut flags = plan.sync_points.iter().flat_map(|(_, flags, _)| flags);
+        if flags.all(Vec::is_empty) {
             return Ok(());
         }
 

@@ -1,6 +1,12 @@
 //! Panics, drops, and meddling during a flush.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    cell::RefCell,
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use bevy_ecs::{relationship::RelatedSpawner, spawn::SpawnRelatedBundle};
 
 use super::*;
 
@@ -80,7 +86,7 @@ fn a_trusted_observer_that_panics_leaves_no_retired_entity_alive() {
         let (mut world, drops) = (forgiving_world(), Drops::default());
         let mut has_panicked = false;
         world.add_observer(move |_: On<Discard<A>>| {
-            assert!(std::mem::replace(&mut has_panicked, true));
+            assert!(mem::replace(&mut has_panicked, true));
         });
         trust_watchers(&mut world);
         enable_recycling::<T, ()>(&mut world);
@@ -233,4 +239,56 @@ fn the_flush_survives_a_command_that_clears_or_replaces_the_world() {
             end,
         );
     }
+}
+
+#[test]
+fn what_is_learnt_while_another_world_stands_in_is_not_kept() {
+    type Swap = fn(&mut RelatedSpawner<ChildOf>);
+
+    #[derive(SpawnBundle)]
+    struct Swapper {
+        a: A,
+        b: B,
+        children: Option<SpawnRelatedBundle<ChildOf, SpawnWith<Swap>>>,
+    }
+
+    thread_local!(static OTHER: RefCell<World> = RefCell::default());
+    let swap: Swap = |it| OTHER.with_borrow_mut(|other| mem::swap(it.world_mut(), other));
+    let value = |swaps: bool| Swapper {
+        a: A(1),
+        b: B(2),
+        children: swaps.then(|| Children::spawn(SpawnWith(swap))),
+    };
+
+    let mut world = World::new();
+    world.register_bundle::<(A, B)>();
+    OTHER.with_borrow_mut(|other| {
+        other.register_bundle::<(B, A)>();
+        other.spawn_batch([(); 50]);
+    });
+    enable_recycling::<Swapper, ()>(&mut world);
+    turn(&mut world, &[], [true, false, true, false].map(value));
+    let mut plain = world.query_filtered::<Entity, (With<A>, Without<Children>)>();
+    let old = plain.iter(&world).last().unwrap();
+    turn(&mut world, &[old], [value(false)]);
+    assert_eq!(counters::<Swapper>(&world).reused, 1);
+    assert_eq!(world.entity(old).components::<(&A, &B)>(), (&A(1), &B(2)));
+}
+
+#[test]
+fn a_fatal_panic_leaves_each_reused_child_once_in_its_family() {
+    let mut world = world_for::<(A, ChildOf)>();
+    world.add_observer(|on: On<Insert<A>>, all: Query<&A>| {
+        assert_ne!(all.get(on.entity), Ok(&A(1_005)));
+    });
+    trust_watchers(&mut world);
+    let parent = world.spawn_empty().id();
+    let values = |first| (first..).map(move |i| (A(i), ChildOf(parent)));
+    let old = turn(&mut world, &[], values(0).take(100));
+
+    let fails = || turn(&mut world, &old[..10], values(1_000).take(10));
+    assert!(catch_unwind(AssertUnwindSafe(fails)).is_err());
+    turn(&mut world, &old[..10], values(2_000).take(10));
+    let listed = world.get::<Children>(parent).unwrap().len();
+    assert_eq!(listed, count::<With<ChildOf>>(&mut world));
 }

@@ -273,3 +273,31 @@ fn a_clear_of_all_entities_empties_the_queue() {
     assert!(!has_pending_entities(&world));
     assert_eq!(drops.alive(), 0);
 }
+
+#[test]
+fn reused_children_of_a_large_family_go_to_its_end_as_new_ones_do() {
+    let mut world = world_for::<(A, ChildOf)>();
+    trust_watchers(&mut world);
+    let parent = world.spawn_empty().id();
+    let value = |i| (A(i), ChildOf(parent));
+    let old = turn(&mut world, &[], (0..200).map(value));
+    let retired: Vec<_> = old.iter().copied().step_by(10).collect();
+    turn(&mut world, &retired, (200..230).map(value));
+
+    assert_eq!(counters::<(A, ChildOf)>(&world).reused, 20);
+    let children = world.get::<Children>(parent).unwrap().iter();
+    let found: Vec<_> = children.map(|it| world.get::<A>(it).unwrap().0).collect();
+    let expected: Vec<_> = (0..230).filter(|i| *i >= 200 || i % 10 != 0).collect();
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn a_reused_parent_is_dead_to_the_very_first_values_of_a_type() {
+    let mut world = world_for::<A>();
+    world.insert_resource(OnDeadParent::Despawn);
+    enable_recycling::<(B, ChildOf), ()>(&mut world);
+    let old = turn(&mut world, &[], [A(0)]);
+    queue(&mut world).extend((0..3).map(|i| (B(i), ChildOf(old[0]))));
+    assert_eq!(turn(&mut world, &old, [A(1)]), old);
+    assert_eq!(count::<With<B>>(&mut world), 0);
+}

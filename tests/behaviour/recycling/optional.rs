@@ -126,7 +126,7 @@ fn a_field_that_the_game_watches_comes_and_goes_with_its_entity() {
 }
 
 #[test]
-fn an_archetype_that_cannot_be_taken_apart_is_spawned() {
+fn a_field_of_any_alignment_is_reused() {
     #[derive(Component)]
     #[repr(align(64))]
     struct Wide;
@@ -143,7 +143,7 @@ fn an_archetype_that_cannot_be_taken_apart_is_spawned() {
         wide: Some(Wide),
     };
     let old = turn(&mut world, &[], [odd(0)]);
-    assert_ne!(turn(&mut world, &old, [odd(1)]), old);
+    assert_eq!(turn(&mut world, &old, [odd(1)]), old);
     assert_eq!(count::<With<Wide>>(&mut world), 1);
-    assert_eq!(counters::<Odd>(&world).unsuited, 1);
+    assert_eq!(values::<A>(&mut world), [A(1)]);
 }

@@ -194,11 +194,115 @@ fn a_parent_that_still_waits_takes_children_only_through_its_own_queue() {
     });
     assert!(warnings.len() == 1 && warnings[0].contains("is not spawned yet"));
 
-    let outside = move |mut commands: DeferredCommands| _ = commands.spawn(ChildOf(chunk));
-    let panic = catch_unwind(AssertUnwindSafe(|| run(&mut world, outside))).unwrap_err();
-    let message = panic.downcast::<String>().unwrap();
-    assert!(message.contains("Entity not yet spawned"), "{message}");
+    // With location tracking, Bevy's own command makes the spawn.
+    if !cfg!(feature = "track_location") {
+        let (line, outside) = (line!(), move |mut it: DeferredCommands| {
+            _ = it.spawn((B(1), ChildOf(chunk)))
+        });
+        let warnings = logged(|| run(&mut world, outside));
+        let [warning] = &warnings[..] else {
+            panic!("{warnings:?}")
+        };
+        let is_mine =
+            (line..line + 4).any(|it| warning.contains(&format!("dead_parents.rs:{it}:")));
+        assert!(is_mine && warning.contains("same queue"), "{warning}");
+        assert_eq!(count::<(With<B>, Without<ChildOf>)>(&mut world), 1);
+    }
 
     force_flush(&mut world);
     assert_eq!(**world.get::<Children>(chunk).unwrap(), [inside]);
+}
+
+#[test]
+#[cfg(not(feature = "track_location"))]
+fn every_way_to_name_a_parent_that_still_waits_follows_the_rule_for_a_dead_one() {
+    #[derive(SpawnBundle)]
+    struct Prop {
+        a: A,
+        parent: Option<ChildOf>,
+    }
+
+    #[deferred]
+    fn outside(In((way, size, chunk)): In<(u8, u32, Entity)>, mut commands: Commands) {
+        for i in 0..size {
+            match way {
+                0 => _ = commands.spawn((A(i), ChildOf(chunk))),
+                1 => _ = commands.spawn(A(i)).insert(Tag).insert(ChildOf(chunk)),
+                2 => {
+                    _ = commands
+                        .spawn(A(i))
+                        .insert_if((Tag, ChildOf(chunk)), || true)
+                }
+                _ => {
+                    _ = commands.spawn(Prop {
+                        a: A(i),
+                        parent: Some(ChildOf(chunk)),
+                    })
+                }
+            }
+        }
+    }
+
+    for (policy, survive) in [(OnDeadParent::Orphan, true), (OnDeadParent::Despawn, false)] {
+        for (way, size) in (0..4).flat_map(|way| SIZES.map(|size| (way, size))) {
+            let (mut world, handle) = level(Some(0));
+            world.insert_resource(policy);
+            trust_watchers(&mut world);
+            let chunk = handle.spawn(());
+            let warnings = logged(|| run_with(&mut world, outside, (way, size, chunk)));
+            assert_eq!(warnings.len(), 1, "way {way}");
+            let left = if survive { size as usize } else { 0 };
+            assert_eq!(
+                (count::<()>(&mut world), count::<With<ChildOf>>(&mut world)),
+                (left, 0),
+                "way {way}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_living_parent_comes_too_late_for_a_child_of_a_dead_one() {
+    let gives: [fn(&mut DeferredCommands, Entity, Entity); 3] = [
+        |it, child, parent| _ = it.entity(child).insert(ChildOf(parent)),
+        |it, child, parent| _ = it.entity(parent).add_child(child),
+        |it, child, parent| _ = it.reborrow().entity(child).insert(ChildOf(parent)),
+    ];
+    for (first, second) in gives
+        .into_iter()
+        .flat_map(|it| gives.map(|other| (it, other)))
+    {
+        let (mut world, site) = world_with_dead_site();
+        let (child, standing) = (world.spawn(A(0)).id(), world.spawn_empty().id());
+        run(&mut world, move |mut commands: DeferredCommands| {
+            first(&mut commands, child, site);
+            second(&mut commands, child, standing);
+        });
+        assert_eq!(count::<()>(&mut world), 1);
+    }
+}
+
+#[test]
+fn a_recycled_child_whose_parent_retires_in_the_same_flush_follows_it_too() {
+    for (policy, left) in [(OnDeadParent::Orphan, 2), (OnDeadParent::Despawn, 0)] {
+        let mut world = World::new();
+        world.insert_resource(policy);
+        trust_watchers(&mut world);
+        let root = world.spawn_empty().id();
+        (world.get_resource_or_init::<RecycleQueue<(A, ChildOf)>>()).enqueue((A(0), ChildOf(root)));
+        flush_entity_queues(&mut world);
+
+        let parent = world.get::<Children>(root).unwrap()[0];
+        let mut queue = world.resource_mut::<RecycleQueue<(A, ChildOf)>>();
+        queue.retire(parent);
+        queue.extend([1, 2].map(|i| (A(i), ChildOf(parent))));
+        flush_entity_queues(&mut world);
+        assert_eq!(
+            (
+                count::<With<A>>(&mut world),
+                count::<With<ChildOf>>(&mut world)
+            ),
+            (left, 0)
+        );
+    }
 }

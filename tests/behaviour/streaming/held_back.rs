@@ -310,3 +310,48 @@ fn a_cleared_world_can_have_children_after_it_has_looked_for_orphans() {
     world.spawn(children![Tag]);
     assert_eq!(count::<With<ChildOf>>(&mut world), 1);
 }
+
+#[test]
+fn spawns_without_a_parent_outlive_the_parent_of_a_later_one() {
+    #[deferred(queue = Level)]
+    fn load(In(platform): In<Entity>, mut commands: Commands) {
+        for i in 0..1_000 {
+            let mut enemy = commands.spawn(A(i));
+            enemy.insert_if(ChildOf(platform), || i == 999);
+        }
+    }
+
+    let (mut world, _) = level(Some(10));
+    let platform = world.spawn_empty().id();
+    run_with(&mut world, load, platform);
+    flush_queue::<Level>(&mut world);
+    world.despawn(platform);
+    drain(&mut world);
+    assert!(values::<A>(&mut world).into_iter().eq((0..999).map(A)));
+}
+
+#[test]
+fn a_tree_that_goes_gradually_takes_along_only_the_children_that_wait_for_it() {
+    for (budget, tree_goes_first) in [2, 100]
+        .into_iter()
+        .flat_map(|it| [(it, true), (it, false)])
+    {
+        let (mut world, handle) = level(Some(budget));
+        let [parent, root] = [(); 2].map(|()| world.spawn(children![(), (), ()]).id());
+        let branch = world.get::<Children>(root).unwrap()[2];
+        if tree_goes_first {
+            handle.despawn_gradually(root);
+        }
+        handle.despawn(parent);
+        handle.despawn_gradually(root);
+        handle.spawn((A(0), ChildOf(parent)));
+        let leaf = handle.spawn((A(1), ChildOf(branch)));
+        handle.spawn((A(2), ChildOf(leaf)));
+        drain(&mut world);
+        assert_eq!(
+            values::<A>(&mut world),
+            [A(0)],
+            "{budget}, {tree_goes_first}"
+        );
+    }
+}

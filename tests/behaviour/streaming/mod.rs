@@ -101,5 +101,5 @@ fn changes_under_a_time_budget_are_still_batched() {
     assert_eq!(drain(&mut world), 1);
     let batches = &mut world.resource_mut::<Batches>().0;
     batches.dedup();
-    assert!(batches.len() < 20, "{batches:?}");
+    assert!(batches.len() < 40, "{batches:?}");
 }

@@ -11,7 +11,7 @@ use bevy_ecs::{
 };
 
 use super::holders;
-use crate::plan::relations::{self, LONG_LIST, MAX_RECURSION};
+use crate::compat::relations::{self, LONG_LIST, MAX_RECURSION};
 
 /// Ends every relationship through which a doomed entity could take a spared one along.
 pub(super) fn release_spared(world: &mut World, spared: &EntityHashSet, doomed: &[Entity]) {

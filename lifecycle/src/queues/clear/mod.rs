@@ -13,10 +13,8 @@ use bevy_ecs::{
     system::SystemIdMarker,
 };
 
-use super::{
-    DespawnQueue, Registry, Roster, SpawnQueue, force_flush, has_pending_entities, owned::Flushing,
-};
-use crate::{journal::despawn_now, resident::Lodger};
+use super::{DespawnQueue, Registry, SpawnQueue, force_flush, has_pending_entities, is_flushing};
+use crate::{apply::despawn_now, compat::resident::Lodger, recycle::Roster};
 
 /// How often a clear starts over for what observers have spawned or queued in answer to it.
 const MAX_ROUNDS: usize = 8;
@@ -69,7 +67,7 @@ pub fn despawn_all_entities(world: &mut World) -> usize {
 }
 
 fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut R)) {
-    if !Flushing::is_under_way(world, TypeId::of::<R>())
+    if !is_flushing(world, TypeId::of::<R>())
         && let Some(mut queue) = world.get_resource_mut::<R>()
     {
         clear(&mut queue);
@@ -82,16 +80,12 @@ fn clear_once(world: &mut World) -> usize {
     despawn_now(world, links::forerunners(world, &spared));
 
     // Parents take their children along, which spares each child the search in `Children`.
-    let roots = doomed
-        .iter()
-        .copied()
-        .filter(|&entity| (world.get_entity(entity)).is_ok_and(|it| !it.contains::<ChildOf>()));
-    despawn_now(world, roots.collect::<Vec<_>>());
-    let rest = doomed
-        .iter()
-        .copied()
-        .filter(|&entity| world.entities().contains_spawned(entity));
-    despawn_now(world, rest.collect::<Vec<_>>());
+    let is_root = |&id: &Entity| (world.get_entity(id)).is_ok_and(|it| !it.contains::<ChildOf>());
+    let roots: Vec<_> = doomed.iter().copied().filter(is_root).collect();
+    despawn_now(world, roots);
+    let is_left = |it: &Entity| world.entities().contains_spawned(*it);
+    let rest: Vec<_> = doomed.iter().copied().filter(is_left).collect();
+    despawn_now(world, rest);
     doomed.len()
 }
 

@@ -1,21 +1,18 @@
 //! The changes that wait in a shared queue.
 
-use std::collections::VecDeque;
+use core::mem;
 
-use super::hold::Hold;
-use crate::{
-    flagged::Work,
-    journal::{Parcel, Pool},
-};
+use super::{hold::Hold, slices::Front};
+use crate::buffer::{Journal, Work};
 
 /// The part of a shared queue that is behind its lock.
 #[derive(Default)]
 pub(super) struct Backlog {
-    /// Oldest first, each with the number of changes left in it.
-    pub(super) parcels: VecDeque<(Parcel, usize)>,
-    /// Where handles record, and systems that keep running. It is newer than every parcel.
-    pub(super) open: Pool,
-    /// The changes in both, and in the parcel that a flush is applying.
+    /// Where handles record, and systems leave their turns.
+    pub(super) incoming: Journal,
+    /// `None` while a flush has taken it out.
+    pub(super) front: Option<Box<Front>>,
+    /// The changes in both.
     pub(super) len: usize,
     /// Whether this queue is counted in the ledger's backlogs.
     pub(super) holds_back: bool,
@@ -33,28 +30,40 @@ impl Work for Backlog {
 }
 
 impl Backlog {
-    pub(super) fn seal(&mut self) {
-        if let Some(parcel) = self.open.take() {
-            let len = parcel.buffer.journal.len();
-            self.parcels.push_back((parcel, len));
-        }
+    /// Stops counting the changes that have left the `front` which a flush has taken out.
+    pub(super) fn settle(&mut self, front: &mut Front) {
+        self.len -= mem::replace(&mut front.counted, front.journal.len()) - front.counted;
     }
 
-    /// The open buffer is sealed only when its turn comes, so that a queue which is behind does not
-    /// start another in each flush.
-    pub(super) fn take_oldest(&mut self) -> Option<(Parcel, usize)> {
-        if self.parcels.is_empty() {
-            self.seal();
+    /// Once that is empty, it trades places with what has come in.
+    pub(super) fn refill(&mut self, front: &mut Front) {
+        if front.journal.pending().is_empty() {
+            if front.counted > 0 {
+                self.settle(front);
+                front.journal.rest();
+            }
+            mem::swap(&mut front.journal, &mut self.incoming);
+            front.counted = front.journal.len();
         }
-        self.parcels.pop_front()
     }
 
     /// Takes all that no flush is applying, to be dropped outside the lock.
-    pub(super) fn take_all(&mut self) -> VecDeque<(Parcel, usize)> {
-        self.seal();
-        let parcels = core::mem::take(&mut self.parcels);
-        self.len -= parcels.iter().map(|(_, len)| len).sum::<usize>();
+    pub(super) fn take_all(&mut self) -> (Option<Box<Front>>, Journal) {
+        let (front, incoming) = (self.front.take(), self.incoming.take());
+        self.len -= incoming.len() + front.as_ref().map_or(0, |it| it.journal.len());
         self.hold = Hold::default();
-        parcels
+        (front, incoming)
+    }
+
+    /// Notes a flush that has found nothing, and returns whether there is still memory to release.
+    pub(super) fn rest(&mut self) -> bool {
+        let front = self.front.as_mut().map(|it| &mut it.journal);
+        let journals = front.into_iter().chain([&mut self.incoming]);
+        journals.fold(false, |is_large, journal| {
+            if journal.pending().is_empty() {
+                journal.rest();
+            }
+            is_large | journal.retention.is_large()
+        })
     }
 }

@@ -5,13 +5,24 @@ use core::{mem, sync::atomic::Ordering, time::Duration};
 use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
 
-use super::SharedQueue;
-use crate::journal::{Pace, Parcel, Ration, despawn_now};
+use super::{
+    SharedQueue,
+    pace::Pace,
+    slices::{Front, Ration},
+};
+use crate::{
+    apply::{
+        Manner, despawn_now,
+        orphans::{self, Wait},
+    },
+    report,
+    unwind::{attempt, resume},
+};
 
 impl SharedQueue {
     /// [`apply`](Self::apply), within the queue's budgets.
     pub(in crate::queues) fn apply_budgeted(&self, world: &mut World) -> bool {
-        let pace = Pace::counted(self.limits.budget());
+        let pace = Pace::counted(self.limits.budget.get());
         let Some(time) = self.limits.time_budget() else {
             return self.apply(world, pace);
         };
@@ -28,44 +39,42 @@ impl SharedQueue {
             return false;
         }
         self.waiting.begin_flush(world);
-        let mut flush = FlushGuard {
-            queue: self,
-            parcel: None,
-        };
-        // A thread may have gone on with an id that a clear has cancelled, which must be dead by
-        // now.
-        if let Some(ids) = self.setup.abandoned.as_ref().filter(|it| it.any()) {
-            ids.free(world);
-        }
-        let mut ration = Ration {
-            pace,
-            due: 0,
-            is_exposed: false,
-            wait: None,
-            waiting: Some(&self.waiting),
-            cancelled: Some(&self.cancelled),
-        };
-        let mut next = self.update(|backlog| {
+        let (mut front, due, mut wait) = self.update(|backlog| {
             self.cancelled.store(false, Ordering::Relaxed);
             backlog.unflushed_weight = 0;
-            ration.due = backlog.len;
-            backlog.hold.begin(world, &mut ration);
-            ration.goes_on().then(|| backlog.take_oldest())?
+            let new = || Front::new(self.abandoned.clone());
+            let mut front = backlog.front.take().unwrap_or_else(new);
+            backlog.refill(&mut front);
+            let wait = backlog.hold.begin(world, backlog.len, pace.is_limited());
+            (front, backlog.len, wait)
         });
-        let due = ration.due;
-        while let Some(parcel) = next {
-            let before = ration.due;
-            (flush.parcel.insert(parcel).0.buffer).apply_within(world, &mut ration);
-            flush.settle(before - ration.due);
-            next = (ration.goes_on().then(|| self.update(|it| it.take_oldest()))).flatten();
-        }
-        if ration.wait.is_some() {
-            self.note_rest(world, &ration, ration.due < due);
-        }
-        if ration.due == 0 {
-            self.catch_ups.fetch_add(1, Ordering::Relaxed);
-        }
-        drop(flush);
+        let mut ration = Ration {
+            pace,
+            due,
+            has_waited: wait.is_some(),
+            waiting: &self.waiting,
+            manner: Manner {
+                cancelled: Some(&self.cancelled),
+                is_wary: wait.as_ref().is_some_and(Wait::has_casualties),
+                is_trusted: None,
+            },
+        };
+        let apply = |world: &mut World| {
+            // A thread may have gone on with an id that a clear has cancelled, which must be dead.
+            self.abandoned.free(world);
+            if ration.goes_on() {
+                world.flush();
+            }
+            front.apply(world, &mut ration);
+            if ration.goes_on() {
+                self.update(|it| (!self.is_cancelled()).then(|| it.refill(&mut front)));
+                front.apply(world, &mut ration);
+            }
+        };
+        let outcome = attempt(|| report::scope(world, |it| orphans::enforce(it, &mut wait, apply)));
+        self.waiting.end_flush(outcome.is_err());
+        self.put_back(world, front, wait, ration.due, ration.due < due);
+        resume(outcome);
 
         let arrivals = self.waiting.take_arrivals(world);
         if !arrivals.is_empty() {
@@ -75,16 +84,30 @@ impl SharedQueue {
     }
 
     /// Without `has_moved`, the queue is paused, or busy with one large tree.
-    fn note_rest(&self, world: &World, ration: &Ration, has_moved: bool) {
+    fn put_back(
+        &self,
+        world: &World,
+        front: Box<Front>,
+        wait: Option<Wait>,
+        left: usize,
+        has_moved: bool,
+    ) {
+        // The front of a queue that has been cleared stays here, and is dropped outside the lock.
+        let mut front = Some(front);
         let warns = self.update(|backlog| {
-            if !self.cancelled.load(Ordering::Relaxed) {
-                backlog.hold.end(world, ration, backlog.len);
+            if let Some(mut front) = front.take_if(|_| !self.is_cancelled()) {
+                backlog.settle(&mut front);
+                backlog.front = Some(front);
+                backlog.hold.end(world, wait, left.min(backlog.len));
+                self.is_large.store(backlog.rest(), Ordering::Relaxed);
             }
+            let is_within = |limit: usize| backlog.len <= limit;
             has_moved
-                && self.limits.limit().is_none_or(|limit| backlog.len > limit)
+                && !self.limits.limit.get().is_some_and(is_within)
                 && backlog.hold.keeps_growing(backlog.len)
                 && !mem::replace(&mut backlog.warned_of_growth, true)
         });
+        self.flushing.store(false, Ordering::Relaxed);
         if warns {
             log::warn!(
                 "`EntityQueue<{}>` gets more changes than its budget lets through, and {} are \
@@ -95,44 +118,8 @@ impl SharedQueue {
             );
         }
     }
-}
 
-/// Keeps the queue truthful however a flush ends.
-struct FlushGuard<'a> {
-    queue: &'a SharedQueue,
-    parcel: Option<(Parcel, usize)>,
-}
-
-impl FlushGuard<'_> {
-    /// Books the changes that have left the parcel, and puts it back, sends it home or drops it.
-    fn settle(&mut self, applied: usize) {
-        let Some((parcel, len)) = self.parcel.take() else {
-            return;
-        };
-        let is_empty = parcel.buffer.journal.is_empty();
-        let taken = self.queue.update(|backlog| {
-            if self.queue.cancelled.load(Ordering::Relaxed) {
-                return Some(parcel);
-            }
-            if is_empty {
-                backlog.len -= len;
-                return Some(parcel);
-            }
-            backlog.len -= applied;
-            backlog.parcels.push_front((parcel, len - applied));
-            None
-        });
-        if let Some(parcel) = taken.filter(|_| is_empty) {
-            parcel.send_home();
-        }
-    }
-}
-
-impl Drop for FlushGuard<'_> {
-    fn drop(&mut self) {
-        // A parcel is still here only after a panic, which has emptied it.
-        self.queue.waiting.end_flush(self.parcel.is_some());
-        self.settle(0);
-        self.queue.flushing.store(false, Ordering::Relaxed);
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
     }
 }

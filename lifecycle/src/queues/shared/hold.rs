@@ -3,12 +3,9 @@
 //! A budget by itself changes only when things land. So the changes count as *exposed* only once
 //! something else has happened between two flushes, as it does in any running game.
 
-use bevy_ecs::{change_detection::Tick, prelude::*};
+use bevy_ecs::{change_detection::Tick, entity::EntityHashSet, prelude::*};
 
-use crate::{
-    journal::Ration,
-    orphans::{OnDeadParent, Wait},
-};
+use crate::apply::orphans::{OnDeadParent, Wait};
 
 /// After this many flushes that have each left more than any before, a backlog keeps growing.
 const RISES: u32 = 64;
@@ -18,7 +15,6 @@ const RISES: u32 = 64;
 pub(super) struct Hold {
     /// How many changes the last flush has left for its budget's sake.
     held: usize,
-    is_exposed: bool,
     wait: Option<Wait>,
     /// The census at the end of the last flush.
     census: Census,
@@ -37,10 +33,8 @@ struct Census {
 
 impl Census {
     fn of(world: &World) -> Self {
-        let (messages, empty) = (
-            world.removed_components().iter(),
-            world.archetypes().empty(),
-        );
+        let messages = world.removed_components().iter();
+        let empty = world.archetypes().empty();
         Self {
             tick: world.read_change_tick(),
             removals: messages.fold(0, |sum: usize, (_, it)| {
@@ -52,32 +46,36 @@ impl Census {
 }
 
 impl Hold {
-    /// Tells a flush of the wait so far.
-    #[inline]
-    pub(super) fn begin(&mut self, world: &mut World, ration: &mut Ration) {
-        if self.held > 0 && !self.is_exposed {
-            self.is_exposed = ration.due > self.held
-                || OnDeadParent::despawns(world)
-                || self.census != Census::of(world);
+    /// Lends the wait so far to a flush that finds so many changes `due`.
+    pub(super) fn begin(
+        &mut self,
+        world: &mut World,
+        due: usize,
+        has_budget: bool,
+    ) -> Option<Wait> {
+        match self.wait.take() {
+            Some(Wait::Sheltered(_, began))
+                if due > self.held
+                    || OnDeadParent::despawns(world)
+                    || self.census != Census::of(world) =>
+            {
+                Some(Wait::Exposed(Some(began)))
+            }
+            None if has_budget => Some(Wait::Sheltered(
+                EntityHashSet::new(),
+                world.increment_change_tick(),
+            )),
+            wait => wait,
         }
-        if self.wait.is_none() && ration.pace.is_limited() {
-            self.wait = Some(Wait {
-                began: Some(world.increment_change_tick()),
-            });
-        }
-        ration.is_exposed = self.is_exposed;
-        ration.wait = self.wait;
     }
 
-    /// Notes what a flush has left of the `len` changes that are queued now.
-    pub(super) fn end(&mut self, world: &World, ration: &Ration, len: usize) {
-        self.held = ration.due.min(len);
-        self.is_exposed = ration.is_exposed;
-        self.wait = ration.wait;
-        if self.held == 0 {
-            *self = Self::default();
-        } else if !self.is_exposed {
-            self.census = Census::of(world);
+    /// Notes that the flush has left so many of those.
+    pub(super) fn end(&mut self, world: &World, wait: Option<Wait>, held: usize) {
+        (self.wait, self.held) = (wait.filter(|_| held > 0), held);
+        match self.wait {
+            None => *self = Self::default(),
+            Some(Wait::Sheltered(..)) => self.census = Census::of(world),
+            Some(Wait::Exposed(_)) => {}
         }
     }
 
@@ -94,8 +92,11 @@ impl Hold {
     /// waited.
     pub(super) fn resume(&mut self, len: usize) {
         if len > self.held {
-            self.is_exposed = true;
-            self.wait.get_or_insert_default();
+            self.wait = Some(Wait::Exposed(match self.wait {
+                Some(Wait::Sheltered(_, began)) => Some(began),
+                Some(Wait::Exposed(began)) => began,
+                None => None,
+            }));
         }
     }
 }

@@ -4,7 +4,7 @@
 use core::{mem, sync::atomic::Ordering};
 
 use super::{SharedQueue, backlog::Backlog};
-use crate::journal::{Buffer, MAX_SPARES, Pool};
+use crate::buffer::{Journal, Shelves};
 
 /// For the warning, a turn of a system, or a frame, weighs as much as this many changes from a
 /// handle.
@@ -13,19 +13,9 @@ const TURN_WEIGHT: usize = 1_000;
 const NEVER_FLUSHED: usize = 100 * TURN_WEIGHT;
 /// The weight at which a queue is reported whose flush has stopped running.
 const NO_LONGER_FLUSHED: usize = 10_000 * TURN_WEIGHT;
-/// A turn with this many changes repays a buffer of its own.
-const LARGE_TURN: usize = 64;
-
-/// How many turns with work a system has had since its queue last caught up.
-#[derive(Default)]
-pub(crate) struct Turns {
-    catch_ups: usize,
-    count: usize,
-}
 
 impl SharedQueue {
     /// The one path that adds work. `add` returns how many changes it has made.
-    #[inline]
     fn add(&self, weight: usize, add: &mut dyn FnMut(&mut Backlog) -> usize) {
         let warns = self.update(|backlog| {
             backlog.len += add(backlog);
@@ -60,67 +50,31 @@ impl SharedQueue {
         }
     }
 
-    /// Queues what a staged system has recorded in one turn.
-    #[inline]
-    pub(crate) fn submit<'a>(&self, pools: impl Iterator<Item = &'a mut Pool>, turns: &mut Turns) {
-        let mut earlier = None;
-        for pool in pools {
-            if pool.has_work() {
-                let earlier = *earlier.get_or_insert_with(|| self.count_turn(turns));
-                self.submit_work(pool, earlier);
-            } else {
-                pool.end_turn();
-            }
+    /// Queues what a staged system has recorded in one turn, on one thread.
+    pub(crate) fn submit(&self, turn: &mut Journal, shelves: &mut Shelves) {
+        if !turn.pending().is_empty() {
+            self.add(TURN_WEIGHT, &mut |backlog| {
+                backlog.incoming.absorb(turn, shelves.lender());
+                turn.len()
+            });
         }
-    }
-
-    /// Returns how many have come before this one.
-    fn count_turn(&self, turns: &mut Turns) -> usize {
-        let catch_ups = self.catch_ups.load(Ordering::Relaxed);
-        let earlier = if turns.catch_ups == catch_ups {
-            turns.count
-        } else {
-            0
-        };
-        *turns = Turns {
-            catch_ups,
-            count: earlier.saturating_add(1),
-        };
-        earlier
-    }
-
-    fn submit_work(&self, pool: &mut Pool, earlier: usize) {
-        let len = pool.buffer(&self.setup).journal.len();
-        if earlier < MAX_SPARES || len >= LARGE_TURN {
-            let mut parcel = pool.end_turn();
-            self.add(TURN_WEIGHT, &mut |backlog| {
-                backlog.seal();
-                backlog.parcels.extend(parcel.take().map(|it| (it, len)));
-                len
-            });
-        } else {
-            // An observer can run thousands of times, and so can any system while the queue is
-            // behind. A buffer for each would not repay.
-            self.add(TURN_WEIGHT, &mut |backlog| {
-                (backlog.open.buffer(&self.setup)).absorb(pool.buffer(&self.setup));
-                len
-            });
+        if turn.rest() {
+            *shelves = Shelves::default();
         }
     }
 
     /// Queues one change from a handle of `era`, unless that is over, or `limit` changes wait.
-    #[inline]
     pub(in crate::queues) fn record(
         &self,
         era: usize,
         limit: Option<usize>,
-        change: &mut dyn FnMut(&mut Buffer),
+        change: &mut dyn FnMut(&mut Journal),
     ) {
         // A loader that waits for room asks again and again, which is no sign of neglect.
         self.add(limit.is_none().into(), &mut |backlog| {
             let is_open = self.era() == era && limit.is_none_or(|limit| backlog.len < limit);
             if is_open {
-                change(backlog.open.buffer(&self.setup));
+                change(&mut backlog.incoming);
             }
             is_open.into()
         });

@@ -5,6 +5,8 @@ mod flush;
 mod hold;
 mod intake;
 mod limits;
+mod pace;
+mod slices;
 #[cfg(test)]
 mod tests;
 
@@ -16,68 +18,54 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
-pub(crate) use self::intake::Turns;
+pub(super) use self::pace::Pace;
 use self::{backlog::Backlog, limits::Limits};
 use crate::{
-    flagged::Flagged,
-    journal::{Setup, Spares},
+    apply::Waiting,
+    buffer::{Abandoned, Flagged, Journal},
     ledger::Ledger,
-    waiting::Waiting,
 };
 
 /// One named queue of a world.
 pub(crate) struct SharedQueue {
     backlog: Flagged<Backlog>,
-    limits: Limits,
+    pub(super) limits: Limits,
     /// The queue's name, and the call that flushes it, for messages.
     name: String,
     flush_name: String,
-    setup: Setup,
+    abandoned: Abandoned,
     waiting: Arc<Waiting>,
     /// How many `EntityQueue`s stand for this queue.
     owners: AtomicUsize,
     /// How often the world has been cleared. A handle works until that changes, under the lock.
     era: AtomicUsize,
-    /// How many flushes have left nothing that they found.
-    catch_ups: AtomicUsize,
     scheduled: AtomicBool,
     flushing: AtomicBool,
     /// Whether the queue has been cleared since the last flush began. It changes under the lock.
     cancelled: AtomicBool,
-    /// The spare buffers of the handles. They rest once in each flush.
-    spares: Spares,
+    /// Whether an idle flush has memory to release in time, and so must take the lock.
+    is_large: AtomicBool,
 }
 
 impl SharedQueue {
     pub(super) fn new(world: &mut World, name: String, flush_name: String) -> Self {
-        let (abandoned, waiting) = Ledger::with(world, |ledger| {
-            (ledger.abandoned.clone(), ledger.waiting.clone())
-        });
+        let abandoned = Ledger::abandoned(world);
         let backlog = Flagged::<Backlog>::default();
+        backlog.update(|it| it.incoming = Journal::new(Some(abandoned.clone())));
         Self {
-            spares: backlog.update(|backlog| backlog.open.spares()),
             backlog,
             limits: Limits::default(),
             name,
             flush_name,
-            setup: Setup {
-                flag: None,
-                abandoned: Some(abandoned),
-            },
-            waiting,
+            abandoned,
+            waiting: Ledger::with(world, |ledger| ledger.waiting.clone()),
             owners: AtomicUsize::new(0),
             era: AtomicUsize::new(0),
-            catch_ups: AtomicUsize::new(0),
             scheduled: AtomicBool::new(false),
             flushing: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
+            is_large: AtomicBool::new(false),
         }
-    }
-
-    /// For the buffers of those who record to this queue.
-    #[inline]
-    pub(crate) fn setup(&self) -> &Setup {
-        &self.setup
     }
 
     #[inline]
@@ -89,7 +77,6 @@ impl SharedQueue {
         self.backlog.len()
     }
 
-    #[inline]
     pub(super) fn era(&self) -> usize {
         self.era.load(Ordering::Acquire)
     }
@@ -98,38 +85,33 @@ impl SharedQueue {
     /// queue.
     pub(super) fn rejoin(&self, ledger: &mut Ledger) {
         ledger.waiting = self.waiting.clone();
-        if let Some(abandoned) = self.setup.abandoned.as_ref().filter(|it| !it.is_outdated()) {
-            ledger.abandoned = abandoned.clone();
+        if !self.abandoned.is_outdated() {
+            ledger.abandoned = Some(self.abandoned.clone());
         }
     }
 
-    #[inline]
     pub(super) fn is_flushing(&self) -> bool {
         self.flushing.load(Ordering::Relaxed)
-    }
-
-    #[inline]
-    pub(super) fn limits(&self) -> &Limits {
-        &self.limits
     }
 
     /// Both budgets change under the lock, since they decide whether the backlog is held back.
     pub(super) fn set_budget(&self, budget: Option<usize>) {
         self.update(|backlog| {
-            if self.limits.replace_budget(budget) {
+            if self.limits.budget.get() == Some(0) {
                 backlog.hold.resume(backlog.len);
             }
+            self.limits.budget.set(budget);
         });
     }
 
     pub(super) fn set_time_budget(&self, budget: Option<Duration>) {
-        self.update(|_| self.limits.set_time_budget(budget));
+        self.update(|_| self.limits.nanoseconds.set(budget.map(|it| it.as_nanos())));
     }
 
     /// Whether there is a budget of either kind.
     #[inline]
     pub(crate) fn is_budgeted(&self) -> bool {
-        self.limits.budget().is_some() || self.limits.time_budget().is_some()
+        self.limits.budget.get::<u64>().is_some() || self.limits.time_budget().is_some()
     }
 
     /// Notes one more `EntityQueue` that stands for this queue.
@@ -142,18 +124,16 @@ impl SharedQueue {
         if self.owners.fetch_sub(1, Ordering::AcqRel) == 1 {
             self.set_budget(None);
             self.set_time_budget(None);
-            self.limits.set_limit(None);
+            self.limits.limit.set(None::<usize>);
             self.discard();
         }
     }
 
     /// Notes that something flushes this queue regularly.
-    #[inline]
     pub(crate) fn mark_scheduled(&self) {
         self.scheduled.store(true, Ordering::Relaxed);
     }
 
-    #[inline]
     fn update<R>(&self, change: impl FnOnce(&mut Backlog) -> R) -> R {
         self.backlog.update(|backlog| {
             let counted = backlog.holds_back;
@@ -168,12 +148,13 @@ impl SharedQueue {
     }
 
     /// Begins a scheduled flush, and returns whether it has anything to do.
-    #[inline]
     pub(super) fn poll(&self) -> bool {
         self.mark_scheduled();
-        self.spares.rest();
         if self.has_pending() || self.waiting.is_overdue() {
             return true;
+        }
+        if self.is_large.load(Ordering::Relaxed) {
+            (self.is_large).store(self.update(Backlog::rest), Ordering::Relaxed);
         }
         if cfg!(debug_assertions) && self.backlog.hides_work() {
             log::warn!(
@@ -195,9 +176,9 @@ impl SharedQueue {
     pub(super) fn clear(&self) {
         drop(self.update(|backlog| {
             self.cancelled.store(true, Ordering::Relaxed);
-            let parcels = backlog.take_all();
+            let changes = backlog.take_all();
             backlog.len = 0;
-            parcels
+            changes
         }));
     }
 

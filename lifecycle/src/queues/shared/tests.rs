@@ -4,9 +4,7 @@ use core::sync::atomic::AtomicU64;
 use std::sync::Mutex;
 
 use super::*;
-use crate::{
-    EntityQueue, Staged, flush_entity_queues, force_flush, journal::Pace, queues::Registry,
-};
+use crate::{EntityQueue, Staged, flush_entity_queues, force_flush, queues::Registry};
 
 struct Lines(Mutex<Vec<String>>);
 

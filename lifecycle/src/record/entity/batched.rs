@@ -1,14 +1,11 @@
 //! The entity handle's inserts, removes and despawns.
 
-use core::panic::Location;
-
 use bevy_ecs::prelude::*;
 
 use super::DeferredEntityCommands;
 use crate::{
-    apply::fell,
-    bundle::Shape,
-    record::{route::Route, tracked::TRACKING},
+    buffer::{End, Link, Shape},
+    compat::TRACKING,
 };
 
 impl DeferredEntityCommands<'_> {
@@ -16,80 +13,28 @@ impl DeferredEntityCommands<'_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
-        self.record_insert(bundle, Some(Location::caller()))
+        self.record_insert(bundle, true)
     }
 
     /// Like [`insert`](Self::insert), but reports nothing if the entity is dead.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn try_insert(&mut self, bundle: impl Bundle) -> &mut Self {
-        self.record_insert(bundle, None)
-    }
-
-    /// Calls [`insert`](Self::insert) if `condition`, which is evaluated at once, holds.
-    #[inline]
-    #[track_caller]
-    pub fn insert_if<F: FnOnce() -> bool>(
-        &mut self,
-        bundle: impl Bundle,
-        condition: F,
-    ) -> &mut Self {
-        if condition() {
-            self.insert(bundle)
-        } else {
-            self
-        }
-    }
-
-    /// Calls [`try_insert`](Self::try_insert) if `condition`, which is evaluated at once, holds.
-    #[inline]
-    #[track_caller]
-    pub fn try_insert_if<F: FnOnce() -> bool>(
-        &mut self,
-        bundle: impl Bundle,
-        condition: F,
-    ) -> &mut Self {
-        if condition() {
-            self.try_insert(bundle)
-        } else {
-            self
-        }
+        self.record_insert(bundle, false)
     }
 
     /// Removes components, like [`EntityCommands::remove`].
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn remove<B: Bundle>(&mut self) -> &mut Self {
-        self.record_remove::<B>(Some(Location::caller()))
+        self.record_remove::<B>(true)
     }
 
     /// Like [`remove`](Self::remove), but reports nothing if the entity is dead.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn try_remove<B: Bundle>(&mut self) -> &mut Self {
-        self.record_remove::<B>(None)
-    }
-
-    /// Calls [`remove`](Self::remove) if `condition`, which is evaluated at once, holds.
-    #[inline]
-    #[track_caller]
-    pub fn remove_if<B: Bundle>(&mut self, condition: impl FnOnce() -> bool) -> &mut Self {
-        if condition() {
-            self.remove::<B>()
-        } else {
-            self
-        }
-    }
-
-    /// Calls [`try_remove`](Self::try_remove) if `condition`, which is evaluated at once, holds.
-    #[inline]
-    #[track_caller]
-    pub fn try_remove_if<B: Bundle>(&mut self, condition: impl FnOnce() -> bool) -> &mut Self {
-        if condition() {
-            self.try_remove::<B>()
-        } else {
-            self
-        }
+        self.record_remove::<B>(false)
     }
 
     /// Despawns the entity and its descendants, like [`EntityCommands::despawn`], but reports
@@ -98,16 +43,14 @@ impl DeferredEntityCommands<'_> {
     #[track_caller]
     pub fn despawn(&mut self) {
         if const { TRACKING } {
-            let target = self.id();
-            self.route().despawn_tracked(target);
+            self.despawn_tracked();
         } else {
-            // A journal has one lane of despawns, so none is attached.
-            self.record_nothing(Shape::DESPAWN, None, false);
+            self.record_list(|| Shape::DESPAWN, End, false);
         }
     }
 
     /// The same as [`despawn`](Self::despawn).
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
     pub fn try_despawn(&mut self) {
         self.despawn();
@@ -122,12 +65,28 @@ impl DeferredEntityCommands<'_> {
     /// in one flush.
     #[track_caller]
     pub fn despawn_gradually(&mut self) {
-        let root = self.id();
-        let Route {
-            journal, fallback, ..
-        } = self.route();
-        let location = Location::caller();
-        let stretch = journal.map_or(1, |it| it.fell(root, location));
-        fallback.commands(stretch).queue(fell(root));
+        self.record_list(|| Shape::FELL, End, false);
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn record_insert<B: Bundle>(&mut self, bundle: B, is_loud: bool) -> &mut Self {
+        if const { TRACKING } {
+            self.insert_tracked(bundle, is_loud);
+        } else {
+            self.record_list(Shape::of::<B, false>, Link(bundle, End), is_loud);
+        }
+        self
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[track_caller]
+    fn record_remove<B: Bundle>(&mut self, is_loud: bool) -> &mut Self {
+        if const { TRACKING } {
+            self.remove_tracked::<B>(is_loud);
+        } else {
+            self.record_list(Shape::removing::<B>, End, is_loud);
+        }
+        self
     }
 }

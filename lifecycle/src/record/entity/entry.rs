@@ -13,6 +13,22 @@ pub struct DeferredEntryCommands<'a, T> {
     component: PhantomData<T>,
 }
 
+/// Defines methods that queue an entity command.
+macro_rules! guarded {
+    ($(
+        #[$doc:meta]
+        fn $name:ident $(<$generic:ident>)? ($($arg:ident: $ty:ty)?) $(where [$($bounds:tt)*])?
+        => $command:expr;
+    )*) => {$(
+        #[$doc]
+        #[track_caller]
+        pub fn $name $(<$generic>)? (&mut self, $($arg: $ty)?) -> &mut Self $(where $($bounds)*)? {
+            self.entity.guard(self.entity.site(stringify!($name)), $command);
+            self
+        }
+    )*};
+}
+
 impl<'a, T: Component> DeferredEntryCommands<'a, T> {
     pub(super) fn new(entity: DeferredEntityCommands<'a>) -> Self {
         Self {
@@ -21,23 +37,20 @@ impl<'a, T: Component> DeferredEntryCommands<'a, T> {
         }
     }
 
-    /// Changes the component if it is there.
-    #[track_caller]
-    pub fn and_modify(&mut self, modify: impl FnOnce(Mut<T>) + Send + Sync + 'static) -> &mut Self
-    where
-        T: Component<Mutability = Mutable>,
-    {
-        self.guard("and_modify", move |mut entity: EntityWorldMut| {
-            if let Some(component) = entity.get_mut() {
-                modify(component);
-            }
-        })
-    }
-
-    /// Inserts `default` if the component is missing.
-    #[track_caller]
-    pub fn or_insert(&mut self, default: T) -> &mut Self {
-        self.guard("or_insert", entity_command::insert(default, Keep))
+    guarded! {
+        /// Changes the component if it is there.
+        fn and_modify(modify: impl FnOnce(Mut<T>) + Send + Sync + 'static)
+            where [T: Component<Mutability = Mutable>]
+            => move |mut entity: EntityWorldMut| _ = entity.get_mut().map(modify);
+        /// Inserts `default` if the component is missing.
+        fn or_insert(default: T) => entity_command::insert(default, Keep);
+        /// Inserts the result of `default` if the component is missing.
+        fn or_insert_with<F>(default: F) where [F: FnOnce() -> T + Send + 'static]
+            => entity_command::insert_with(default, Keep);
+        /// Inserts the default value if the component is missing.
+        fn or_default() where [T: Default] => entity_command::insert_with(T::default, Keep);
+        /// Inserts a value made by [`FromWorld`] if the component is missing.
+        fn or_from_world() where [T: FromWorld] => entity_command::insert_from_world::<T>(Keep);
     }
 
     /// Like [`or_insert`](Self::or_insert), but reports nothing if the entity is dead.
@@ -47,42 +60,15 @@ impl<'a, T: Component> DeferredEntryCommands<'a, T> {
         self
     }
 
-    /// Inserts the result of `default` if the component is missing.
-    #[track_caller]
-    pub fn or_insert_with<F: FnOnce() -> T + Send + 'static>(&mut self, default: F) -> &mut Self {
-        self.guard("or_insert_with", entity_command::insert_with(default, Keep))
-    }
-
     /// Like [`or_insert_with`](Self::or_insert_with), but reports nothing if the entity is dead.
     #[track_caller]
-    pub fn or_try_insert_with<F: FnOnce() -> T + Send + 'static>(
-        &mut self,
-        default: F,
-    ) -> &mut Self {
+    pub fn or_try_insert_with<F>(&mut self, default: F) -> &mut Self
+    where
+        F: FnOnce() -> T + Send + 'static,
+    {
         self.entity
             .guard(None, entity_command::insert_with(default, Keep));
         self
-    }
-
-    /// Inserts the default value if the component is missing.
-    #[track_caller]
-    pub fn or_default(&mut self) -> &mut Self
-    where
-        T: Default,
-    {
-        self.guard("or_default", entity_command::insert_with(T::default, Keep))
-    }
-
-    /// Inserts a value made by [`FromWorld`] if the component is missing.
-    #[track_caller]
-    pub fn or_from_world(&mut self) -> &mut Self
-    where
-        T: FromWorld,
-    {
-        self.guard(
-            "or_from_world",
-            entity_command::insert_from_world::<T>(Keep),
-        )
     }
 
     /// Returns the entity's commands, for more changes.
@@ -93,11 +79,5 @@ impl<'a, T: Component> DeferredEntryCommands<'a, T> {
     /// Returns Bevy's own `EntityEntryCommands`. What is queued there keeps its place in the order.
     pub fn reborrow(&mut self) -> bevy_ecs::system::EntityEntryCommands<'_, T> {
         EntityCommands::entry(&mut self.entity)
-    }
-
-    #[track_caller]
-    fn guard(&mut self, operation: &'static str, command: impl EntityCommand) -> &mut Self {
-        self.entity.guard(self.entity.site(operation), command);
-        self
     }
 }

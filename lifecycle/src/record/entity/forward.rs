@@ -1,6 +1,5 @@
 //! The entity handle's methods that go through Bevy's own commands.
 
-use core::ops::DerefMut;
 use std::sync::mpsc;
 
 use bevy_ecs::{
@@ -14,7 +13,7 @@ use bevy_ecs::{
 };
 
 use super::{DeferredEntityCommands, DeferredEntryCommands};
-use crate::{apply::report_missed, record::tracked::TRACKING};
+use crate::{apply::report_missed, compat::TRACKING, record::route::Passing};
 
 /// Defines methods that queue an entity command under `OnDeadTarget`.
 macro_rules! guarded {
@@ -49,7 +48,52 @@ macro_rules! cloning {
     )*};
 }
 
+/// Defines methods that spawn an entity, and call one of the above for it.
+macro_rules! spawning_clone {
+    ($(fn $name:ident($($arg:ident: $ty:ty)?) => $method:ident($config:expr);)*) => {$(
+        #[doc = concat!("Like [`EntityCommands::", stringify!($name), "`].")]
+        #[track_caller]
+        pub fn $name(&mut self, $($arg: $ty)?) -> DeferredEntityCommands<'_> {
+            let (route, bevy) = self.parts();
+            let clone = route.spawn_with_bevy(bevy.commands_mut(), ());
+            let copy = |source: &mut EntityWorldMut, clone| _ = source.$method(clone, $config);
+            self.copy_to(stringify!($name), clone, copy).sibling(clone)
+        }
+    )*};
+}
+
+/// Defines methods that call another if a condition holds.
+macro_rules! conditional {
+    ($(fn $name:ident[$($generics:tt)*]($($arg:ident: $ty:ty),*; $test:ty) => $method:ident$([$b:ty])?;)*) => {$(
+        #[doc = concat!("Calls [`Self::", stringify!($method), "`] if `condition` holds now.")]
+        #[inline]
+        #[track_caller]
+        pub fn $name<$($generics)*>(&mut self, $($arg: $ty,)* condition: $test) -> &mut Self {
+            if condition() { self.$method $(::<$b>)? ($($arg),*) } else { self }
+        }
+    )*};
+}
+
 impl DeferredEntityCommands<'_> {
+    conditional! {
+        fn insert_if[F: FnOnce() -> bool](bundle: impl Bundle; F) => insert;
+        fn try_insert_if[F: FnOnce() -> bool](bundle: impl Bundle; F) => try_insert;
+        fn insert_if_new_and[F: FnOnce() -> bool](bundle: impl Bundle; F) => insert_if_new;
+        fn try_insert_if_new_and[F: FnOnce() -> bool](bundle: impl Bundle; F) => try_insert_if_new;
+        fn remove_if[B: Bundle](; impl FnOnce() -> bool) => remove[B];
+        fn try_remove_if[B: Bundle](; impl FnOnce() -> bool) => try_remove[B];
+    }
+
+    spawning_clone! {
+        fn clone_and_spawn() => clone_with_opt_out(|_| {});
+        fn clone_and_spawn_with_opt_out(
+            config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static
+        ) => clone_with_opt_out(config);
+        fn clone_and_spawn_with_opt_in(
+            config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static
+        ) => clone_with_opt_in(config);
+    }
+
     guarded! {
         fn insert_if_new(bundle: impl Bundle) => entity_command::insert(bundle, Keep);
         fn remove_with_requires[B: Bundle]() => entity_command::remove_with_requires::<B>();
@@ -74,38 +118,10 @@ impl DeferredEntityCommands<'_> {
         fn move_components[B: Bundle](target);
     }
 
-    /// Like [`EntityCommands::insert_if_new_and`].
-    #[track_caller]
-    pub fn insert_if_new_and<F: FnOnce() -> bool>(
-        &mut self,
-        bundle: impl Bundle,
-        condition: F,
-    ) -> &mut Self {
-        if condition() {
-            self.insert_if_new(bundle)
-        } else {
-            self
-        }
-    }
-
     /// Like [`EntityCommands::try_insert_if_new`].
     #[track_caller]
     pub fn try_insert_if_new(&mut self, bundle: impl Bundle) -> &mut Self {
         self.guard(None, entity_command::insert(bundle, Keep))
-    }
-
-    /// Like [`EntityCommands::try_insert_if_new_and`].
-    #[track_caller]
-    pub fn try_insert_if_new_and<F: FnOnce() -> bool>(
-        &mut self,
-        bundle: impl Bundle,
-        condition: F,
-    ) -> &mut Self {
-        if condition() {
-            self.try_insert_if_new(bundle)
-        } else {
-            self
-        }
     }
 
     /// Like [`EntityCommands::insert_if_neq`].
@@ -120,21 +136,19 @@ impl DeferredEntityCommands<'_> {
             }
             None => None,
         };
-        self.guard(
-            self.site("insert_if_neq"),
-            move |mut entity: EntityWorldMut| {
-                if entity.get::<T>() == Some(&component) {
-                    return;
+        let site = self.site("insert_if_neq");
+        self.guard(site, move |mut entity: EntityWorldMut| {
+            if entity.get::<T>() == Some(&component) {
+                return;
+            }
+            match tracked {
+                Some((sender, insert)) => {
+                    let _ = sender.send(component);
+                    insert.apply(entity);
                 }
-                match tracked {
-                    Some((sender, insert)) => {
-                        let _ = sender.send(component);
-                        insert.apply(entity);
-                    }
-                    None => _ = entity.insert(component),
-                }
-            },
-        )
+                None => _ = entity.insert(component),
+            }
+        })
     }
 
     /// Like [`EntityCommands::insert_by_id`].
@@ -181,14 +195,15 @@ impl DeferredEntityCommands<'_> {
         command: impl EntityCommand,
         error_handler: impl FnOnce(BevyError, ErrorContext) + Send + 'static,
     ) -> &mut Self {
-        self.deref_mut().queue_handled(command, error_handler);
+        self.pass(Passing::Call)
+            .queue_handled(command, error_handler);
         self
     }
 
     /// Calls [`EntityCommands::queue_silenced`].
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn queue_silenced(&mut self, command: impl EntityCommand) -> &mut Self {
-        self.deref_mut().queue_silenced(command);
+        self.pass(Passing::Call).queue_silenced(command);
         self
     }
 
@@ -198,48 +213,8 @@ impl DeferredEntityCommands<'_> {
         &mut self,
         event_fn: impl FnOnce(Entity) -> E,
     ) -> &mut Self {
-        self.deref_mut().trigger(event_fn);
+        self.pass(Passing::Call).trigger(event_fn);
         self
-    }
-
-    /// Like [`EntityCommands::clone_and_spawn`].
-    #[track_caller]
-    pub fn clone_and_spawn(&mut self) -> DeferredEntityCommands<'_> {
-        self.spawn_clone("clone_and_spawn", |source, clone| {
-            _ = source.clone_with_opt_out(clone, |_| {})
-        })
-    }
-
-    /// Like [`EntityCommands::clone_and_spawn_with_opt_out`].
-    #[track_caller]
-    pub fn clone_and_spawn_with_opt_out(
-        &mut self,
-        config: impl FnOnce(&mut EntityClonerBuilder<OptOut>) + Send + Sync + 'static,
-    ) -> DeferredEntityCommands<'_> {
-        self.spawn_clone("clone_and_spawn_with_opt_out", |source, clone| {
-            _ = source.clone_with_opt_out(clone, config)
-        })
-    }
-
-    /// Like [`EntityCommands::clone_and_spawn_with_opt_in`].
-    #[track_caller]
-    pub fn clone_and_spawn_with_opt_in(
-        &mut self,
-        config: impl FnOnce(&mut EntityClonerBuilder<OptIn>) + Send + Sync + 'static,
-    ) -> DeferredEntityCommands<'_> {
-        self.spawn_clone("clone_and_spawn_with_opt_in", |source, clone| {
-            _ = source.clone_with_opt_in(clone, config)
-        })
-    }
-
-    #[track_caller]
-    fn spawn_clone(
-        &mut self,
-        operation: &'static str,
-        copy: impl FnOnce(&mut EntityWorldMut, Entity) + Send + 'static,
-    ) -> DeferredEntityCommands<'_> {
-        let clone = self.route().spawn_with_bevy(()).0;
-        self.copy_to(operation, clone, copy).sibling(clone)
     }
 
     /// Queues a change that copies components to a second entity, which may be dead as well.

@@ -1,4 +1,4 @@
-//! The entity handle: its id, its way to the journal, and how it lends Bevy's own handle.
+//! The entity handle: its id, its route, and how it lends Bevy's own handle.
 
 mod batched;
 mod entry;
@@ -10,21 +10,19 @@ use core::{
     cell::{Cell, OnceCell},
     mem::MaybeUninit,
     ops::{Deref, DerefMut},
-    panic::Location,
 };
 
-use bevy_ecs::{entity::EntityAllocator, prelude::*};
+use bevy_ecs::{error::EntityCommandOutput, prelude::*};
 
 pub use self::entry::DeferredEntryCommands;
+pub(super) use self::record::Way;
 use super::{
     chain::{Chain, Part},
-    fallback::{AnyFallback, Fallback},
-    route::{self, Route},
+    route::{Passing, Route},
 };
 use crate::{
-    apply::{Caller, Site},
-    bundle::{Link, List},
-    journal::{Journal, Lender},
+    apply::report_missed,
+    buffer::{Caller, Link, List, Site},
 };
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
@@ -34,44 +32,53 @@ use crate::{
 /// [`OnDeadTarget`](crate::OnDeadTarget) applies. What goes through Bevy's type keeps Bevy's
 /// errors.
 pub struct DeferredEntityCommands<'a> {
-    /// `None` if all passes through to Bevy's commands, and then there is no allocator either.
-    journal: Option<&'a mut Journal>,
-    allocator: Option<&'a EntityAllocator>,
-    /// `None` for a spawn whose id nobody has needed yet.
-    entity: Cell<Option<Entity>>,
-    /// That spawn's place in its lane.
-    place: usize,
-    /// Whether this handle came from a spawn.
-    attached: bool,
-    /// Turns into `lent` when Bevy's handle is first asked for.
-    fallback: Cell<Option<&'a mut dyn AnyFallback>>,
-    lent: OnceCell<Fallback<'a, EntityCommands<'a>>>,
+    /// Empty for a spawn whose id nobody has needed yet.
+    bevy: OnceCell<EntityCommands<'a>>,
+    /// What such a spawn makes Bevy's handle from.
+    unnamed: Cell<Option<&'a mut dyn Lend>>,
+    pub(super) route: Route<'a, 'a>,
+}
+
+/// `Commands` with its lifetimes erased, so that a handle needs only one.
+trait Lend: Send {
+    fn commands(&mut self) -> Commands<'_, '_>;
+
+    fn entity(&mut self, entity: Entity) -> EntityCommands<'_>;
+}
+
+impl Lend for Commands<'_, '_> {
+    #[inline]
+    fn commands(&mut self) -> Commands<'_, '_> {
+        self.reborrow()
+    }
+
+    #[inline]
+    fn entity(&mut self, entity: Entity) -> EntityCommands<'_> {
+        self.entity(entity)
+    }
 }
 
 /// A handle without its borrows.
 pub struct Bookmark {
     pub(super) entity: Option<Entity>,
-    place: usize,
-    attached: bool,
+    pub(super) is_attached: bool,
 }
 
 impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     pub(super) fn new(
-        journal: Option<&'a mut Journal>,
-        allocator: Option<&'a EntityAllocator>,
-        fallback: &'a mut dyn AnyFallback,
+        commands: &'a mut Commands,
+        route: Route<'a, 'a>,
         entity: Option<Entity>,
-        attached: bool,
     ) -> Self {
+        let (bevy, unnamed) = match entity {
+            Some(entity) => (commands.entity(entity).into(), None),
+            None => (OnceCell::new(), Some(commands as &mut dyn Lend)),
+        };
         Self {
-            journal,
-            allocator,
-            entity: Cell::new(entity),
-            place: 0,
-            attached,
-            fallback: Cell::new(Some(fallback)),
-            lent: OnceCell::new(),
+            bevy,
+            unnamed: Cell::new(unnamed),
+            route,
         }
     }
 
@@ -79,53 +86,26 @@ impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     pub(super) fn passing_to(bevy: EntityCommands<'a>) -> Self {
         Self {
-            journal: None,
-            allocator: None,
-            entity: Cell::new(Some(bevy.id())),
-            place: 0,
-            attached: false,
-            fallback: Cell::new(None),
-            lent: OnceCell::from(Fallback {
-                bevy,
-                lender: Lender::none(),
-            }),
+            bevy: bevy.into(),
+            unnamed: Cell::new(None),
+            route: Route::bevy(),
         }
     }
 
     #[inline]
     pub(super) fn bookmark(self) -> Bookmark {
         Bookmark {
-            entity: self.entity.get(),
-            place: self.place,
-            attached: self.attached,
+            entity: self.bevy.get().map(EntityCommands::id),
+            is_attached: self.route.is_attached,
         }
     }
 
-    /// Makes a new handle go on where the bookmarked one has stopped.
-    #[inline]
-    pub(super) fn at(self, bookmark: Bookmark) -> Self {
-        Self {
-            entity: Cell::new(bookmark.entity),
-            place: bookmark.place,
-            attached: bookmark.attached,
-            ..self
-        }
-    }
-
-    /// The entity's id, like [`EntityCommands::id`]. A new entity gets its id only at the first
-    /// call, since spawns without one are faster.
+    /// The entity's id, like [`EntityCommands::id`]. In a long run of spawns, a new entity gets its
+    /// id only at the first call, since spawns without one are faster.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[must_use = "a spawn whose id is not asked for is faster"]
     pub fn id(&self) -> Entity {
-        self.entity.get().unwrap_or_else(|| {
-            // Whatever this handle puts in a lane needs the id, so the spawn is still the latest.
-            let (journal, allocator) = (self.journal.as_ref().zip(self.allocator))
-                .expect("only a spawn in a lane has no id");
-            let id = allocator.alloc();
-            journal.name_spawn(self.place, id);
-            self.entity.set(Some(id));
-            id
-        })
+        self.deref().id()
     }
 
     /// Returns Bevy's own `EntityCommands`, like [`EntityCommands::reborrow`]. What is queued there
@@ -140,7 +120,7 @@ impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn commands(&mut self) -> Commands<'_, '_> {
-        self.route().commands()
+        self.deref_mut().commands()
     }
 
     /// Returns Bevy's own `Commands`, like [`EntityCommands::commands_mut`]. What is queued there
@@ -181,56 +161,82 @@ impl<'a> DeferredEntityCommands<'a> {
     #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     fn guard(&mut self, site: Option<Site>, command: impl EntityCommand) -> &mut Self {
-        let target = self.id();
-        self.route().guard(target, site, command, |_| {});
+        self.guard_with(site, command, |_| {});
         self
+    }
+
+    #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
+    pub(super) fn guard_with(
+        &mut self,
+        site: Option<Site>,
+        command: impl EntityCommand,
+        landed: impl FnOnce(&mut World) + Send + 'static,
+    ) {
+        let target = self.id();
+        let guarded = move |world: &mut World| {
+            let Ok(entity) = world.get_entity_mut(target) else {
+                report_missed(world, target, site);
+                return Ok(());
+            };
+            let result = command.apply(entity).into_result().map(drop);
+            landed(world);
+            result
+        };
+        self.pass(Passing::Call).commands_mut().queue(guarded);
     }
 
     /// The caller's line, for a method that is not quiet.
     #[inline]
     #[track_caller]
     fn site(&self, operation: &'static str) -> Option<Site> {
-        Some(route::origin(&self.journal).site(operation, Location::caller()))
-    }
-
-    pub(super) fn is_relaxed(&self) -> bool {
-        route::origin(&self.journal).relaxed
+        Some(self.route.site(operation))
     }
 
     /// A handle for `entity` that records where this one does.
     #[inline]
     pub(super) fn sibling(&mut self, entity: Entity) -> DeferredEntityCommands<'_> {
-        let (allocator, attached) = (self.allocator, self.attached && entity == self.id());
-        let Route {
-            journal, fallback, ..
-        } = self.route();
-        DeferredEntityCommands::new(journal, allocator, fallback, Some(entity), attached)
+        self.handle(Some(entity), self.route.is_attached && entity == self.id())
+    }
+
+    #[inline]
+    pub(super) fn handle(
+        &mut self,
+        entity: Option<Entity>,
+        is_attached: bool,
+    ) -> DeferredEntityCommands<'_> {
+        let (route, bevy) = self.parts();
+        DeferredEntityCommands::new(bevy.commands_mut(), route.reborrow(is_attached), entity)
+    }
+
+    /// Bevy's own handle, at this point in the order.
+    #[inline]
+    #[cfg_attr(feature = "perf-counters", track_caller)]
+    pub(super) fn pass(&mut self, passing: Passing) -> &mut EntityCommands<'a> {
+        let (route, bevy) = self.parts();
+        route.pass(bevy.commands_mut(), passing);
+        bevy
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn route(&mut self) -> Route<'_> {
-        Route {
-            journal: self.journal.as_deref_mut(),
-            fallback: match self.fallback.get_mut() {
-                Some(fallback) => &mut **fallback,
-                None => self.lent.get_mut().expect(ONE_OF_BOTH),
-            },
-            attached: self.attached,
-        }
+    fn parts(&mut self) -> (&mut Route<'a, 'a>, &mut EntityCommands<'a>) {
+        let _: &EntityCommands = self;
+        (&mut self.route, self.bevy.get_mut().expect(NAMED))
     }
 }
 
-const ONE_OF_BOTH: &str = "`fallback` turns into `lent`";
+const NAMED: &str = "`unnamed` turns into `bevy`";
 
 impl<'a> Deref for DeferredEntityCommands<'a> {
     type Target = EntityCommands<'a>;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn deref(&self) -> &Self::Target {
-        if let Some(fallback) = self.fallback.take() {
-            let _ = self.lent.set(fallback.for_entity(self.id()));
+        // Whatever else this handle records needs the id, so the spawn is still the latest change.
+        if let Some(commands) = self.unnamed.take() {
+            _ = self.bevy.set(commands.entity(self.route.name_latest()));
         }
-        &self.lent.get().expect(ONE_OF_BOTH).bevy
+        self.bevy.get().expect(NAMED)
     }
 }
 
@@ -238,9 +244,7 @@ impl DerefMut for DeferredEntityCommands<'_> {
     #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        let _: &EntityCommands = self;
-        let stretch = route::stretch(&mut self.journal, self.attached, true);
-        self.lent.get_mut().expect(ONE_OF_BOTH).move_to(stretch)
+        self.pass(Passing::Anything)
     }
 }
 
@@ -248,6 +252,6 @@ impl<'a> From<DeferredEntityCommands<'a>> for EntityCommands<'a> {
     #[cfg_attr(feature = "perf-counters", track_caller)]
     fn from(mut entity: DeferredEntityCommands<'a>) -> Self {
         entity.deref_mut();
-        entity.lent.into_inner().expect(ONE_OF_BOTH).bevy
+        entity.bevy.into_inner().expect(NAMED)
     }
 }

@@ -1,140 +1,84 @@
 //! Takes each batched change of a handle to its lane, or to Bevy's commands.
 //!
-//! The way to a lane is inlined into the system, which keeps the handle in registers. In a debug
-//! build that would only add to the system's stack.
+//! All of it is inlined into the system, where most is constant and the handle stays in registers.
+//! In a debug build that would only add to the system's stack.
 
-use core::{alloc::Layout, panic::Location};
+use core::panic::Location;
 
 use bevy_ecs::prelude::*;
 
-use super::DeferredEntityCommands;
+use super::{DeferredEntityCommands, NAMED};
 use crate::{
-    apply::{Caller, Callers},
-    bundle::{Held, Kind, Owned, Parts, Shape},
-    record::{
-        route::{Route, lanes},
-        tracked::TRACKING,
-    },
+    apply::queue_single,
+    buffer::{Call, Kind, Lane, List, Shape},
+    compat::ids::reserve_id,
 };
 
+/// Where a change goes, with its entity. A spawn in a lane has none yet.
+pub(in crate::record) enum Way<'a> {
+    Lane(&'a mut Lane, Option<Entity>),
+    Single(Commands<'a, 'a>, Entity),
+}
+
 impl DeferredEntityCommands<'_> {
-    /// Records the spawn that this handle was made for.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[track_caller]
-    pub(in crate::record) fn record_spawn<B: Bundle>(&mut self, bundle: B) {
-        if const { TRACKING } {
-            let id = self.route().spawn_tracked(bundle);
-            self.entity.set(Some(id));
-        } else if let Some(journal) = lanes(&mut self.journal, Layout::new::<B>()) {
-            self.place = journal.add::<B, true>(None, bundle, None, false);
-            journal.note_call(Location::caller());
-        } else {
-            let (id, route) = self.begin_passed_spawn();
-            route.pass_bundle::<B, true>(id, Held::new(bundle), None);
-        }
-    }
-
+    /// The call of the caller's line.
     #[inline]
-    fn begin_passed_spawn(&mut self) -> (Entity, Route<'_>) {
-        let allocator = self.allocator;
-        let id = self.route().reserve_id(allocator);
-        self.entity.set(Some(id));
-        (
-            id,
-            Route {
-                attached: false,
-                ..self.route()
-            },
-        )
+    #[track_caller]
+    pub(in crate::record) fn call(&self, shape: &'static Shape, is_loud: bool) -> Call {
+        Call {
+            origin: self.route.origin,
+            is_loud,
+            ..Call::new(shape, Some(Location::caller()))
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[track_caller]
-    pub(super) fn record_insert<B: Bundle>(&mut self, bundle: B, caller: Caller) -> &mut Self {
-        let target = self.id();
-        if const { TRACKING } {
-            self.route().insert_tracked(target, bundle, caller);
-        } else if let Some(journal) = lanes(&mut self.journal, Layout::new::<B>()) {
-            journal.add::<B, false>(Some(target), bundle, caller, self.attached);
-            journal.note_call(Location::caller());
-        } else {
-            (self.route()).pass_bundle::<B, false>(target, Held::new(bundle), caller);
-        }
-        self
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[track_caller]
-    pub(super) fn record_remove<B: Bundle>(&mut self, caller: Caller) -> &mut Self {
-        if const { TRACKING } {
-            let target = self.id();
-            self.route().remove_tracked::<B>(target, caller);
-        } else {
-            self.record_nothing(const { &Shape::removing::<B>() }, caller, self.attached);
-        }
-        self
-    }
-
-    /// Records a part of a chain at once. For a budget, the later ones go with the first.
-    #[track_caller]
-    pub(in crate::record) fn record_tracked_part(
+    pub(in crate::record) fn record_list<L: List>(
         &mut self,
-        bundle: impl Bundle,
-        caller: Caller,
-        is_first: bool,
+        shape: impl Fn() -> &'static Shape + Send + 'static,
+        list: L,
+        is_loud: bool,
     ) {
-        let (target, mut route) = (self.id(), self.route());
-        route.attached |= !is_first;
-        route.insert_tracked(target, bundle, caller);
-    }
-
-    /// Records a remove or a despawn.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(super) fn record_nothing(&mut self, shape: &'static Shape, caller: Caller, attached: bool) {
-        let target = self.id();
-        if let Some(journal) = lanes(&mut self.journal, Layout::new::<()>()) {
-            journal.add_owned(
-                Some(target),
-                Owned::nothing(shape),
-                Callers::One(caller),
-                attached,
-            );
-            journal.note_call(Location::caller());
-        } else {
-            self.route().pass_nothing(target, shape, caller);
-        }
-    }
-
-    /// Records a chain, or a part of one.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(in crate::record) fn record(&mut self, value: Owned, callers: Callers) {
-        let target = (value.shape().kind() != Kind::Spawn).then(|| self.id());
-        if let Some(journal) = lanes(&mut self.journal, value.shape().layout) {
-            let place =
-                journal.add_owned(target, value, callers, self.attached && target.is_some());
-            journal.note_call(callers.first().unwrap_or(Location::caller()));
-            if target.is_none() {
-                self.place = place;
+        let call = self.call(shape(), is_loud);
+        match self.way(&call) {
+            Way::Lane(lane, target) => lane.push_list(target, list),
+            Way::Single(commands, target) => {
+                queue_single(commands, &call, target, list, move || (shape(), &[]));
             }
-        } else if let Some(target) = target {
-            self.route().pass_chain(target, value, callers);
-        } else {
-            let (id, route) = self.begin_passed_spawn();
-            route.pass_chain(id, value, callers);
         }
     }
 
-    /// Records the parts of a chain that has ended early.
-    #[cold]
-    pub(in crate::record) fn record_parts(&mut self, parts: Parts, callers: &'static [Caller]) {
-        let attached = self.attached;
-        for (part, callers) in parts.zip(callers.chunks(1)) {
-            self.record(part, Callers::Chain(callers));
-            // For a budget, they are one change.
-            self.attached = true;
+    /// Notes one more change. A spawn is the one that this handle was made for.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(in crate::record) fn way(&mut self, call: &Call) -> Way<'_> {
+        let target = (call.shape.kind != Kind::Spawn).then(|| self.id());
+        let Self {
+            bevy,
+            unnamed,
+            route,
+        } = self;
+        let mut streak = route.streak.as_deref_mut();
+        if let Some(streak) = streak.take_if(|it| it.has_lane_for(call)) {
+            return Way::Lane(streak.lane(), target);
         }
-        self.attached = attached;
+        if let Some(journal) = &mut route.journal {
+            let is_edit = matches!(call.shape.kind, Kind::Insert | Kind::Remove);
+            return Way::Lane(journal.record(*call, route.is_attached && is_edit), target);
+        }
+        if target.is_none()
+            && let Some(commands) = unnamed.take()
+        {
+            let allocator = route.allocator;
+            let id = allocator.map_or_else(|| reserve_id(commands.commands()), |it| it.alloc());
+            streak.iter_mut().for_each(|it| it.reserved.push(id));
+            *bevy = commands.entity(id).into();
+        }
+        let bevy = bevy.get_mut().expect(NAMED);
+        if let Some(streak) = streak {
+            streak.precede_change(bevy.commands_mut(), call);
+        }
+        let target = bevy.id();
+        Way::Single(bevy.commands(), target)
     }
 }

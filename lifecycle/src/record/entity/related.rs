@@ -1,6 +1,6 @@
 //! The entity handle's methods for children and other relationships.
 
-use core::{any::TypeId, mem};
+use core::any::TypeId;
 
 use bevy_ecs::{
     prelude::*,
@@ -10,14 +10,31 @@ use bevy_ecs::{
 
 use super::{DeferredEntityCommands, forward::guarded};
 use crate::{
-    apply::{Site, report_missed},
-    journal::despawn_as_one_command,
-    orphans,
-    record::tracked::TRACKING,
+    apply::{despawn, orphans, report_missed},
+    buffer::Site,
+    compat::TRACKING,
+    record::route::Passing,
+    unwind::{attempt, resume},
 };
 
 /// From this many, related entities are despawned as a batch; one by one, Bevy is quadratic.
 const MANY: usize = 256;
+
+/// Defines methods that name other entities, and call one of `EntityWorldMut` with the living ones.
+macro_rules! relating {
+    ($(
+        fn $name:ident $(<$generic:ident>)? ($($arg:ident: $ty:ty),*):
+        $relationship:ty, $others:expr => $method:ident($($index:ident)?);
+    )*) => {$(
+        #[doc = concat!("Like [`EntityCommands::", stringify!($name), "`].")]
+        #[track_caller]
+        pub fn $name $(<$generic: Relationship>)? (&mut self, $($arg: $ty),*) -> &mut Self {
+            self.relate::<$relationship>(stringify!($name), $others, move |entity, living| {
+                entity.$method $(::<$generic>)? ($($index,)? living);
+            })
+        }
+    )*};
+}
 
 impl DeferredEntityCommands<'_> {
     guarded! {
@@ -37,14 +54,12 @@ impl DeferredEntityCommands<'_> {
     }
 
     /// Like [`EntityCommands::with_child`].
-    #[inline]
     #[track_caller]
     pub fn with_child(&mut self, bundle: impl Bundle) -> &mut Self {
         self.spawn_related::<ChildOf>("with_child", bundle)
     }
 
     /// Like [`EntityCommands::with_related`].
-    #[inline]
     #[track_caller]
     pub fn with_related<R: Relationship>(&mut self, bundle: impl Bundle) -> &mut Self {
         self.spawn_related::<R>("with_related", bundle)
@@ -58,7 +73,6 @@ impl DeferredEntityCommands<'_> {
     /// As in Bevy, the children of a despawned entity are spawned without a parent, unless
     /// [`OnDeadParent`](crate::OnDeadParent) says otherwise. Those of an entity that is not spawned
     /// yet cause an error.
-    #[inline]
     #[track_caller]
     pub fn with_children(
         &mut self,
@@ -68,7 +82,6 @@ impl DeferredEntityCommands<'_> {
     }
 
     /// Like [`EntityCommands::with_related_entities`]; see [`with_children`](Self::with_children).
-    #[inline]
     #[track_caller]
     pub fn with_related_entities<R: Relationship>(
         &mut self,
@@ -77,52 +90,17 @@ impl DeferredEntityCommands<'_> {
         self.spawn_many_related("with_related_entities", func)
     }
 
-    /// Like [`EntityCommands::add_child`].
-    #[track_caller]
-    pub fn add_child(&mut self, child: Entity) -> &mut Self {
-        self.relate::<ChildOf>("add_child", [child], |entity, child| {
-            _ = entity.add_children(child)
-        })
-    }
+    relating! {
+        fn add_child(child: Entity): ChildOf, [child] => add_children();
+        fn add_children(children: &[Entity]): ChildOf, children.to_vec() => add_children();
+        fn insert_child(index: usize, child: Entity): ChildOf, [child] => insert_children(index);
+        fn insert_children(index: usize, children: &[Entity]):
+            ChildOf, children.to_vec() => insert_children(index);
+        fn replace_children(children: &[Entity]): ChildOf, children.to_vec() => replace_children();
 
-    /// Like [`EntityCommands::add_one_related`].
-    #[track_caller]
-    pub fn add_one_related<R: Relationship>(&mut self, entity: Entity) -> &mut Self {
-        self.relate::<R>("add_one_related", [entity], |entity, one| {
-            _ = entity.add_related::<R>(one)
-        })
-    }
-
-    /// Like [`EntityCommands::add_children`].
-    #[track_caller]
-    pub fn add_children(&mut self, children: &[Entity]) -> &mut Self {
-        self.relate::<ChildOf>("add_children", children.to_vec(), |entity, all| {
-            _ = entity.add_children(all)
-        })
-    }
-
-    /// Like [`EntityCommands::add_related`].
-    #[track_caller]
-    pub fn add_related<R: Relationship>(&mut self, related: &[Entity]) -> &mut Self {
-        self.relate::<R>("add_related", related.to_vec(), |entity, all| {
-            _ = entity.add_related::<R>(all)
-        })
-    }
-
-    /// Like [`EntityCommands::insert_child`].
-    #[track_caller]
-    pub fn insert_child(&mut self, index: usize, child: Entity) -> &mut Self {
-        self.relate::<ChildOf>("insert_child", [child], move |entity, child| {
-            entity.insert_children(index, child);
-        })
-    }
-
-    /// Like [`EntityCommands::insert_children`].
-    #[track_caller]
-    pub fn insert_children(&mut self, index: usize, children: &[Entity]) -> &mut Self {
-        self.relate::<ChildOf>("insert_children", children.to_vec(), move |entity, all| {
-            entity.insert_children(index, all);
-        })
+        fn add_one_related<R>(entity: Entity): R, [entity] => add_related();
+        fn add_related<R>(related: &[Entity]): R, related.to_vec() => add_related();
+        fn replace_related<R>(related: &[Entity]): R, related.to_vec() => replace_related();
     }
 
     /// Like [`EntityCommands::insert_related`].
@@ -137,35 +115,15 @@ impl DeferredEntityCommands<'_> {
         })
     }
 
-    /// Like [`EntityCommands::replace_children`].
-    #[track_caller]
-    pub fn replace_children(&mut self, children: &[Entity]) -> &mut Self {
-        self.relate::<ChildOf>("replace_children", children.to_vec(), |entity, all| {
-            entity.replace_children(all);
-        })
-    }
-
-    /// Like [`EntityCommands::replace_related`].
-    #[track_caller]
-    pub fn replace_related<R: Relationship>(&mut self, related: &[Entity]) -> &mut Self {
-        self.relate::<R>("replace_related", related.to_vec(), |entity, all| {
-            entity.replace_related::<R>(all);
-        })
-    }
-
     /// Like [`EntityCommands::replace_children_with_difference`].
     #[track_caller]
     pub fn replace_children_with_difference(
         &mut self,
-        entities_to_unrelate: &[Entity],
-        entities_to_relate: &[Entity],
-        newly_related_entities: &[Entity],
+        unrelated: &[Entity],
+        related: &[Entity],
+        newly_related: &[Entity],
     ) -> &mut Self {
-        let lists = [
-            entities_to_unrelate,
-            entities_to_relate,
-            newly_related_entities,
-        ];
+        let lists = [unrelated, related, newly_related];
         self.replace_with_difference::<ChildOf>("replace_children_with_difference", lists)
     }
 
@@ -173,15 +131,11 @@ impl DeferredEntityCommands<'_> {
     #[track_caller]
     pub fn replace_related_with_difference<R: Relationship>(
         &mut self,
-        entities_to_unrelate: &[Entity],
-        entities_to_relate: &[Entity],
-        newly_related_entities: &[Entity],
+        unrelated: &[Entity],
+        related: &[Entity],
+        newly_related: &[Entity],
     ) -> &mut Self {
-        let lists = [
-            entities_to_unrelate,
-            entities_to_relate,
-            newly_related_entities,
-        ];
+        let lists = [unrelated, related, newly_related];
         self.replace_with_difference::<R>("replace_related_with_difference", lists)
     }
 
@@ -200,7 +154,6 @@ impl DeferredEntityCommands<'_> {
         })
     }
 
-    #[inline]
     #[track_caller]
     fn spawn_related<R: Relationship>(
         &mut self,
@@ -213,7 +166,6 @@ impl DeferredEntityCommands<'_> {
         })
     }
 
-    #[inline]
     #[track_caller]
     fn spawn_many_related<R: Relationship>(
         &mut self,
@@ -221,25 +173,24 @@ impl DeferredEntityCommands<'_> {
         func: impl FnOnce(&mut RelatedSpawnerCommands<R>),
     ) -> &mut Self {
         let parent = self.id();
-        if !self.attached {
+        if !self.route.is_attached {
             self.guard(self.site(operation), |_: EntityWorldMut| {});
         }
-        if self.attached
-            || self.journal.as_ref().is_none_or(|it| !it.budgeted)
-            || !is_hierarchy::<R>()
-        {
+        if self.route.is_attached || !self.route.is_budgeted() || !is_hierarchy::<R>() {
             func(&mut RelatedSpawnerCommands::new(self.commands(), parent));
             return self;
         }
         // The parent may die while these wait, and then they must not land.
-        let mut family = Family {
-            commands: self.commands(),
-            parent,
-            children: CommandQueue::silent(),
-        };
-        let commands = family.commands.rebound_to(&mut family.children);
-        func(&mut RelatedSpawnerCommands::new(commands, parent));
-        drop(family);
+        let (mut commands, mut children) = (self.commands(), CommandQueue::silent());
+        let mut spawner = RelatedSpawnerCommands::new(commands.rebound_to(&mut children), parent);
+        let outcome = attempt(|| func(&mut spawner));
+        commands.queue(
+            move |world: &mut World| match orphans::excuses(world, parent) {
+                true => orphans::note_dropped(world, []),
+                false => children.apply(world),
+            },
+        );
+        resume(outcome);
         self
     }
 
@@ -252,14 +203,14 @@ impl DeferredEntityCommands<'_> {
         change: impl FnOnce(&mut EntityWorldMut, &[Entity]) + Send + 'static,
     ) -> &mut Self {
         let (target, site) = (self.id(), self.site(operation));
-        if let Some(journal) = self
-            .journal
-            .as_mut()
-            .filter(|_| self.attached && is_hierarchy::<R>())
+        let (route, bevy) = self.parts();
+        route.pass(bevy.commands_mut(), Passing::Call);
+        if let (true, Some(journal)) =
+            (route.is_attached && is_hierarchy::<R>(), &mut route.journal)
         {
             journal.note_adoption(others.as_ref());
         }
-        self.commands().queue(move |world: &mut World| {
+        bevy.commands_mut().queue(move |world: &mut World| {
             let others = others.as_ref();
             let Ok(mut entity) = world.get_entity_mut(target) else {
                 if is_hierarchy::<R>() {
@@ -283,27 +234,6 @@ fn is_hierarchy<R: Relationship>() -> bool {
     TypeId::of::<R>() == TypeId::of::<ChildOf>()
 }
 
-/// Queues what a closure has recorded for a parent, even if that closure panics.
-struct Family<'a> {
-    commands: Commands<'a, 'a>,
-    parent: Entity,
-    children: CommandQueue,
-}
-
-impl Drop for Family<'_> {
-    fn drop(&mut self) {
-        let (parent, mut children) = (
-            self.parent,
-            mem::replace(&mut self.children, CommandQueue::silent()),
-        );
-        self.commands.queue(move |world: &mut World| {
-            if !orphans::drops_commands_for(world, parent) {
-                children.apply(world);
-            }
-        });
-    }
-}
-
 /// Reports each of `entities` that is dead, and returns the rest.
 #[cold]
 fn report_dead(world: &mut World, entities: &[Entity], site: Option<Site>) -> Vec<Entity> {
@@ -323,11 +253,11 @@ fn detach<R: Relationship>(related: Box<[Entity]>) -> impl EntityCommand {
 }
 
 fn despawn_related<S: RelationshipTarget>(mut entity: EntityWorldMut) {
-    match entity.get::<S>() {
-        Some(related) if related.len() >= MANY && !TRACKING => {
-            let related = related.iter().collect();
-            despawn_as_one_command(entity.into_world_mut(), related);
-        }
-        _ => _ = entity.despawn_related::<S>(),
+    if let Some(related) = entity.get::<S>().filter(|it| it.len() >= MANY && !TRACKING) {
+        let mut related: Vec<_> = related.iter().collect();
+        entity.world_scope(|world| despawn::batch(world, &mut related, false, drop));
+    }
+    if !entity.is_despawned() {
+        entity.despawn_related::<S>();
     }
 }

@@ -1,0 +1,143 @@
+//! Whether a retired entity can take a new value without anybody being able to tell, and how.
+
+use bevy_ecs::{
+    archetype::{Archetype, ArchetypeId},
+    component::{ComponentId, ComponentInfo, Components},
+    observer::ObservedBy,
+    prelude::*,
+    relationship::RelationshipAccessor,
+};
+
+use smallvec::SmallVec;
+
+use crate::{
+    apply::{Audience, audience_at, audience_of_reuse},
+    compat::{moments::Moments, renderer::SpriteBounds},
+};
+
+/// Some components.
+pub(super) type Ids = SmallVec<[ComponentId; 24]>;
+
+/// Why a retired entity is not reused.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Refusal {
+    Foreign,
+    Gained,
+    Lost,
+    Linked,
+    Watched,
+    Unsuited,
+    Late,
+}
+
+/// Lists the components of one `Keep` bundle, as far as the world knows them.
+pub(crate) type Keep = fn(&Components, &mut Vec<ComponentId>);
+
+/// A refusal that holds for an archetype for good, and the components that it is due to.
+pub(super) struct Flaw(pub(super) Refusal, pub(super) Ids);
+
+/// The entities of one archetype that were last given a value with the `given` components.
+pub(super) struct Body<'a> {
+    world: &'a World,
+    archetype: &'a Archetype,
+    given: &'a [ComponentId],
+}
+
+impl<'a> Body<'a> {
+    pub(super) fn new(world: &'a World, archetype: ArchetypeId, given: &'a [ComponentId]) -> Self {
+        Self {
+            world,
+            archetype: &world.archetypes()[archetype],
+            given,
+        }
+    }
+
+    /// The components of `keep` that it has.
+    pub(super) fn kept(&self, keep: &[Keep]) -> Vec<ComponentId> {
+        let mut kept = Vec::new();
+        (keep.iter()).for_each(|list| list(self.world.components(), &mut kept));
+        kept.retain(|&id| self.archetype.contains(id));
+        kept
+    }
+
+    /// Those that it would keep, if it is a sprite.
+    pub(super) fn kept_bounds(&self) -> Option<SpriteBounds> {
+        let own = with_required(self.world, self.given);
+        SpriteBounds::of(self.world, self.archetype).filter(|it| !own.contains(&it.id))
+    }
+
+    pub(super) fn flaw(&self, kept: &[ComponentId]) -> Option<Flaw> {
+        let own = with_required(self.world, self.given);
+        let kept = with_required(self.world, kept);
+        let held = self.archetype.components();
+        let is_gained = |id| !own.contains(&id) && !kept.contains(&id);
+        let flaws = [
+            Flaw(Refusal::Linked, those(held, |id| self.is_link(id))),
+            Flaw(Refusal::Lost, those(&own, |id| !held.contains(&id))),
+            Flaw(Refusal::Gained, those(held, is_gained)),
+        ];
+        flaws.into_iter().find(|flaw| !flaw.1.is_empty())
+    }
+
+    /// Whether this component ties the entity to others in a way that a new value would not undo.
+    fn is_link(&self, id: ComponentId) -> bool {
+        match info(self.world, id).relationship_accessor() {
+            Some(RelationshipAccessor::Relationship { .. }) => !self.given.contains(&id),
+            Some(RelationshipAccessor::RelationshipTarget { .. }) => true,
+            None => Some(id) == self.world.component_id::<ObservedBy>(),
+        }
+    }
+
+    /// What must leave it to end with exactly the components of a `new` value.
+    ///
+    /// `None` if anybody would see a component come or go. Even a trusted watcher has only agreed
+    /// to an entity's whole life or none of it. The renderer, for one, breaks on an entity that
+    /// loses its sprite, keeps the link to its twin, and gets another.
+    pub(super) fn refit(&self, new: &[ComponentId], kept: &[ComponentId]) -> Option<Ids> {
+        let mut staying = those(self.given, |id| new.contains(&id));
+        staying.extend_from_slice(kept);
+        let staying = with_required(self.world, &staying);
+        // One that the old value gave and the new one only requires must come back as its default.
+        let leaving = those(self.archetype.components(), |id| {
+            !staying.contains(&id) || (self.given.contains(&id) && !new.contains(&id))
+        });
+        let mut differing = with_required(self.world, new);
+        differing.retain(|id| !self.archetype.contains(*id));
+        differing.extend_from_slice(&leaving);
+        let is_unseen = audience_at(self.world, Moments::all(), &differing) == Audience::Nobody;
+        (is_unseen || differing.is_empty()).then_some(leaving)
+    }
+}
+
+/// Whether these components can be written straight into their storage, and need not be inserted.
+pub(super) fn can_overwrite(world: &World, components: &[ComponentId]) -> bool {
+    components.iter().all(|&id| info(world, id).mutable())
+        && audience_at(world, Moments::REPLACEMENT, components) == Audience::Nobody
+}
+
+/// How many of these components are relationships.
+pub(super) fn relationships(world: &World, components: &[ComponentId]) -> usize {
+    let is_one = |&&id: &&ComponentId| info(world, id).relationship_accessor().is_some();
+    components.iter().filter(is_one).count()
+}
+
+/// Whether a watcher that is not trusted would miss an entity of these components go and come.
+pub(super) fn is_watched(world: &World, components: &[ComponentId]) -> bool {
+    audience_of_reuse(world, components) == Audience::Anybody
+}
+
+pub(super) fn those(ids: &[ComponentId], test: impl Fn(ComponentId) -> bool) -> Ids {
+    ids.iter().copied().filter(|&id| test(id)).collect()
+}
+
+fn info(world: &World, id: ComponentId) -> &ComponentInfo {
+    (world.components().get_info(id)).expect("the id is from this world")
+}
+
+fn with_required(world: &World, ids: &[ComponentId]) -> Ids {
+    let required = (ids.iter()).flat_map(|&id| info(world, id).required_components().iter_ids());
+    let mut all: Ids = required.chain(ids.iter().copied()).collect();
+    all.sort_unstable();
+    all.dedup();
+    all
+}

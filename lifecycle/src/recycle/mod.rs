@@ -1,0 +1,185 @@
+//! A queue that writes new values over entities which are no longer needed, and the lifetimes that
+//! end them.
+
+mod advice;
+mod births;
+mod counters;
+mod drawn;
+#[cfg(feature = "time")]
+mod expiry;
+mod fit;
+#[cfg(feature = "time")]
+pub(crate) mod lifetime;
+mod outfits;
+mod pairing;
+mod recycler;
+mod reuse;
+mod roster;
+
+use core::{any::type_name, fmt, marker::PhantomData};
+
+use bevy_ecs::prelude::*;
+
+pub use self::counters::RecycleCounters;
+#[cfg(feature = "time")]
+pub(crate) use self::expiry::Expired;
+use self::recycler::Recycler;
+pub(crate) use self::{drawn::Drawing, roster::Roster};
+use crate::{
+    buffer::{Call, End, Link, Shape},
+    queues::OwnedQueue,
+};
+
+/// Spawns and despawns entities of one bundle type, by writing each new one over an old one.
+///
+/// That skips what the engine does when an entity is spawned and despawned, which is most of a
+/// sprite's cost. **The price:** a reused entity keeps its id, the components that are not in `T`
+/// keep their values, and no removal message is written. `T`'s own components match [`Added`].
+///
+/// Add the resource with `LifecyclePlugin::with_recycling` or [`enable_recycling`]. A flush pairs
+/// the queued values with the retired entities, despawns the entities that are left over, and
+/// spawns the values that are left over. So retire and enqueue in the same schedule.
+///
+/// An entity is reused only if all of these hold:
+///
+/// - This queue made it.
+/// - It has all of its value's components, and nothing beyond those, what they require, and the
+///   `Keep` bundle that the queue was added with.
+/// - It has no children, no observer of its own, and no relationship that its value did not give
+///   it.
+/// - None of its components has a hook or an observer that is not [trusted](crate::trust_watchers).
+/// - If the app has a renderer and the entity a `Transform`, its flush comes before `PostUpdate`.
+///
+/// [`counters`](Self::counters) tells how many were reused, and why the rest were not.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// #[derive(Component)]
+/// struct Bullet(u32);
+///
+/// let mut world = World::new();
+/// enable_recycling::<Bullet, ()>(&mut world);
+/// world.resource_mut::<RecycleQueue<Bullet>>().enqueue(Bullet(1));
+/// flush_entity_queues(&mut world);
+/// let first = world.query_filtered::<Entity, With<Bullet>>().single(&world).unwrap();
+///
+/// let mut bullets = world.resource_mut::<RecycleQueue<Bullet>>();
+/// bullets.retire(first);
+/// bullets.enqueue(Bullet(2));
+/// flush_entity_queues(&mut world);
+/// assert_eq!(world.get::<Bullet>(first).unwrap().0, 2);
+/// ```
+#[derive(Resource)]
+pub struct RecycleQueue<T: Bundle> {
+    state: State,
+    /// Kept here, so that all values take one lane.
+    call: Call,
+    bundle: PhantomData<fn(T)>,
+}
+
+/// A [`RecycleQueue`] without its type. The lengths of its two lists are its dirty flag.
+#[derive(Default)]
+struct State {
+    values: OwnedQueue,
+    retired: Vec<Entity>,
+    counters: RecycleCounters,
+    /// Made by the first flush, and taken out for each.
+    recycler: Option<Box<Recycler>>,
+}
+
+impl State {
+    fn len(&self) -> usize {
+        self.values.len() + self.retired.len()
+    }
+
+    fn clear(&mut self) {
+        self.retired.clear();
+        self.values = OwnedQueue::default();
+    }
+}
+
+impl<T: Bundle> RecycleQueue<T> {
+    /// Queues a value, to be written over a retired entity or else spawned.
+    #[inline]
+    pub fn enqueue(&mut self, value: T) {
+        (self.state.values.record(&self.call)).push_list(None, Link(value, End));
+    }
+
+    /// Queues an entity that is no longer needed, to be reused or else despawned with its
+    /// descendants.
+    ///
+    /// Dead entities, and repeats before the flush, do no harm. After the flush, the id may belong
+    /// to a new value, so do not keep it.
+    #[inline]
+    pub fn retire(&mut self, entity: Entity) {
+        self.state.retired.push(entity);
+    }
+
+    /// The number of queued values and retired entities, repeats included.
+    pub fn len(&self) -> usize {
+        self.state.len()
+    }
+
+    /// Whether nothing is queued.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Drops the queued values and forgets the retired entities, which stay alive.
+    pub fn clear(&mut self) {
+        self.state.clear();
+    }
+
+    /// What this queue's flushes have done so far.
+    pub fn counters(&self) -> RecycleCounters {
+        self.state.counters
+    }
+}
+
+impl<T: Bundle> Extend<T> for RecycleQueue<T> {
+    fn extend<I: IntoIterator<Item = T>>(&mut self, values: I) {
+        for value in values {
+            self.enqueue(value);
+        }
+    }
+}
+
+/// Creates an empty queue, and registers it with the world's flushes. It uses the `Keep` bundles
+/// that have been given to [`enable_recycling`] for `T`.
+impl<T: Bundle> FromWorld for RecycleQueue<T> {
+    fn from_world(world: &mut World) -> Self {
+        Roster::enrol::<T>(world, None);
+        Self {
+            state: State::default(),
+            call: Call::new(Shape::of::<T, true>(), None),
+            bundle: PhantomData,
+        }
+    }
+}
+
+impl<T: Bundle> fmt::Debug for RecycleQueue<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RecycleQueue")
+            .field("bundle", &type_name::<T>())
+            .field("values", &self.state.values.len())
+            .field("retired", &self.state.retired.len())
+            .finish()
+    }
+}
+
+/// Adds a [`RecycleQueue<T>`] to the world, and to
+/// [`flush_entity_queues`](crate::flush_entity_queues), [`force_flush`](crate::force_flush) and
+/// [`has_pending_entities`](crate::has_pending_entities).
+///
+/// `Keep` is a bundle of the components that the engine adds after a spawn, or `()`. They do not
+/// prevent reuse, and keep their values. A second call for the same `T` adds to `Keep`. In an app,
+/// use `LifecyclePlugin::with_recycling`.
+pub fn enable_recycling<T: Bundle, Keep: Bundle>(world: &mut World) {
+    // Registering the components would let a later call of `trust_watchers` take in their hooks.
+    Roster::enrol::<T>(
+        world,
+        Some(|components, ids| ids.extend(Keep::get_component_ids(components).flatten())),
+    );
+    world.init_resource::<RecycleQueue<T>>();
+}
