@@ -4,7 +4,7 @@ use bevy::prelude::*;
 
 use crate::{
     harness::{Row, Scene, row, system},
-    scenes::{expect, random_tenth, root, shuffled, sprites, tiles},
+    scenes::{expect, random_tenth, root, sprites, tiles},
 };
 
 fn despawn(name: &'static str, scene: Scene) -> Row {
@@ -27,11 +27,6 @@ pub fn rows() -> Vec<Row> {
         set_up: random_tenth,
         check: |world, count| expect::<With<Sprite>>(world, 9 * count),
     };
-    let trees = leaving_none(|world, count| {
-        let roots = sprites(world, count / 4);
-        roots.iter().for_each(|&root| _ = tiles(world, root, 3));
-        roots
-    });
     let one_tree = leaving_none(|world, count| {
         let root = root(world);
         tiles(world, root, count);
@@ -42,17 +37,13 @@ pub fn rows() -> Vec<Row> {
         tiles(world, root, count)
     });
     vec![
-        despawn("Despawn all, in query order", leaving_none(sprites)).with_best(
-            "`despawn_all`",
-            system!(|commands, _, _| { commands.despawn_all::<With<Sprite>>() }),
-        ),
-        despawn(
-            "Despawn all, shuffled",
-            leaving_none(|world, count| shuffled(sprites(world, count))),
-        ),
-        despawn("Despawn a random tenth", tenth),
-        despawn("Despawn trees of four", trees),
+        despawn("Despawn siblings, oldest first", siblings).with_best(system!(|commands, _, _| {
+            commands.despawn_all::<With<Sprite>>()
+        })),
+        despawn("Despawn all sprites", leaving_none(sprites)).with_best(system!(
+            |commands, _, _| { commands.despawn_all::<With<Sprite>>() }
+        )),
         despawn("Despawn one large tree", one_tree),
-        despawn("Despawn siblings, oldest first", siblings),
+        despawn("Despawn a random tenth", tenth),
     ]
 }

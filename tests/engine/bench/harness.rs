@@ -13,7 +13,7 @@ use bevy::{
     },
     prelude::*,
 };
-use lifecycle_engine::Mode;
+use lifecycle_engine::{Frame, Mode, Queued, Setup, View, frame};
 
 use crate::common::rounds;
 
@@ -50,21 +50,21 @@ pub enum Entrant {
     BevysBest,
 }
 
+#[derive(Clone)]
 pub struct Row {
     pub name: &'static str,
     pub scene: Scene,
+    pub view: View,
     pub bevy: Systems,
     pub ours: Systems,
-    pub best: Option<(&'static str, Systems)>,
+    pub best: Option<Systems>,
 }
 
-/// Nanoseconds for one change.
 #[derive(Clone, Copy)]
 pub struct Sample {
-    /// In the system and its sync point.
+    /// The milliseconds of the system and its sync point.
     pub flush: f64,
-    /// In all of `App::update`.
-    pub frame: f64,
+    pub frame: Frame,
 }
 
 /// One sample of each [`Entrant`], taken one after the other.
@@ -77,28 +77,31 @@ impl Round {
 }
 
 impl Row {
-    pub fn with_best(self, name: &'static str, systems: Systems) -> Self {
-        Self {
-            best: Some((name, systems)),
-            ..self
-        }
-    }
-
-    pub fn best_name(&self) -> &'static str {
-        self.best.map_or("", |(name, _)| name)
+    pub fn with_best(self, systems: Systems) -> Self {
+        let best = Some(systems);
+        Self { best, ..self }
     }
 
     pub fn run(&self, size: usize) -> Vec<Round> {
+        let app = |mode, systems| {
+            app(
+                Setup {
+                    view: self.view,
+                    ..Setup::new(mode)
+                },
+                systems,
+            )
+        };
         let mut apps = [
             Some(app(Mode::Bevy, self.bevy)),
             Some(app(Mode::Trust, self.ours)),
             Some(app(Mode::NoTrust, self.ours)),
             Some(app(Mode::Exact, self.ours)),
-            self.best.map(|(_, systems)| app(Mode::Bevy, systems)),
+            self.best.map(|systems| app(Mode::Bevy, systems)),
         ];
         let mut round =
             |_| Round((apps.each_mut()).map(|app| Some(self.sample(app.as_mut()?, size))));
-        let mut all: Vec<_> = rounds(if size <= 5_000 { 14 } else { 5 })
+        let mut all: Vec<_> = rounds(if size <= 5_000 { 17 } else { 5 })
             .map(&mut round)
             .collect();
         all.split_off(WARM_UP)
@@ -107,32 +110,30 @@ impl Row {
     fn sample(&self, app: &mut App, size: usize) -> Sample {
         let targets = (self.scene.set_up)(app.world_mut(), size);
         (0..AGE).for_each(|_| app.update());
+        let has_drawn = Queued::of(app).any();
 
         app.insert_resource(Work { size, targets });
-        let start = Instant::now();
-        app.update();
-        let frame = start.elapsed();
-        let flush = app.world().resource::<Flush>().0;
+        let frame = frame(app);
+        let flush = app.world().resource::<Flush>().0.as_secs_f64() * 1e3;
 
+        if !has_drawn {
+            Queued::of(app).assert_any();
+        }
         (self.scene.check)(app.world_mut(), size);
         tear_down(app);
-        let each = |time: Duration| time.as_secs_f64() * 1e9 / size as f64;
-        Sample {
-            flush: each(flush),
-            frame: each(frame),
-        }
+        Sample { flush, frame }
     }
 }
 
 #[derive(Resource, Default)]
 struct Flush(Duration);
 
-fn app(mode: Mode, systems: Systems) -> App {
+fn app(setup: Setup, systems: Systems) -> App {
     let mut schedule = Schedule::default();
     schedule
         .set_executor(SingleThreadedExecutor::new())
         .add_systems(systems());
-    let mut app = lifecycle_engine::app(mode);
+    let mut app = setup.build();
     app.init_resource::<Flush>()
         .add_systems(Update, move |world: &mut World| {
             if world.contains_resource::<Work>() {
@@ -158,6 +159,7 @@ fn tear_down(app: &mut App) {
         Or<(With<Transform>, With<Node>)>,
         Without<ChildOf>,
         Without<Camera>,
+        Without<DirectionalLight>,
     )>();
     let roots: Vec<_> = roots.iter(world).collect();
     roots
@@ -196,6 +198,7 @@ macro_rules! row {
         $crate::harness::Row {
             name: $name,
             scene: $scene,
+            view: lifecycle_engine::View::Flat,
             bevy: $crate::harness::system!($($system)*),
             ours: $crate::harness::system!(#[lifecycle::deferred] $($system)*),
             best: None,

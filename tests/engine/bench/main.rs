@@ -1,6 +1,7 @@
-//! Measures `#[deferred]`, recycling and budgets against `Commands` under Bevy's own plugins, over whole frames.
+//! Measures budgets, recycling and `#[deferred]` against `Commands`, in whole frames under Bevy's
+//! renderer.
 //!
-//! `cargo bench --manifest-path tests/engine/Cargo.toml -- [FILTER] [--size N] [--runs N] [--chart FILE]`
+//! `scripts/engine bench -- [FILTER] [--size N] [--runs N] [--chart FILE]`
 
 #[path = "../../../lifecycle/benches/common/mod.rs"]
 mod common;
@@ -15,68 +16,86 @@ mod streaming;
 
 use std::process::ExitCode;
 
-use common::{Options, median, nanoseconds, ratio};
+use common::{Options, median, ratio};
 use harness::{Entrant, Round, Sample};
+use lifecycle_engine::Frame;
 
-const SIZES: [usize; 3] = [50, 5_000, 50_000];
-const HEADLINE: usize = 5_000;
+const CHANGES: usize = 5_000;
 
 fn main() -> ExitCode {
-    common::main(run)
+    common::main(2, run)
 }
 
 fn run(options: &Options) -> Result<(), String> {
-    println!("Each speed-up is the median of the ratios within a round.");
-    let mut frames = None;
+    println!("Each figure is for the whole frame, and in brackets for the main world's share.");
     if options.size.is_none() {
-        steady::print_recycling(options);
-        steady::print_lifetimes(options);
-        frames = streaming::print(options);
-    }
-    let rows = [spawns::rows(), edits::rows(), despawns::rows()];
-    let rows: Vec<_> = (rows.iter().flatten())
-        .filter(|row| options.selects(row.name))
-        .collect();
-    if rows.is_empty() {
-        return frames.map_or(Ok(()), |chart| options.save_chart(&chart));
-    }
-    let headline = options.size.unwrap_or(HEADLINE);
-    let mut bars = Vec::new();
-    for size in options.size.map_or(SIZES.to_vec(), |size| vec![size]) {
-        println!("\nSpeed-up over `Commands` at {size} changes:\n");
-        println!(
-            "| Work | `Commands`, ns | Trust | Whole frame | No trust | `Exact` | Bevy's best | Which is |"
-        );
-        println!("|---|--:|--:|--:|--:|--:|--:|---|");
-        for row in &rows {
-            let rounds: Vec<_> = (0..options.runs).flat_map(|_| row.run(size)).collect();
-            let speed_up = |entrant, time: fn(Sample) -> f64| {
-                let time = |round: &Round, entrant| round.of(entrant).map(time);
-                median(&rounds, |round| {
-                    Some(time(round, Entrant::Commands)? / time(round, entrant)?)
-                })
-            };
-            let flush = |entrant| speed_up(entrant, |sample| sample.flush);
-            let cells = [
-                nanoseconds(median(&rounds, |round| {
-                    Some(round.of(Entrant::Commands)?.flush)
-                })),
-                ratio(flush(Entrant::Trust)),
-                ratio(speed_up(Entrant::Trust, |sample| sample.frame)),
-                ratio(flush(Entrant::NoTrust)),
-                ratio(flush(Entrant::Exact)),
-                ratio(flush(Entrant::BevysBest)),
-            ];
-            println!(
-                "| {} | {} | {} |",
-                row.name,
-                cells.join(" | "),
-                row.best_name()
-            );
-            if size == headline {
-                bars.extend(flush(Entrant::Trust).map(|speed_up| (row.name, speed_up)));
-            }
+        if let Some(chart) = streaming::print(options) {
+            options.save_chart(&chart)?;
         }
+        steady::print(options);
     }
-    options.draw(&bars, headline)
+    print_changes(options, options.size.unwrap_or(CHANGES));
+    Ok(())
+}
+
+fn print_changes(options: &Options, size: usize) {
+    let mut rows = [despawns::rows(), spawns::rows(), edits::rows()].concat();
+    rows.retain(|row| options.selects(row.name));
+    if !rows.is_empty() {
+        println!("\nA frame with {size} changes, and then the changes alone:\n");
+        println!(
+            "| Work | `Commands`, ms | `#[deferred]` | Changes alone | No trust | `Exact` | Bevy's best |"
+        );
+        println!("|---|--:|--:|--:|--:|--:|--:|");
+    }
+    for row in rows {
+        let rounds: Vec<_> = (0..options.runs).flat_map(|_| row.run(size)).collect();
+        let frame = |round: &Round, entrant| {
+            round
+                .of(entrant)
+                .map_or_else(Frame::default, |it: Sample| it.frame)
+        };
+        let alone = [
+            Entrant::Trust,
+            Entrant::NoTrust,
+            Entrant::Exact,
+            Entrant::BevysBest,
+        ]
+        .map(|entrant| {
+            ratio(median(&rounds, |it| {
+                Some(it.of(Entrant::Commands)?.flush / it.of(entrant)?.flush)
+            }))
+        });
+        println!(
+            "| {} | {} | {} | {} |",
+            row.name,
+            times(&rounds, |it| frame(it, Entrant::Commands)),
+            speed_ups(&rounds, |it| [
+                frame(it, Entrant::Commands),
+                frame(it, Entrant::Trust)
+            ]),
+            alone.join(" | "),
+        );
+    }
+}
+
+const SHARES: [fn(Frame) -> f64; 2] = [|it| it.whole, |it| it.main];
+
+/// A cell with the median milliseconds of a frame in each round.
+fn times<R>(rounds: &[R], frame: impl Fn(&R) -> Frame) -> String {
+    let [whole, main] = SHARES.map(|share| median(rounds, |it| Some(share(frame(it)))));
+    format!(
+        "{:.1} ({:.1})",
+        whole.unwrap_or_default(),
+        main.unwrap_or_default()
+    )
+}
+
+/// A cell with the median ratio of the peer's frame to ours within a round.
+fn speed_ups<R>(rounds: &[R], frames: impl Fn(&R) -> [Frame; 2]) -> String {
+    let [whole, main] = SHARES.map(|share| {
+        let speed_up = |[peer, ours]: [Frame; 2]| share(peer) / share(ours);
+        ratio(median(rounds, |it| Some(speed_up(frames(it)))))
+    });
+    format!("{whole} ({main})")
 }

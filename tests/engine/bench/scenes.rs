@@ -1,10 +1,44 @@
 //! The entities that rows start from.
 
-use bevy::{ecs::query::QueryFilter, prelude::*};
-use lifecycle_engine::{Art, Velocity};
+use bevy::{
+    ecs::{bundle::NoBundleEffect, query::QueryFilter},
+    prelude::*,
+};
+use lifecycle_engine::{Art, MeshExtras, SpriteExtras, Velocity, View};
 
+/// What makes an entity a sprite, or a mesh.
+pub trait Look: Bundle<Effect: NoBundleEffect> + Clone {
+    const VIEW: View;
+    /// What the engine adds.
+    type Extras: Bundle;
+
+    fn of(art: &Art) -> Self;
+}
+
+impl Look for Sprite {
+    const VIEW: View = View::Flat;
+    type Extras = SpriteExtras;
+
+    fn of(art: &Art) -> Self {
+        art.sprite()
+    }
+}
+
+pub type Cube = (Mesh3d, MeshMaterial3d<StandardMaterial>);
+
+impl Look for Cube {
+    const VIEW: View = View::Solid;
+    type Extras = MeshExtras;
+
+    fn of(art: &Art) -> Self {
+        art.cube(0)
+    }
+}
+
+/// The first 5,000 fill the screen.
 pub fn place(i: usize) -> Transform {
-    Transform::from_xyz((i % 256) as f32, (i / 256) as f32, 0.0)
+    let cell = Vec2::new((i % 100) as f32 - 50.0, (i / 100) as f32 - 25.0);
+    Transform::from_translation(cell.extend(0.0) * 13.0)
 }
 
 pub fn velocity(i: usize) -> Velocity {
@@ -33,7 +67,7 @@ pub fn tiles(world: &mut World, parent: Entity, count: usize) -> Vec<Entity> {
     world.spawn_batch(tiles).collect()
 }
 
-pub fn shuffled(mut entities: Vec<Entity>) -> Vec<Entity> {
+fn shuffled(mut entities: Vec<Entity>) -> Vec<Entity> {
     fastrand::Rng::with_seed(7).shuffle(&mut entities);
     entities
 }

@@ -1,24 +1,21 @@
-//! Whole frames of a game that keeps going: bullets that fly, and expire at random.
+//! A game that keeps going: bullets that fly, and expire at random.
 
-use std::time::{Duration, Instant};
-
-use bevy::{
-    camera::primitives::Aabb, ecs::system::ScheduleSystem, extract::MainEntity, prelude::*,
-    time::TimeUpdateStrategy,
-};
+use bevy::{ecs::system::ScheduleSystem, prelude::*};
 use fastrand::Rng;
 use lifecycle::prelude::*;
-use lifecycle_engine::{Art, Mode, RenderApp, SpriteExtras, Velocity};
+use lifecycle_engine::{Art, Frame, Mode, Queued, Setup, Velocity, frame};
 
-use crate::common::{Options, median, ratio, rounds};
+use crate::{
+    common::{Options, rounds},
+    scenes::{Cube, Look},
+    speed_ups, times,
+};
 
-/// That of a fixed tick too, so that each frame has one.
-const FRAME: Duration = Duration::from_micros(15_625);
 /// Frames in one sample, which is one period of the bursts.
 const SAMPLE: u32 = 10;
 
 /// How bullets come and go.
-#[derive(Resource, Clone, Copy)]
+#[derive(Clone, Copy)]
 struct Fire {
     count: usize,
     /// In frames, as is `longest`.
@@ -28,6 +25,12 @@ struct Fire {
 }
 
 impl Fire {
+    const BURSTS: Self = Self {
+        count: 5_000,
+        every: SAMPLE,
+        longest: SAMPLE - 1,
+    };
+
     const fn steady(count: usize, alive: usize) -> Self {
         Self {
             count,
@@ -37,72 +40,68 @@ impl Fire {
     }
 }
 
-const FIRES: [(&str, Fire); 5] = [
-    ("Recycle: 30; 900", Fire::steady(30, 900)),
-    ("Recycle: 300; 9,000", Fire::steady(300, 9_000)),
-    ("Recycle: 2,000; 60,000", Fire::steady(2_000, 60_000)),
-    ("Recycle: 2,000; 20,000", Fire::steady(2_000, 20_000)),
+/// The mean frame of a sample: with `Commands`, with recycling, and with the attribute alone.
+type Round = [Frame; 3];
+
+const ROWS: [(&str, Fire, fn(Fire) -> Vec<Round>); 6] = [
     (
-        "Recycle: bursts of 5,000, none paired",
-        Fire {
-            count: 5_000,
-            every: SAMPLE,
-            longest: SAMPLE - 1,
-        },
+        "Sprites: 2,000; 20,000",
+        Fire::steady(2_000, 20_000),
+        race::<Sprite>,
+    ),
+    (
+        "Sprites: 300; 9,000",
+        Fire::steady(300, 9_000),
+        race::<Sprite>,
+    ),
+    ("Sprites: 30; 900", Fire::steady(30, 900), race::<Sprite>),
+    (
+        "Meshes: 2,000; 20,000",
+        Fire::steady(2_000, 20_000),
+        race::<Cube>,
+    ),
+    ("Meshes: 300; 9,000", Fire::steady(300, 9_000), race::<Cube>),
+    (
+        "Sprites in bursts of 5,000, none reused",
+        Fire::BURSTS,
+        race::<Sprite>,
     ),
 ];
-
-/// A way to count a bullet's frames.
-trait Life: Component {
-    fn of(frames: u32) -> Self;
-}
 
 #[derive(Component)]
 struct FramesLeft(u32);
 
-impl Life for FramesLeft {
-    fn of(frames: u32) -> Self {
-        Self(frames)
+impl FramesLeft {
+    /// Counts a frame, and returns whether it was the last.
+    fn tick(&mut self) -> bool {
+        self.0 -= 1;
+        self.0 == 0
     }
 }
 
-#[derive(Component)]
-struct Countdown(Timer);
-
-impl Life for Countdown {
-    fn of(frames: u32) -> Self {
-        Self(Timer::new(FRAME * frames, TimerMode::Once))
-    }
-}
-
-impl Life for DespawnAfter {
-    fn of(frames: u32) -> Self {
-        Self::new(FRAME * frames)
-    }
-}
-
-type Bullet<L> = (Sprite, Transform, Velocity, L);
+type Bullet<L> = (L, Transform, Velocity, FramesLeft);
 
 #[derive(Resource)]
 struct Gun {
+    fire: Fire,
     rng: Rng,
     frame: u32,
 }
 
 impl Gun {
     /// This frame's bullets. The iterator owns all that it needs, as `spawn_batch` demands.
-    fn fire<L: Life>(&mut self, fire: Fire, art: &Art) -> impl Iterator<Item = Bullet<L>> + use<L> {
+    fn fire<L: Look>(&mut self, art: &Art) -> impl Iterator<Item = Bullet<L>> + use<L> {
         self.frame += 1;
+        let (fire, mut rng, look) = (self.fire, self.rng.fork(), L::of(art));
         let count = fire.count * usize::from(self.frame.is_multiple_of(fire.every));
-        let (mut rng, sprite) = (self.rng.fork(), art.sprite());
         (0..count).map(move |_| {
             let mut spread = |reach: f32| Vec3::new(rng.f32() - 0.5, rng.f32() - 0.5, 0.0) * reach;
             let (place, velocity) = (spread(700.0), spread(10.0));
             (
-                sprite.clone(),
+                look.clone(),
                 Transform::from_translation(place),
                 Velocity(velocity),
-                L::of(rng.u32(1..=fire.longest)),
+                FramesLeft(rng.u32(1..=fire.longest)),
             )
         })
     }
@@ -114,182 +113,134 @@ fn fly(mut bullets: Query<(&mut Transform, &Velocity)>) {
     }
 }
 
-/// Compiles the two systems with and without the attribute.
-macro_rules! with_commands {
-    ($(#[$attr:meta])? $expire:ident, $shoot:ident) => {
-        $(#[$attr])?
-        fn $expire(mut commands: Commands, mut bullets: Query<(Entity, &mut FramesLeft)>) {
-            for (entity, mut left) in &mut bullets {
-                left.0 -= 1;
-                if left.0 == 0 {
-                    commands.entity(entity).despawn();
-                }
-            }
-        }
+type Lives<'w, 's> = Query<'w, 's, (Entity, &'static mut FramesLeft)>;
 
-        $(#[$attr])?
-        fn $shoot<L: Life>(mut commands: Commands, mut gun: ResMut<Gun>, fire: Res<Fire>, art: Res<Art>) {
-            for bullet in gun.fire::<L>(*fire, &art) {
-                commands.spawn(bullet);
-            }
-        }
-    };
-}
-with_commands!(expire, shoot);
-with_commands!(
-    #[deferred]
-    expire_deferred,
-    shoot_deferred
-);
-
-fn shoot_batch(mut commands: Commands, mut gun: ResMut<Gun>, fire: Res<Fire>, art: Res<Art>) {
-    commands.spawn_batch(gun.fire::<FramesLeft>(*fire, &art));
-}
-
-fn tick_timers(mut commands: Commands, mut all: Query<(Entity, &mut Countdown)>, time: Res<Time>) {
-    for (entity, mut countdown) in &mut all {
-        if countdown.0.tick(time.delta()).is_finished() {
+fn with_commands<L: Look>(
+    mut commands: Commands,
+    lives: Lives,
+    mut gun: ResMut<Gun>,
+    art: Res<Art>,
+) {
+    for (entity, mut left) in lives {
+        if left.tick() {
             commands.entity(entity).despawn();
         }
     }
+    commands.spawn_batch(gun.fire::<L>(&art));
 }
 
-fn retire(
-    mut queue: ResMut<RecycleQueue<Bullet<FramesLeft>>>,
-    mut bullets: Query<(Entity, &mut FramesLeft)>,
+#[deferred]
+fn with_the_attribute<L: Look>(
+    mut commands: Commands,
+    lives: Lives,
+    mut gun: ResMut<Gun>,
+    art: Res<Art>,
 ) {
-    for (entity, mut left) in &mut bullets {
-        left.0 -= 1;
-        if left.0 == 0 {
+    for (entity, mut left) in lives {
+        if left.tick() {
+            commands.entity(entity).despawn();
+        }
+    }
+    for bullet in gun.fire::<L>(&art) {
+        commands.spawn(bullet);
+    }
+}
+
+fn with_recycling<L: Look>(
+    mut queue: ResMut<RecycleQueue<Bullet<L>>>,
+    lives: Lives,
+    mut gun: ResMut<Gun>,
+    art: Res<Art>,
+) {
+    for (entity, mut left) in lives {
+        if left.tick() {
             queue.retire(entity);
         }
     }
+    queue.extend(gun.fire(&art));
 }
 
-fn enqueue<L: Life>(
-    mut queue: ResMut<RecycleQueue<Bullet<L>>>,
-    mut gun: ResMut<Gun>,
-    fire: Res<Fire>,
-    art: Res<Art>,
-) {
-    queue.extend(gun.fire(*fire, &art));
-}
-
-/// The systems run in order, and their changes land together at the end of `Update`.
-fn app<M>(mode: Mode, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> App {
-    let mut app = lifecycle_engine::app(mode);
-    app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME))
-        .insert_resource(Gun {
-            rng: Rng::with_seed(7),
-            frame: 0,
-        })
-        .add_systems(Update, systems.chain_ignore_deferred());
+/// A game that has reached its steady state.
+fn start<L: Look, M>(
+    mode: Mode,
+    fire: Fire,
+    shoot: impl IntoScheduleConfigs<ScheduleSystem, M>,
+) -> App {
+    let plugin = LifecyclePlugin::default().with_recycling::<Bullet<L>, L::Extras>();
+    let mut app = Setup {
+        plugin,
+        view: L::VIEW,
+        ..Setup::new(mode)
+    }
+    .build();
+    let (rng, frame) = (Rng::with_seed(7), 0);
+    app.insert_resource(Gun { fire, rng, frame })
+        .add_systems(Update, (fly, shoot).chain());
+    // A whole number of periods, so that each sample ends at the height of a burst.
+    (0..(fire.longest * 3 / 2).next_multiple_of(SAMPLE)).for_each(|_| app.update());
     app
 }
 
-fn recycling<L: Life>(mut app: App) -> App {
-    enable_recycling::<Bullet<L>, SpriteExtras>(app.world_mut());
-    app
-}
-
-/// All that the game and the renderer can see of the bullets, ids aside.
-fn picture(app: &mut App) -> (Vec<[u32; 9]>, usize) {
+/// Where the bullets are, and whether they are seen.
+fn survey(app: &mut App) -> Vec<([u32; 3], bool)> {
     let world = app.world_mut();
-    let mut bullets = world.query::<(&Velocity, Option<&GlobalTransform>, Option<&Aabb>)>();
+    let mut bullets = world.query_filtered::<(&GlobalTransform, &ViewVisibility), With<Velocity>>();
     let mut bullets: Vec<_> = (bullets.iter(world))
-        .map(|(velocity, place, bounds)| {
-            let bounds = bounds.map_or(Vec3::ZERO, |it| it.half_extents.into());
-            let place = place.map_or(Vec3::ZERO, GlobalTransform::translation);
-            let all = [velocity.0, place, bounds].map(|it| it.to_array());
-            core::array::from_fn(|i| all[i / 3][i % 3].to_bits())
-        })
+        .map(|(place, view)| (place.translation().to_array().map(f32::to_bits), view.get()))
         .collect();
     bullets.sort_unstable();
-    let twins = app.sub_app_mut(RenderApp).world_mut();
-    (bullets, twins.query::<&MainEntity>().iter(twins).count())
+    bullets
 }
 
-/// Lets the apps take turns, and returns the microseconds of a frame for each app in each round.
-fn race<const N: usize>(mut apps: [App; N], fire: Fire) -> Vec<[f64; N]> {
-    for app in &mut apps {
-        app.insert_resource(fire);
-        // A whole number of periods, so that the worlds are compared at the height of a burst.
-        (0..(2 * fire.longest).next_multiple_of(SAMPLE)).for_each(|_| app.update());
-    }
+/// Lets the apps take turns.
+fn race<L: Look>(fire: Fire) -> Vec<Round> {
+    let mut apps = [
+        start::<L, _>(Mode::Bevy, fire, with_commands::<L>),
+        start::<L, _>(Mode::Trust, fire, with_recycling::<L>),
+        start::<L, _>(Mode::Trust, fire, with_the_attribute::<L>),
+    ];
     let sample = |app: &mut App| {
-        let start = Instant::now();
-        (0..SAMPLE).for_each(|_| app.update());
-        start.elapsed().as_secs_f64() * 1e6 / f64::from(SAMPLE)
+        let mut mean = Frame::default();
+        for frame in (0..SAMPLE).map(|_| frame(app)) {
+            mean.whole += frame.whole / f64::from(SAMPLE);
+            mean.main += frame.main / f64::from(SAMPLE);
+        }
+        Queued::of(app).assert_any();
+        mean
     };
-    let times = rounds(14).map(|_| apps.each_mut().map(sample)).collect();
+    let rounds = rounds(15).map(|_| apps.each_mut().map(sample)).collect();
 
-    let pictures = apps.each_mut().map(picture);
-    assert!(!pictures[0].0.is_empty());
+    let surveys = apps.each_mut().map(survey);
     assert!(
-        pictures.iter().all(|it| *it == pictures[0]),
+        surveys.iter().all(|it| *it == surveys[0]),
         "the worlds differ"
     );
-    times
+    let counters = apps[1]
+        .world()
+        .resource::<RecycleQueue<Bullet<L>>>()
+        .counters();
+    match fire.every {
+        1 => assert!(counters.reused > 2 * counters.spawned, "{counters:?}"),
+        _ => assert_eq!(counters.reused, 0),
+    }
+    rounds
 }
 
-pub fn print_recycling(options: &Options) {
-    let mut fires = FIRES.iter().filter(|it| options.selects(it.0)).peekable();
-    if fires.peek().is_some() {
-        println!("\nSpeed-up of whole frames, by the bullets that are new in a frame and alive:\n");
-        println!(
-            "| Work | `Commands`, µs | Recycling | Against `spawn_batch` | With `DespawnAfter` | `#[deferred]` alone |"
-        );
-        println!("|---|--:|--:|--:|--:|--:|");
+pub fn print(options: &Options) {
+    let is_selected = |name| options.selects(&format!("Recycle {name}"));
+    let mut rows = ROWS.iter().filter(|it| is_selected(it.0)).peekable();
+    if rows.peek().is_some() {
+        println!("\nBullets that come and go:\n");
+        println!("| New in a frame; alive | `Commands`, ms | Recycling | `#[deferred]` alone |");
+        println!("|---|--:|--:|--:|");
     }
-    for &(name, fire) in fires {
-        let run = |_| {
-            let apps = [
-                app(Mode::Bevy, (fly, expire, shoot::<FramesLeft>)),
-                app(Mode::Bevy, (fly, expire, shoot_batch)),
-                recycling::<FramesLeft>(app(Mode::Trust, (fly, retire, enqueue::<FramesLeft>))),
-                app(Mode::Bevy, (fly, tick_timers, shoot::<Countdown>)),
-                recycling::<DespawnAfter>(app(Mode::Trust, (fly, enqueue::<DespawnAfter>))),
-                app(
-                    Mode::Trust,
-                    (fly, expire_deferred, shoot_deferred::<FramesLeft>),
-                ),
-            ];
-            race(apps, fire)
-        };
-        let rounds: Vec<_> = (0..options.runs).flat_map(run).collect();
-        let speed_up = |(peer, ours): (usize, usize)| {
-            ratio(median(&rounds, |times| Some(times[peer] / times[ours])))
-        };
+    for &(name, fire, race) in rows {
+        let rounds: Vec<_> = (0..options.runs).flat_map(|_| race(fire)).collect();
         println!(
-            "| {name} | {:.0} | {} |",
-            median(&rounds, |times| Some(times[0])).unwrap_or_default(),
-            [(0, 2), (1, 2), (3, 4), (0, 5)].map(speed_up).join(" | "),
-        );
-    }
-}
-
-/// Entities that the engine has no work for, so that the countdown is most of the frame.
-pub fn print_lifetimes(options: &Options) {
-    fn spawn<L: Life>(mut commands: Commands, mut gun: ResMut<Gun>, fire: Res<Fire>) {
-        for _ in 0..fire.count {
-            commands.spawn((L::of(gun.rng.u32(1..=fire.longest)), Velocity(Vec3::ZERO)));
-        }
-    }
-
-    let name = "Lifetimes of 100,000 entities";
-    if options.selects(name) {
-        let run = |_| {
-            let apps = [
-                app(Mode::Bevy, (tick_timers, spawn::<Countdown>)),
-                app(Mode::Trust, (spawn::<DespawnAfter>,)),
-            ];
-            race(apps, Fire::steady(500, 100_000))
-        };
-        let rounds: Vec<_> = (0..options.runs).flat_map(run).collect();
-        println!(
-            "\n{name}: a frame takes {:.0} µs with a `Timer` loop, and `DespawnAfter` is {} as fast.",
-            median(&rounds, |times| Some(times[0])).unwrap_or_default(),
-            ratio(median(&rounds, |times| Some(times[0] / times[1]))),
+            "| {name} | {} | {} | {} |",
+            times(&rounds, |it| it[0]),
+            speed_ups(&rounds, |it| [it[0], it[1]]),
+            speed_ups(&rounds, |it| [it[0], it[2]]),
         );
     }
 }

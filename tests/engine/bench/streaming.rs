@@ -1,23 +1,23 @@
 //! A large map that is loaded and unloaded: at once, and under a time budget.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bevy::prelude::*;
 use lifecycle::prelude::*;
-use lifecycle_engine::{Art, Mode};
+use lifecycle_engine::{Art, Frame, Mode, Queued, Setup, frame};
 
 use crate::{
-    common::{Options, median, ratio},
+    common::{Options, median},
     frame_chart,
-    scenes::{expect, root},
+    scenes::{Cube, Look, expect, root},
+    speed_ups, times,
 };
 
-const NAME: &str = "Stream a map";
-const SIDE: usize = 316;
-const TILES: usize = 100_000;
+const SIDE: usize = 224;
+const TILES: usize = 50_000;
 const BUDGET: Duration = Duration::from_millis(1);
 /// Frames that are measured after the last change, in which the engine catches up.
-const AFTERMATH: usize = 3;
+const AFTERMATH: usize = 4;
 
 struct Level;
 
@@ -28,85 +28,41 @@ enum Order {
     Unload(Entity),
 }
 
-fn tile(sprite: &Sprite, root: Entity, i: usize) -> (Sprite, Transform, ChildOf) {
-    let place = Vec2::new((i % SIDE) as f32, (i / SIDE) as f32) * 16.0;
-    (
-        sprite.clone(),
-        Transform::from_translation(place.extend(0.0)),
-        ChildOf(root),
-    )
+/// The camera is over the middle of the map.
+fn tiles<L: Look>(look: L, root: Entity) -> impl Iterator<Item = (L, Transform, ChildOf)> {
+    (0..TILES).map(move |i| {
+        let cell = Vec2::new((i % SIDE) as f32, (i / SIDE) as f32) - SIDE as f32 / 2.0;
+        let place = Transform::from_translation(cell.extend(0.0) * 32.0);
+        (look.clone(), place, ChildOf(root))
+    })
 }
 
-fn with_commands(mut commands: Commands, order: Res<Order>, art: Res<Art>) {
-    let sprite = art.sprite();
+fn with_commands<L: Look>(mut commands: Commands, order: Res<Order>, art: Res<Art>) {
     match *order {
-        Order::Load(root) => commands.spawn_batch((0..TILES).map(move |i| tile(&sprite, root, i))),
+        Order::Load(root) => commands.spawn_batch(tiles(L::of(&art), root)),
         Order::Unload(root) => commands.entity(root).despawn(),
     }
 }
 
 #[deferred(queue = Level)]
-fn with_queue<const GRADUALLY: bool>(mut commands: Commands, order: Res<Order>, art: Res<Art>) {
-    let sprite = art.sprite();
+fn with_queue<L: Look>(mut commands: Commands, order: Res<Order>, art: Res<Art>) {
     match *order {
-        Order::Load(root) => {
-            for i in 0..TILES {
-                commands.spawn(tile(&sprite, root, i));
-            }
-        }
-        Order::Unload(root) if GRADUALLY => commands.entity(root).despawn_gradually(),
-        Order::Unload(root) => commands.entity(root).despawn(),
+        Order::Load(root) => commands.spawn_batch(tiles(L::of(&art), root)),
+        Order::Unload(root) => commands.entity(root).despawn_gradually(),
     }
 }
 
-/// A load or an unload. Times are in milliseconds.
-#[derive(Resource, Default)]
-struct Phase {
-    frames: Vec<f64>,
-    /// Each with whether a table has grown in it.
-    flushes: Vec<(f64, bool)>,
-}
+/// The frames of a load or an unload.
+struct Phase(Vec<Frame>);
 
 impl Phase {
-    fn longest_frame(&self) -> f64 {
-        self.frames.iter().copied().fold(0.0, f64::max)
+    fn longest(&self) -> Frame {
+        let longer = |a: Frame, b: &Frame| Frame {
+            whole: a.whole.max(b.whole),
+            main: a.main.max(b.main),
+        };
+        self.0.iter().fold(Frame::default(), longer)
     }
-
-    fn flush_time(&self) -> f64 {
-        self.flushes.iter().map(|it| it.0).sum()
-    }
-
-    /// Shortest first.
-    fn flushes_without_growth(&self) -> Vec<f64> {
-        let flushes = self.flushes.iter().filter(|it| !it.1);
-        let mut times: Vec<_> = flushes.map(|it| it.0).collect();
-        times.sort_by(f64::total_cmp);
-        times
-    }
-}
-
-fn milliseconds(action: impl FnOnce()) -> f64 {
-    let start = Instant::now();
-    action();
-    start.elapsed().as_secs_f64() * 1e3
-}
-
-fn timed_flush(world: &mut World) {
-    let capacity = |world: &World| -> usize {
-        (world
-            .storages()
-            .tables
-            .iter()
-            .map(|it| it.entity_capacity()))
-        .sum()
-    };
-    let before = capacity(world);
-    let time = milliseconds(|| flush_queue::<Level>(world));
-    let has_grown = capacity(world) > before;
-    world
-        .resource_mut::<Phase>()
-        .flushes
-        .push((time, has_grown));
 }
 
 /// The load and the unload, in an app that has had no map before.
@@ -114,110 +70,89 @@ fn play(mut app: App) -> [Phase; 2] {
     let root = root(app.world_mut());
     (0..AFTERMATH).for_each(|_| app.update());
     [(Order::Load(root), TILES), (Order::Unload(root), 0)].map(|(order, tiles)| {
-        app.insert_resource(order).init_resource::<Phase>();
-        let mut frames = vec![milliseconds(|| app.update())];
+        app.insert_resource(order);
+        let mut frames = vec![frame(&mut app)];
         app.world_mut().remove_resource::<Order>();
         while has_pending_entities(app.world()) {
-            frames.push(milliseconds(|| app.update()));
+            frames.push(frame(&mut app));
         }
-        frames.extend((0..AFTERMATH).map(|_| milliseconds(|| app.update())));
-        expect::<(With<Sprite>, With<ChildOf>)>(app.world_mut(), tiles);
-        let phase: Phase = app.world_mut().remove_resource().unwrap();
-        Phase { frames, ..phase }
+        frames.extend((0..AFTERMATH).map(|_| frame(&mut app)));
+        expect::<With<ChildOf>>(app.world_mut(), tiles);
+        assert_eq!(Queued::of(&app).any(), tiles > 0);
+        Phase(frames)
     })
 }
 
 struct Run {
     commands: [Phase; 2],
-    at_once: [Phase; 2],
     budgeted: [Phase; 2],
 }
 
-fn run() -> Run {
-    let mut commands = lifecycle_engine::app(Mode::Bevy);
-    commands.add_systems(Update, with_commands.run_if(resource_exists::<Order>));
-    let queued = |budget: Option<Duration>| {
-        let mut app = lifecycle_engine::app(Mode::Trust);
-        let record = match budget {
-            Some(_) => with_queue::<true>.run_if(resource_exists::<Order>),
-            None => with_queue::<false>.run_if(resource_exists::<Order>),
-        };
-        app.add_systems(
-            Update,
-            (record, timed_flush.run_if(has_pending_entities)).chain(),
-        );
-        (app.world_mut().get_resource_or_init::<EntityQueue<Level>>()).set_time_budget(budget);
-        play(app)
+fn run<L: Look>() -> Run {
+    let plugin = LifecyclePlugin::default().with_queue::<Level>(Update);
+    let start = |mode| {
+        Setup {
+            plugin: plugin.clone(),
+            view: L::VIEW,
+            ..Setup::new(mode)
+        }
+        .build()
     };
+    let [mut commands, mut budgeted] = [Mode::Bevy, Mode::Trust].map(start);
+    commands.add_systems(Update, with_commands::<L>.run_if(resource_exists::<Order>));
+    let record = with_queue::<L>.run_if(resource_exists::<Order>);
+    budgeted.add_systems(Update, record.before(LifecycleSystems::Flush));
+    (budgeted.world().resource::<EntityQueue<Level>>()).set_time_budget(Some(BUDGET));
     Run {
         commands: play(commands),
-        at_once: queued(None),
-        budgeted: queued(Some(BUDGET)),
+        budgeted: play(budgeted),
     }
 }
 
-/// Returns a chart of the frames in the run with the median load.
+/// Returns a chart of the first map's frames, in the run with the median load.
 pub fn print(options: &Options) -> Option<String> {
-    if !options.selects(NAME) {
-        return None;
+    let maps: [(_, fn() -> Run); 2] = [("sprites", run::<Sprite>), ("meshes", run::<Cube>)];
+    let mut maps = maps.to_vec();
+    maps.retain(|it| options.selects(&format!("Stream {}", it.0)));
+    if !maps.is_empty() {
+        println!("\nThe longest frame as {TILES} entities stream, with a budget of {BUDGET:?}:\n");
+        println!(
+            "| Work | `Commands`, ms | A budget, ms | Times as short | Frames | At rest, ms |"
+        );
+        println!("|---|--:|--:|--:|--:|--:|");
     }
-    let mut runs: Vec<_> = (0..3 * options.runs).map(|_| run()).collect();
-    println!("\n{NAME} of {TILES} sprites, with a budget of {BUDGET:?}:\n");
-    println!("| | Load | Unload |\n|---|--:|--:|");
-    let row = |name: &str, show: fn(Option<f64>) -> String, figure: fn(&Run, usize) -> f64| {
-        let cells = [0, 1].map(|phase| show(median(&runs, |run| Some(figure(run, phase)))));
-        println!("| {name} | {} |", cells.join(" | "));
-    };
-    let whole = |it: Option<f64>| format!("{:.0}", it.unwrap_or_default());
-    let fine = |it: Option<f64>| format!("{:.2}", it.unwrap_or_default());
-    row("Longest frame with `Commands`, ms", whole, |run, i| {
-        run.commands[i].longest_frame()
-    });
-    row("Longest frame with the budget, ms", whole, |run, i| {
-        run.budgeted[i].longest_frame()
-    });
-    row("Times as short", ratio, |run, i| {
-        run.commands[i].longest_frame() / run.budgeted[i].longest_frame()
-    });
-    row("Flushes", whole, |run, i| {
-        run.budgeted[i].flushes.len() as f64
-    });
-    row(
-        "Their time together, against one without a budget",
-        ratio,
-        |run, i| run.budgeted[i].flush_time() / run.at_once[i].flush_time(),
-    );
-    row("Median flush, ms", fine, |run, i| {
-        let times = run.budgeted[i].flushes_without_growth();
-        times[times.len() / 2]
-    });
-    row(
-        "Longest flush in which no table grew, ms",
-        fine,
-        |run, i| {
-            run.budgeted[i]
-                .flushes_without_growth()
-                .pop()
-                .unwrap_or_default()
-        },
-    );
-    row("Such flushes over 1.25 ms", whole, |run, i| {
-        let times = run.budgeted[i].flushes_without_growth();
-        times.iter().filter(|&&it| it > 1.25).count() as f64
-    });
+    let mut chart = None;
+    for (name, run) in maps {
+        let mut runs: Vec<_> = (0..7 * options.runs).map(|_| run()).collect();
+        for (i, verb) in ["Load", "Unload"].into_iter().enumerate() {
+            let longest = |run: &Run| [&run.commands[i], &run.budgeted[i]].map(Phase::longest);
+            let frames = median(&runs, |it| {
+                Some((it.budgeted[i].0.len() - AFTERMATH) as f64)
+            });
+            println!(
+                "| {verb} {name} | {} | {} | {} | {:.0} | {} |",
+                times(&runs, |it| longest(it)[0]),
+                times(&runs, |it| longest(it)[1]),
+                speed_ups(&runs, longest),
+                frames.unwrap_or_default(),
+                times(&runs, |it| it.commands[i].0[AFTERMATH]),
+            );
+        }
+        let load = |run: &Run| run.budgeted[0].longest().whole;
+        runs.sort_by(|a, b| load(a).total_cmp(&load(b)));
+        chart.get_or_insert_with(|| draw(&runs[runs.len() / 2]));
+    }
+    chart
+}
 
-    runs.sort_by(|a, b| {
-        f64::total_cmp(
-            &a.budgeted[0].longest_frame(),
-            &b.budgeted[0].longest_frame(),
-        )
-    });
-    let Run {
-        commands, budgeted, ..
-    } = &runs[runs.len() / 2];
-    let panel = |title, i: usize| (title, [&commands[i].frames[..], &budgeted[i].frames[..]]);
-    Some(frame_chart::draw(
+fn draw(run: &Run) -> String {
+    let whole = |phase: &Phase| phase.0.iter().map(|it| it.whole).collect::<Vec<_>>();
+    let [load, unload] = [0, 1].map(|i| [&run.commands[i], &run.budgeted[i]].map(whole));
+    frame_chart::draw(
         ["Commands", "A budget of 1 ms"],
-        [panel("Load", 0), panel("Unload", 1)],
-    ))
+        [
+            ("Load", [&load[0], &load[1]]),
+            ("Unload", [&unload[0], &unload[1]]),
+        ],
+    )
 }

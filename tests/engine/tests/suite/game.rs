@@ -1,18 +1,25 @@
-//! A scripted game under Bevy's own plugins, which must look the same with and without lifecycle.
+//! A scripted game which must draw the same pixels with and without lifecycle.
 
 use std::collections::BTreeMap;
 
 use bevy::{
     camera::primitives::Aabb,
-    extract::{MainEntity, SubEntity},
     prelude::*,
+    render::{
+        RenderApp,
+        sync_world::{MainEntity, RenderEntity},
+    },
     ui::{ComputedUiTargetCamera, InteractionDisabled},
 };
 use fastrand::Rng;
 use lifecycle::prelude::*;
-use lifecycle_engine::{Art, Burning, Health, Mode, RenderApp, Velocity};
+use lifecycle_engine::{
+    Art, Burning, Device, Health, Mode, Picture, Queued, Setup, Velocity, View,
+};
 
-const FRAMES: u32 = 300;
+use crate::{folder, twins};
+
+const FRAMES: u32 = 100;
 
 /// Names an entity in every run, whatever its id.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,10 +64,15 @@ impl Script {
         Label(self.labels)
     }
 
-    /// Some of these are off the screen.
+    /// Some of these are off the screen. No two are equally deep, which would leave the order of
+    /// drawing open.
     fn place(&mut self) -> Transform {
-        let mut coordinate = || self.dice.i32(-900..900) as f32;
-        Transform::from_xyz(coordinate(), coordinate(), 0.0)
+        let mut within = |reach: f32| (2.0 * self.dice.f32() - 1.0) * reach;
+        Transform::from_xyz(within(900.0), within(600.0), within(20.0))
+    }
+
+    fn colour(&mut self) -> Color {
+        Color::hsl(self.dice.f32() * 360.0, 0.8, 0.5)
     }
 
     /// Picks one in `odds`, whatever the order of a query.
@@ -88,9 +100,11 @@ macro_rules! game {
             fn load(mut commands: Commands, mut script: ResMut<Script>, art: Res<Art>, level: Res<State<Level>>) {
                 let map = (Map, script.label(), script.place(), Visibility::default());
                 let map = commands.spawn(map).insert(DespawnOnExit(**level)).id();
-                for _ in 0..150 {
-                    commands.spawn((script.label(), art.sprite(), script.place(), ChildOf(map)));
+                for i in 0..150 {
+                    commands.spawn((script.label(), art.cell(i), script.place(), ChildOf(map)));
                 }
+                let ground = Transform::from_xyz(0.0, 0.0, -100.0).with_scale(Vec3::new(60.0, 40.0, 1.0));
+                commands.spawn((art.cube(**level as u32 + 2), ground, DespawnOnExit(**level)));
             }
 
             $(#[$attr])?
@@ -98,7 +112,24 @@ macro_rules! game {
                 let velocity = Velocity(Vec3::new(9.0, -4.0, 0.0));
                 for _ in 0..script.dice.u32(..20) {
                     commands.spawn((script.label(), art.sprite())).insert(script.place()).insert(velocity);
-                    commands.spawn((script.label(), art.mesh(), script.place())).insert(Health(3));
+                    commands.spawn((script.label(), art.cube(script.frame), script.place())).insert(Health(3));
+                }
+                // A wave is long enough for batches.
+                let wave = if script.frame % 10 == 3 { 100 } else { 0 };
+                for i in 0..wave {
+                    commands.spawn((script.label(), art.cell(i))).insert(script.place()).insert(velocity);
+                }
+                for i in 0..wave {
+                    commands.spawn((script.label(), art.cube(i))).insert(script.place()).insert(velocity);
+                }
+                for i in 0..wave {
+                    let text = (Text2d::new(i.to_string()), TextFont::from_font_size(40.0));
+                    let above = Transform::from_xyz(0.0, 0.0, 500.0) * script.place();
+                    commands.spawn((script.label(), text)).insert(TextColor(script.colour())).insert(above);
+                }
+                if script.frame % 4 == 0 {
+                    let lamp = PointLight { color: script.colour(), intensity: 3e9, range: 250.0, ..default() };
+                    commands.spawn((script.label(), lamp)).insert(script.place());
                 }
                 for i in 0..script.dice.u32(..8) {
                     let mut decoy = commands.spawn((script.label(), art.sprite()));
@@ -121,9 +152,9 @@ macro_rules! game {
             }
 
             $(#[$attr])?
-            fn change(mut commands: Commands, mut script: ResMut<Script>, all: Query<(Entity, &Label), (With<Transform>, Without<Map>)>, ships: Query<(Entity, &Label), With<Ship>>) {
+            fn change(mut commands: Commands, mut script: ResMut<Script>, all: Query<(Entity, &Label), (With<Transform>, Without<Map>)>, ships: Query<(Entity, &Label), With<Ship>>, texts: Query<(), With<Text2d>>) {
                 let picked = |script: &Script, odds| by_label(all.iter().filter(|it| script.picks(it.1, odds)));
-                for entity in picked(&script, 7) {
+                for entity in picked(&script, 7).into_iter().filter(|&it| !texts.contains(it)) {
                     commands.entity(entity).insert(script.place());
                 }
                 for entity in picked(&script, 11) {
@@ -156,9 +187,10 @@ macro_rules! game {
                 panels.iter().for_each(|panel| commands.entity(panel).despawn());
                 let mut node = || {
                     let size = px(script.dice.u32(5..40));
-                    (script.label(), Node { width: size, height: size, flex_wrap: FlexWrap::Wrap, ..default() })
+                    let node = Node { width: size, height: size, flex_wrap: FlexWrap::Wrap, ..default() };
+                    (script.label(), node, BackgroundColor(script.colour()))
                 };
-                let panel = commands.spawn((Panel, node())).id();
+                let panel = commands.spawn((Panel, node())).with_child(Text::new("Score")).id();
                 for _ in 0..12 {
                     let row = commands.spawn((node(), ChildOf(panel))).id();
                     (0..5).for_each(|_| _ = commands.spawn((node(), ChildOf(row))).insert(InteractionDisabled));
@@ -185,8 +217,8 @@ fn advance(
     mut moving: Query<(&mut Transform, &Velocity)>,
 ) {
     script.frame += 1;
-    match script.frame % 140 {
-        70 => level.set(Level::Cave),
+    match script.frame % 80 {
+        40 => level.set(Level::Cave),
         0 => level.set(Level::Meadow),
         _ => {}
     }
@@ -196,7 +228,16 @@ fn advance(
 }
 
 fn start(mode: Mode) -> App {
-    let mut app = lifecycle_engine::app(mode);
+    let mut app = Setup {
+        device: Device::Software,
+        view: View::Both,
+        ..Setup::new(mode)
+    }
+    .build();
+    // A glyph's place in the atlas depends on which text comes first, and can round a colour.
+    let digits = (Text2d::new("0123456789"), TextFont::from_font_size(40.0));
+    app.world_mut().spawn(digits);
+    app.update();
     app.init_state::<Level>()
         .init_resource::<Fires>()
         .insert_resource(Script {
@@ -220,7 +261,7 @@ fn start(mode: Mode) -> App {
     app
 }
 
-/// All that a player would see of an entity.
+/// What the engine has worked out for an entity, on the screen or not.
 #[derive(Debug, PartialEq)]
 struct Looks {
     transform: Option<GlobalTransform>,
@@ -232,9 +273,8 @@ struct Looks {
 }
 
 /// Each entity's looks, and the number of twins in the render world.
-fn picture(app: &mut App) -> (BTreeMap<Label, Looks>, usize) {
-    let render = app.sub_app_mut(RenderApp).world_mut();
-    let twins = render.query::<&MainEntity>().iter(render).len();
+fn survey(app: &mut App) -> (BTreeMap<Label, Looks>, usize) {
+    let twins = twins(app);
     let mut all = app.world_mut().query::<(EntityRef, &Label)>();
     let (world, render) = (app.world(), app.sub_app(RenderApp).world());
     let looks = |entity: EntityRef| Looks {
@@ -246,9 +286,9 @@ fn picture(app: &mut App) -> (BTreeMap<Label, Looks>, usize) {
             .ok())
         .map(|(node, &at, camera)| (node.size, at, camera.get().is_some())),
         children: (entity.get::<Children>().into_iter().flatten())
-            .map(|&child| *world.get(child).unwrap())
+            .filter_map(|&child| world.get(child).copied())
             .collect(),
-        has_twin: (entity.get::<SubEntity<RenderApp>>())
+        has_twin: (entity.get::<RenderEntity>())
             .and_then(|twin| render.get::<MainEntity>(twin.id()))
             .is_some_and(|main| main.id() == entity.id()),
     };
@@ -262,12 +302,19 @@ fn picture(app: &mut App) -> (BTreeMap<Label, Looks>, usize) {
 fn every_frame_looks_as_it_does_under_commands() {
     let mut bevy = start(Mode::Bevy);
     let mut ours = [Mode::Trust, Mode::NoTrust, Mode::Exact].map(|mode| (mode, start(mode)));
+    let mut before = Picture::of(&bevy);
     for frame in 0..FRAMES {
         bevy.update();
-        let (expected, twins) = picture(&mut bevy);
+        let picture = Picture::of(&bevy);
+        assert!(
+            picture.distance(&before) > 100,
+            "frame {frame} stands still"
+        );
+        let (expected, twins) = survey(&mut bevy);
         for (mode, app) in &mut ours {
             app.update();
-            let actual = picture(app);
+            Picture::of(app).assert_is(&picture, &folder(&format!("game-{mode:?}-{frame}")));
+            let actual = survey(app);
             for (expected, actual) in expected.iter().zip(&actual.0) {
                 assert_eq!(expected, actual, "{mode:?}, frame {frame}");
             }
@@ -277,6 +324,7 @@ fn every_frame_looks_as_it_does_under_commands() {
                 "{mode:?}, frame {frame}"
             );
         }
+        before = picture;
     }
     for (mode, app) in &ours {
         assert_eq!(
@@ -287,7 +335,13 @@ fn every_frame_looks_as_it_does_under_commands() {
     }
 
     // The engine has really done its work, so the pictures are not equal for being blank.
-    let (last, twins) = picture(&mut bevy);
+    let Queued {
+        sprites,
+        meshes,
+        ui,
+    } = Queued::of(&bevy);
+    assert!(sprites && meshes && ui);
+    let (last, twins) = survey(&mut bevy);
     let count = |shows: fn(&Looks) -> bool| last.values().filter(|it| shows(it)).count();
     let counts = [
         count(|it| it.bounds.is_some() && it.visible.is_some_and(|it| it.1)),

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
-use bevy::{extract::MainEntity, prelude::*};
+use bevy::prelude::*;
 use lifecycle::prelude::*;
-use lifecycle_engine::{Art, Mode, RenderApp};
+use lifecycle_engine::{Art, Mode};
+
+use crate::twins;
 
 struct Level;
 
@@ -32,13 +34,13 @@ fn go_to(app: &mut App, screen: Screen) {
         .set(screen);
 }
 
-/// Runs a frame, and counts the sprites. Each must have its twin, and no other twin may be left.
+/// Runs a frame, and counts the sprites. Each must have its twin, and beyond the camera's no other
+/// twin may be left.
 fn frame(app: &mut App) -> usize {
     app.update();
     let world = app.world_mut();
     let sprites = world.query::<&Sprite>().iter(world).count();
-    let twins = app.sub_app_mut(RenderApp).world_mut();
-    assert_eq!(twins.query::<&MainEntity>().iter(twins).count(), sprites);
+    assert_eq!(twins(app), sprites + 1);
     sprites
 }
 

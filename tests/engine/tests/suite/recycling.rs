@@ -1,18 +1,19 @@
 //! Recycled sprites and meshes under Bevy's own plugins.
 
-use std::time::Duration;
-
 use bevy::{
     camera::primitives::Aabb,
     ecs::system::ScheduleSystem,
-    extract::{MainEntity, SubEntity},
     prelude::*,
-    time::TimeUpdateStrategy,
+    render::{
+        RenderApp,
+        sync_world::{MainEntity, RenderEntity},
+    },
 };
 use lifecycle::{RecycleCounters, prelude::*};
-use lifecycle_engine::{Art, Health, Mode, RenderApp, SpriteExtras};
+use lifecycle_engine::{Art, FRAME, Health, MeshExtras, Mode, Queued, Setup, SpriteExtras, View};
 
-const FRAME: Duration = Duration::from_millis(10);
+use crate::twins;
+
 const FRAMES: u32 = 40;
 const SHOTS: u32 = 6;
 const LIFE: u32 = 3;
@@ -31,8 +32,13 @@ fn sprite(number: u32, art: &Art, _: &mut Assets<Mesh>) -> Sprite {
     }
 }
 
-fn mesh(number: u32, _: &Art, meshes: &mut Assets<Mesh>) -> Mesh3d {
-    Mesh3d(meshes.add(Cuboid::from_length(1.0 + (number % 7) as f32 * 300.0)))
+fn mesh(
+    number: u32,
+    art: &Art,
+    meshes: &mut Assets<Mesh>,
+) -> (Mesh3d, MeshMaterial3d<StandardMaterial>) {
+    let cube = Cuboid::from_length(1.0 + (number % 7) as f32 * 300.0);
+    (Mesh3d(meshes.add(cube)), art.cube(number).1)
 }
 
 /// Some are off the screen, and some of those reach into it.
@@ -43,11 +49,10 @@ fn bullet<L>(number: u32, look: L) -> Bullet<L> {
 
 /// Each bullet as the engine leaves it at the end of a frame.
 fn picture(app: &mut App) -> Vec<String> {
-    let twins = app.sub_app_mut(RenderApp).world_mut();
-    let count = twins.query::<&MainEntity>().iter(twins).count();
+    let count = twins(app);
     let mut bullets = app.world_mut().query::<(
         Entity,
-        Option<&SubEntity<RenderApp>>,
+        Option<&RenderEntity>,
         (
             &Health,
             &GlobalTransform,
@@ -69,10 +74,10 @@ fn picture(app: &mut App) -> Vec<String> {
 }
 
 fn play<M>(app: &mut App, shoot: impl IntoScheduleConfigs<ScheduleSystem, M>) -> Vec<Vec<String>> {
-    app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME))
-        .add_systems(Update, shoot);
+    app.add_systems(Update, shoot);
     let frame = |_| {
         app.update();
+        Queued::of(app).assert_any();
         picture(app)
     };
     (0..FRAMES).map(frame).collect()
@@ -93,13 +98,18 @@ fn compare<L: Bundle, Keep: Bundle>(mode: Mode, look: Look<L>) -> RecycleCounter
         queue.extend(bullets);
     };
 
-    let expected = play(
-        &mut lifecycle_engine::app(Mode::NoTrust),
-        volley.pipe(spawn),
-    );
+    let view = View::Both;
+    let start = |mode| {
+        Setup {
+            view,
+            ..Setup::new(mode)
+        }
+        .build()
+    };
+    let expected = play(&mut start(Mode::NoTrust), volley.pipe(spawn));
     let all = expected.concat().concat();
     assert!(all.contains("seen: true") && all.contains("seen: false"));
-    let mut app = lifecycle_engine::app(mode);
+    let mut app = start(mode);
     enable_recycling::<Bullet<L>, Keep>(app.world_mut());
     for (frame, found) in play(&mut app, volley.pipe(enqueue)).iter().enumerate() {
         assert_eq!(found, &expected[frame], "frame {frame}");
@@ -117,7 +127,7 @@ fn a_recycled_sprite_has_its_bounds_and_its_place_in_the_same_frame_as_a_spawned
 
 #[test]
 fn so_does_a_mesh() {
-    assert_eq!(compare::<_, Aabb>(Mode::Trust, mesh).reused, ENDED);
+    assert_eq!(compare::<_, MeshExtras>(Mode::Trust, mesh).reused, ENDED);
 }
 
 #[test]
