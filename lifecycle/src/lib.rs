@@ -11,7 +11,7 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The folders follow a change on its way, and each imports only from those after it: `record`,
-// `schedule`, `queues` with `recycle`, `apply`, `report`, `buffer`, `bundle`, `compat`.
+// `schedule`, `stream`, `queues` with `recycle`, `apply`, `report`, `buffer`, `bundle`, `compat`.
 // `ledger` is where a world keeps what they leave with it.
 mod apply;
 mod buffer;
@@ -25,6 +25,8 @@ mod record;
 mod recycle;
 mod report;
 mod schedule;
+#[cfg(feature = "app")]
+mod stream;
 mod unwind;
 
 pub use apply::{
@@ -51,6 +53,8 @@ pub use report::{
 pub use schedule::ScheduleExt;
 #[cfg(feature = "app")]
 pub use schedule::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
+#[cfg(feature = "app")]
+pub use stream::{StreamBudget, StreamExt, StreamPriority, StreamedIn, Streaming};
 
 /// The everyday names. None of them clashes with Bevy's prelude.
 pub mod prelude {
@@ -67,7 +71,7 @@ pub mod prelude {
     };
     #[cfg(feature = "app")]
     #[doc(no_inline)]
-    pub use crate::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
+    pub use crate::{LifecycleFlush, LifecyclePlugin, LifecycleSystems, StreamExt};
 }
 
 /// What the macros expand to. Not public API: it changes together with the macro crate.

@@ -31,6 +31,9 @@ pub(super) enum Passing {
     Call,
     /// A `spawn_batch`.
     Batch,
+    /// The start of a streaming job, which has a row of its own in the report.
+    #[cfg(feature = "app")]
+    Job,
     /// Whatever the game does with them.
     Anything,
 }
@@ -114,6 +117,8 @@ impl<'w, 's> Route<'w, 's> {
         }
         match passing {
             Passing::Batch => report::mark(commands, self.site("a whole batch"), false),
+            #[cfg(feature = "app")]
+            Passing::Job => {}
             _ => report::mark(commands, self.site("Bevy's commands"), true),
         }
     }

@@ -18,11 +18,13 @@ use crate::{
         flush_entity_queues, flush_queue,
     },
     recycle::{Drawing, enable_recycling},
+    stream::stage::Stage,
 };
 
 type Systems = ScheduleConfigs<ScheduleSystem>;
 
-/// Adds the queues, flushes them between stages, and skips idle sync points.
+/// Adds the queues, flushes them between stages, runs the [streaming jobs](crate::StreamExt), and
+/// skips idle sync points.
 ///
 /// A stage is one of the schedules that Bevy runs at start-up, in a frame or in a fixed tick, such
 /// as `Update`. After each, the plugin runs [`flush_entity_queues`] in the [`LifecycleFlush`]
@@ -205,10 +207,11 @@ impl Plugin for LifecyclePlugin {
         let (countdowns, mut prepare_countdown) = super::countdown::add(app, between_stages);
         #[cfg(not(feature = "time"))]
         let countdowns = [];
+        let jobs = Stage::new(app);
         let mut known_stages = 0;
         let begin_frame = move |world: &mut World| {
             if between_stages {
-                flush_after_each_stage(world, flush, &countdowns);
+                flush_after_each_stage(world, flush, &countdowns, jobs.label);
             } else {
                 flush_before_states_change(world, &mut known_stages);
             }
@@ -217,12 +220,14 @@ impl Plugin for LifecyclePlugin {
             if skip {
                 gate_new_schedules(world);
             }
+            jobs.begin_frame(world);
         };
         let end_frame = move |world: &mut World| {
             if !between_stages {
                 flush_once(world, flush);
             }
             Registry::all(world).for_each(|queue| queue.end_frame());
+            jobs.end_frame(world);
         };
         // Bevy's stepping has a system here too, and so may the game.
         let frame = (
@@ -250,16 +255,18 @@ fn add_queue<Q: 'static>(app: &mut App) {
     Registry::queue::<Q>(app.world_mut()).mark_scheduled();
 }
 
-/// The `countdowns` are no stages. Each finds its own place again.
+/// The `countdowns` and the `jobs` are no stages. Each finds its own place again.
 fn flush_after_each_stage(
     world: &mut World,
     flush: InternedScheduleLabel,
     countdowns: &[InternedScheduleLabel],
+    jobs: InternedScheduleLabel,
 ) {
     let is_woven = |mut labels: &[InternedScheduleLabel]| loop {
         labels = match *labels {
             [] => return true,
             [stage, ..] if stage == flush => return false,
+            [stage, ..] if stage == jobs => &labels[1..],
             [_, next, ..] if next == flush => &labels[2..],
             [_, next, last, ..] if last == flush && countdowns.contains(&next) => &labels[3..],
             _ => return false,
@@ -267,7 +274,8 @@ fn flush_after_each_stage(
     };
     let weave = |labels: &mut Vec<InternedScheduleLabel>| {
         if !is_woven(labels) {
-            let stages = (labels.iter()).filter(|&it| *it != flush && !countdowns.contains(it));
+            let is_stage = |it: &&_| ![flush, jobs].contains(it) && !countdowns.contains(it);
+            let stages = labels.iter().filter(is_stage);
             *labels = stages.flat_map(|&stage| [stage, flush]).collect();
         }
     };

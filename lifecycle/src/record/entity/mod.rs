@@ -5,6 +5,8 @@ mod entry;
 mod forward;
 mod record;
 mod related;
+#[cfg(feature = "app")]
+mod stream;
 
 use core::{
     cell::{Cell, OnceCell},

@@ -1,0 +1,84 @@
+//! How much all jobs together may do in a frame.
+
+use core::time::Duration;
+
+use bevy_ecs::prelude::*;
+
+use super::pace::{Kind, Pace};
+
+/// How much all [jobs](super::StreamExt) together may do in a frame. The plugin adds the default,
+/// which is a `Time` of 2 ms. It can be changed at any time.
+///
+/// While there are both loads and unloads, each get half of it.
+#[derive(Resource, Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StreamBudget {
+    /// How much longer the main world's frame may get, including what other systems do for the new
+    /// entities.
+    ///
+    /// That cost is learnt from the frames, for each line that starts jobs. So a line's first jobs
+    /// take a few frames to get up to speed, and one frame is too long when its items become dearer.
+    /// Each frame lands at least one item, however small the time.
+    Time(Duration),
+    /// How many items may land, or entities be despawned. It reads no clock, so equal runs stay
+    /// equal. Zero pauses all jobs.
+    Items(usize),
+}
+
+impl Default for StreamBudget {
+    fn default() -> Self {
+        Self::Time(Duration::from_millis(2))
+    }
+}
+
+/// What is left of one frame's budget.
+pub(super) enum Allowance<'a> {
+    Time(&'a mut Pace),
+    Items(usize),
+}
+
+impl<'a> Allowance<'a> {
+    pub(super) fn new(budget: StreamBudget, pace: &'a mut Pace) -> Self {
+        match budget {
+            StreamBudget::Time(time) => {
+                pace.begin_turn(time);
+                Self::Time(pace)
+            }
+            StreamBudget::Items(items) => {
+                pace.stop();
+                Self::Items(items)
+            }
+        }
+    }
+
+    /// How many despawns come before the loads. Under a time they take whole frames in turn, since
+    /// a frame that has both cannot tell what each costs.
+    pub(super) fn share_of_unloads(&self, is_odd_frame: bool) -> usize {
+        match (self, is_odd_frame) {
+            (Self::Time(_), true) => usize::MAX,
+            (Self::Time(_), false) => 0,
+            (Self::Items(items), true) => items.div_ceil(2),
+            (Self::Items(items), false) => items / 2,
+        }
+    }
+
+    /// How many more items of this kind there is room for.
+    pub(super) fn quota(&mut self, kind: Kind) -> usize {
+        match self {
+            Self::Time(pace) => pace.quota(kind),
+            Self::Items(items) => *items,
+        }
+    }
+
+    pub(super) fn spend(&mut self, kind: Kind, spent: usize) {
+        match self {
+            Self::Time(pace) => pace.spend(kind, spent),
+            Self::Items(items) => *items -= spent,
+        }
+    }
+
+    /// Whether the jobs' own work has used up the time.
+    pub(super) fn is_overdue(&self) -> bool {
+        matches!(self, Self::Time(pace) if pace.is_overdue())
+    }
+}

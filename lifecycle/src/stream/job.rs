@@ -1,0 +1,295 @@
+//! A job: what its root has yet to do, and one slice of that.
+
+use core::{
+    fmt, mem,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
+use std::{collections::VecDeque, sync::Arc};
+
+use bevy_ecs::{entity::EntityHashSet, entity_disabling::Disabled, prelude::*};
+use bevy_platform::cell::SyncCell;
+
+use super::{
+    budget::Allowance,
+    pace::Kind,
+    source::{Flow, Slice, Source},
+    stage::Streamer,
+};
+use crate::{
+    apply::{
+        Manner, catch,
+        despawn::Felling,
+        despawn_entity,
+        orphans::{self, Wait},
+    },
+    buffer::Site,
+    report,
+};
+
+/// The most items of one job between two looks at the agenda.
+const SLICE: usize = 64;
+
+/// A root has this component while it [loads or unloads](super::StreamExt), and while a job under it
+/// still loads.
+///
+/// Removing it ends the job, and keeps what has landed. For a loading screen, wait until no entity
+/// has it.
+#[derive(Component)]
+#[component(storage = "SparseSet")]
+pub struct Streaming {
+    /// How many jobs have begun before it.
+    pub(super) number: u64,
+    work: Work,
+}
+
+/// Triggered for a root when all that it [loads](super::StreamExt::stream_in) has landed, including
+/// what the jobs under it load. The root has lost [`Streaming`] by then.
+///
+/// It is not triggered after a cancel, nor after the root's own iterator has panicked.
+#[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StreamedIn {
+    /// The root.
+    pub entity: Entity,
+}
+
+enum Work {
+    Load(Box<Load>),
+    Unload(Box<(Site, Felling)>),
+}
+
+struct Load {
+    sources: SyncCell<VecDeque<Box<dyn Source>>>,
+    /// In place of the first source, while that is at work.
+    lease: Option<Lease>,
+    landed: usize,
+    total: usize,
+    is_open_ended: bool,
+    has_failed: bool,
+}
+
+/// Raises its flag when it is dropped, and so tells a slice that its job has been cancelled.
+struct Lease(Arc<AtomicBool>);
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl Streaming {
+    /// Whether the root is loading.
+    pub fn is_loading(&self) -> bool {
+        matches!(self.work, Work::Load(_))
+    }
+
+    /// Whether the root is being taken apart.
+    pub fn is_unloading(&self) -> bool {
+        !self.is_loading()
+    }
+
+    /// The share of the root's own items that has landed, from 0 to 1. It is `None` while unloading,
+    /// and if an iterator's `size_hint` was not exact.
+    pub fn progress(&self) -> Option<f32> {
+        match &self.work {
+            Work::Load(load) if load.is_open_ended => None,
+            Work::Load(load) if load.landed >= load.total => Some(1.0),
+            Work::Load(load) => Some(load.landed as f32 / load.total as f32),
+            Work::Unload(_) => None,
+        }
+    }
+
+    fn load_of(world: &mut World, root: Entity) -> Option<&mut Load> {
+        match &mut world.get_mut::<Self>(root)?.into_inner().work {
+            Work::Load(load) => Some(load),
+            Work::Unload(_) => None,
+        }
+    }
+
+    fn unload_of(world: &mut World, root: Entity) -> Option<&mut (Site, Felling)> {
+        match &mut world.get_mut::<Self>(root)?.into_inner().work {
+            Work::Unload(unload) => Some(unload),
+            Work::Load(_) => None,
+        }
+    }
+
+    fn begin(mut root: EntityWorldMut, work: Work) {
+        let id = root.id();
+        let number = root.world_scope(|world| Streamer::note_job(world, id));
+        let job = Self { number, work };
+        match root.get_mut::<Self>() {
+            Some(mut earlier) => drop(mem::replace(&mut *earlier, job)),
+            None => _ = root.insert(job),
+        }
+    }
+}
+
+impl fmt::Debug for Streaming {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Streaming")
+            .field("is_loading", &self.is_loading())
+            .field("progress", &self.progress())
+            .finish()
+    }
+}
+
+impl Load {
+    fn new() -> Self {
+        Self {
+            sources: SyncCell::new(VecDeque::with_capacity(1)),
+            lease: None,
+            landed: 0,
+            total: 0,
+            is_open_ended: false,
+            has_failed: false,
+        }
+    }
+
+    fn push(&mut self, source: Box<dyn Source>) {
+        let len = source.len();
+        self.total = self.total.saturating_add(len.unwrap_or(0));
+        self.is_open_ended |= len.is_none();
+        self.sources.get().push_back(source);
+    }
+}
+
+/// Adds a source behind those that the root has.
+pub(super) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
+    match root
+        .get_mut::<Streaming>()
+        .map(|it| &mut it.into_inner().work)
+    {
+        Some(Work::Load(load)) => load.push(source),
+        Some(Work::Unload(_)) => {}
+        None => {
+            let mut load = Box::new(Load::new());
+            load.push(source);
+            Streaming::begin(root, Work::Load(load));
+        }
+    }
+}
+
+#[cfg_attr(
+    not(any(feature = "2d", feature = "3d", feature = "ui")),
+    expect(unused_mut, reason = "there is nothing to hide")
+)]
+pub(super) fn unload(mut root: EntityWorldMut, site: Site) {
+    #[cfg(any(feature = "2d", feature = "3d", feature = "ui"))]
+    if let Some(mut visibility) = root.get_mut() {
+        visibility.set_if_neq(bevy_camera::visibility::Visibility::Hidden);
+    }
+    if root.get().is_none_or(Streaming::is_loading) {
+        Streaming::begin(root, Work::Unload(Box::new((site, Felling::default()))));
+    }
+}
+
+/// How a job stands after a slice.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Outcome {
+    /// It may have more to do.
+    Going,
+    /// The budget has no room for its next item.
+    Refused,
+    /// It has nothing more to do by itself.
+    Idle,
+}
+
+/// Lands some of the root's next items.
+pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowance) -> Outcome {
+    let Some(load) = Streaming::load_of(world, root) else {
+        return Outcome::Idle;
+    };
+    let Some(kind) = load.sources.get().front().map(|it| it.kind()) else {
+        return Outcome::Idle;
+    };
+    let quota = allowance.quota(kind).min(SLICE);
+    let Some(mut source) = load.sources.get().pop_front_if(|_| quota > 0) else {
+        return Outcome::Refused;
+    };
+    let cancelled = Arc::new(AtomicBool::new(false));
+    load.lease = Some(Lease(cancelled.clone()));
+
+    let mut slice = Slice::new(root, quota, allowance, &cancelled);
+    let wait = Wait::Sheltered(EntityHashSet::from([root]), world.change_tick());
+    report::begin(world, kind.site);
+    orphans::enforce(world, &mut Some(wait), |world| {
+        source.land(world, &mut slice)
+    });
+    let Slice { items, flow, .. } = slice;
+    allowance.spend(kind, items);
+
+    let (mut source, mut outcome) = (Some(source), Outcome::Idle);
+    if let Some(load) = Streaming::load_of(world, root).filter(|_| !cancelled.load(Relaxed)) {
+        (load.lease, load.landed) = (None, load.landed + items);
+        load.has_failed |= flow == Flow::Failed;
+        if let Some(source) = source.take_if(|_| flow == Flow::More) {
+            load.sources.get().push_front(source);
+        }
+        if !load.sources.get().is_empty() {
+            outcome = Outcome::Going;
+        }
+    } else if !world.entities().contains_spawned(root) {
+        despawn_unlinked_children(world, root);
+    }
+    catch(world, |_| drop(source));
+    outcome
+}
+
+/// Bevy links a child by a command, which comes too late if the child's observer despawns the root.
+#[cold]
+fn despawn_unlinked_children(world: &mut World, root: Entity) {
+    let mut children = world.query_filtered::<(Entity, &ChildOf), Allow<Disabled>>();
+    let unlinked = children.iter(world).filter(|it| it.1.parent() == root);
+    for child in unlinked.map(|it| it.0).collect::<Vec<_>>() {
+        catch(world, |world| _ = despawn_entity(world, child));
+    }
+}
+
+/// Ends the root's load if it has no items left. Returns `false` if it has.
+pub(super) fn finish(world: &mut World, root: Entity) -> bool {
+    let Some(load) = Streaming::load_of(world, root) else {
+        return true;
+    };
+    let (is_done, has_failed) = (load.sources.get().is_empty(), load.has_failed);
+    if is_done {
+        catch(world, |world| {
+            _ = world.entity_mut(root).remove::<Streaming>()
+        });
+        if !has_failed && world.entities().contains_spawned(root) {
+            catch(world, |world| world.trigger(StreamedIn { entity: root }));
+        }
+    }
+    is_done
+}
+
+/// Despawns some of the root's tree, but no more than `share`, which it counts down.
+pub(super) fn unload_slice(
+    world: &mut World,
+    root: Entity,
+    allowance: &mut Allowance,
+    share: &mut usize,
+) -> Outcome {
+    let Some((site, felling)) = Streaming::unload_of(world, root) else {
+        return Outcome::Idle;
+    };
+    let kind = Kind::of::<Felling>(*site);
+    let quota @ 1.. = allowance.quota(kind).min(*share).min(SLICE) else {
+        return Outcome::Refused;
+    };
+    let mut felling = mem::take(felling);
+    report::begin(world, kind.site);
+    let felled = felling.advance(world, root, quota, Manner::default());
+    report::book(world, kind.site, [felled, 0], 0, |_| String::new());
+    allowance.spend(kind, felled);
+    *share -= felled;
+
+    match Streaming::unload_of(world, root) {
+        Some(unload) if felling.is_under_way() => {
+            unload.1 = felling;
+            return Outcome::Going;
+        }
+        // The root has survived its despawn by a panic.
+        Some(_) => _ = catch(world, |it| _ = it.entity_mut(root).remove::<Streaming>()),
+        None => {}
+    }
+    Outcome::Idle
+}

@@ -1,0 +1,228 @@
+//! Learns from the frames how many items fit into a time.
+//!
+//! An item's own time can be measured. Its *aftermath* cannot: that is what other systems do for it,
+//! in the rest of its frame and in the start of the next. So those two parts are compared with the
+//! same parts of frames *at rest*. Both leave out the wait for the screen. They are compared apart,
+//! since a game's own swings lie mostly in one and the engine's work in the other.
+//!
+//! A frame at rest lands up to one item. That way it includes what any number of them costs, such
+//! as a walk over the root's other children, and that cannot starve a job. The frames at rest differ,
+//! so the comparison gives a range, and a cost changes only as far as it lies outside of that.
+
+use core::{any::TypeId, mem, time::Duration};
+use std::collections::VecDeque;
+
+use bevy_platform::{collections::HashMap, time::Instant};
+
+use crate::buffer::Site;
+
+/// After so many frames that have used their budget, one is at rest.
+const FULL_FRAMES: u32 = 4;
+/// How many frames at rest are kept.
+const RESTS: usize = 4;
+/// The seconds of aftermath that an unknown item is taken to have.
+const FIRST_GUESS: f64 = 250e-6;
+/// No aftermath is taken to be less, so that it can be scaled.
+const LEAST: f64 = 1e-9;
+
+/// Items that are taken to cost the same.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Kind {
+    pub(super) site: Site,
+    /// A generic function has one line for all its types.
+    source: TypeId,
+}
+
+impl Kind {
+    pub(super) fn of<S: 'static>(site: Site) -> Self {
+        let source = TypeId::of::<S>();
+        Self { site, source }
+    }
+}
+
+/// What is known of a kind. All times in this file are seconds.
+struct Cost {
+    own: f64,
+    aftermath: f64,
+    /// The most items in one of its latest frames. The next may have twice as many.
+    peak: f64,
+    /// How many the current turn has had, and their own time.
+    spent: (usize, f64),
+}
+
+impl Cost {
+    const UNKNOWN: Self = Self {
+        own: 0.0,
+        aftermath: FIRST_GUESS,
+        peak: 0.0,
+        spent: (0, 0.0),
+    };
+}
+
+/// The work of all jobs in one frame.
+struct Turn {
+    budget: f64,
+    began: Instant,
+    /// The last look at the clock.
+    lap: Instant,
+    items: usize,
+    /// What they are taken to cost.
+    reckoned: f64,
+    is_resting: bool,
+    /// Whether an item has been refused.
+    is_full: bool,
+    /// How long the frame has gone on after it.
+    rest_of_frame: f64,
+}
+
+pub(super) struct Pace {
+    clock: fn() -> Instant,
+    costs: HashMap<Kind, Cost>,
+    /// The two parts of the latest frames at rest.
+    rests: VecDeque<[f64; 2]>,
+    /// How many turns have been full since the last of them.
+    full_frames: u32,
+    /// The current turn, or the last one. Without one, the clock is not read.
+    turn: Option<Turn>,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self::new(Instant::now)
+    }
+}
+
+impl Pace {
+    pub(super) fn new(clock: fn() -> Instant) -> Self {
+        Self {
+            clock,
+            costs: HashMap::new(),
+            rests: VecDeque::new(),
+            full_frames: 0,
+            turn: None,
+        }
+    }
+
+    /// The time since the last call.
+    fn lap(&mut self) -> f64 {
+        self.turn.as_mut().map_or(0.0, |turn| {
+            let now = (self.clock)();
+            (now - mem::replace(&mut turn.lap, now)).as_secs_f64()
+        })
+    }
+
+    pub(super) fn begin_frame(&mut self) {
+        self.lap();
+    }
+
+    pub(super) fn end_frame(&mut self) {
+        let time = self.lap();
+        (self.turn.iter_mut()).for_each(|it| it.rest_of_frame = time);
+    }
+
+    /// Stops watching the frames. Only the costs are kept.
+    pub(super) fn stop(&mut self) {
+        if self.turn.take().is_some() {
+            (self.costs.values_mut()).for_each(|it| it.spent = (0, 0.0));
+            self.rests.clear();
+            self.full_frames = 0;
+        }
+    }
+
+    pub(super) fn begin_turn(&mut self, budget: Duration) {
+        let start_of_frame = self.lap();
+        if let Some(last) = self.turn.take() {
+            self.learn(&last, [last.rest_of_frame, start_of_frame]);
+        }
+        let now = (self.clock)();
+        self.turn = Some(Turn {
+            budget: budget.as_secs_f64(),
+            began: now,
+            lap: now,
+            items: 0,
+            reckoned: 0.0,
+            is_resting: self.full_frames >= FULL_FRAMES.min(self.rests.len().max(1) as u32),
+            is_full: false,
+            rest_of_frame: 0.0,
+        });
+    }
+
+    /// How many more items of this kind fit into the turn.
+    pub(super) fn quota(&mut self, kind: Kind) -> usize {
+        let Some(turn) = &mut self.turn else { return 0 };
+        let cost = self.costs.get(&kind).unwrap_or(&Cost::UNKNOWN);
+        let used = (turn.reckoned).max((turn.lap - turn.began).as_secs_f64());
+        let by_time = (turn.budget - used) / (cost.own + cost.aftermath);
+        let by_growth = (2.0 * cost.peak).max(turn.budget / FIRST_GUESS) - cost.spent.0 as f64;
+        let quota = match turn.is_resting {
+            true => 0,
+            false => by_time.min(by_growth) as usize,
+        };
+        turn.is_full |= quota == 0;
+        quota.max(usize::from(turn.items == 0))
+    }
+
+    pub(super) fn spend(&mut self, kind: Kind, items: usize) {
+        let time = self.lap();
+        let Some(turn) = &mut self.turn else { return };
+        let cost = self.costs.entry(kind).or_insert(Cost::UNKNOWN);
+        cost.spent = (cost.spent.0 + items, cost.spent.1 + time);
+        turn.items += items;
+        turn.reckoned += time.max(items as f64 * cost.own) + items as f64 * cost.aftermath;
+    }
+
+    pub(super) fn is_overdue(&self) -> bool {
+        let is_overdue = |it: &Turn| ((self.clock)() - it.began).as_secs_f64() >= it.budget;
+        self.turn.as_ref().is_some_and(is_overdue)
+    }
+
+    /// Takes in the two `parts` that have followed the turn.
+    fn learn(&mut self, turn: &Turn, parts: [f64; 2]) {
+        let reckon = |cost: &Cost| cost.spent.0 as f64 * cost.aftermath;
+        let reckoned: f64 = self.costs.values().map(reckon).sum();
+        let seen = self.aftermath(turn, parts);
+        let ratio = seen.map_or(1.0, |[least, most]| reckoned.clamp(least, most) / reckoned);
+
+        for cost in self.costs.values_mut() {
+            let share = reckon(cost) / reckoned;
+            let (items, time) = mem::take(&mut cost.spent);
+            if items == 0 || turn.is_resting {
+                continue;
+            }
+            cost.own = time / items as f64;
+            cost.peak = (0.8 * cost.peak).max(items as f64);
+            let old = cost.aftermath;
+            cost.aftermath = match ratio {
+                // Frames of one item tell nothing, so now and then two are tried.
+                _ if turn.items == 1 && turn.is_full => 0.95 * old,
+                // Only a kind that has made up much of the turn can be shown to be cheap.
+                ..=1.0 => old * (1.0 - share * (1.0 - ratio)),
+                // One long frame may have had another cause. Two items in the next will tell.
+                _ if old < turn.budget / 3.0 => (old * ratio).min(turn.budget / 2.5),
+                _ => old * ratio,
+            }
+            .max(LEAST);
+        }
+
+        if turn.items > 1 {
+            self.full_frames += u32::from(turn.is_full);
+        } else {
+            self.full_frames = 0;
+            self.rests.truncate(RESTS - 1);
+            self.rests.push_front(parts);
+        }
+    }
+
+    /// The least and the most that the turn's aftermath can have been.
+    fn aftermath(&self, turn: &Turn, parts: [f64; 2]) -> Option<[f64; 2]> {
+        let beyond_the_first = turn.items.checked_sub(1).filter(|&it| it > 0)?;
+        let (mut least, mut most) = (0.0, 0.0);
+        for (place, part) in parts.into_iter().enumerate() {
+            let rests = self.rests.iter().map(|it| it[place]);
+            least += (part - rests.clone().reduce(f64::max)?).max(0.0);
+            // If it is shorter than at rest, the game has changed, and could hide as much.
+            most += (part - rests.reduce(f64::min)?).abs();
+        }
+        Some([least, most].map(|it| it * turn.items as f64 / beyond_the_first as f64))
+    }
+}
