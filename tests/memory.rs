@@ -5,8 +5,9 @@ use std::{
     cell::Cell,
 };
 
-use bevy_ecs::{prelude::*, system::SystemState};
-use lifecycle::prelude::*;
+use bevy_app::prelude::*;
+use bevy_ecs::{prelude::*, schedule::SingleThreadedExecutor, system::SystemState};
+use lifecycle::{StreamBudget, prelude::*};
 use lifecycle_tests::*;
 
 struct Counting;
@@ -567,4 +568,42 @@ fn recycling_many_optional_fields_takes_at_most_three_times_bevys_memory() {
         })
     });
     assert!(ours < 3 * bevy, "{ours} bytes against {bevy}");
+}
+
+fn streaming_app() -> App {
+    let mut app = App::new();
+    app.add_plugins(LifecyclePlugin::default());
+    app.add_systems(Update, || {});
+    let mut schedules = app.world_mut().resource_mut::<Schedules>();
+    (schedules.iter_mut()).for_each(|it| _ = it.1.set_executor(SingleThreadedExecutor::new()));
+    app
+}
+
+#[test]
+fn a_job_that_waits_takes_its_iterator_and_200_bytes() {
+    const JOBS: usize = 1 << 13;
+    let mut app = streaming_app();
+    app.insert_resource(StreamBudget::Items(1));
+    let roots = populate(app.world_mut(), JOBS as u32);
+    app.update();
+    let items = || (0..1_000_000).map(B);
+    let bytes = growth(|| {
+        (roots.iter()).for_each(|&it| _ = app.world_mut().entity_mut(it).stream_in(items()));
+        (0..3).for_each(|_| app.update());
+    });
+    let each = bytes as usize / JOBS - size_of_val(&items());
+    assert!(each <= 200, "{each} bytes");
+}
+
+#[test]
+fn jobs_that_have_ended_leave_no_allocation_in_a_frame() {
+    let mut app = streaming_app();
+    let settled = |app: &mut App| {
+        (0..100).for_each(|_| app.update());
+        allocations(|| app.update())
+    };
+    let before = settled(&mut app);
+    app.world_mut().spawn_empty().stream_in([Tag; 20]);
+    assert_eq!(settled(&mut app), before);
+    assert_eq!(count::<With<Tag>>(app.world_mut()), 20);
 }

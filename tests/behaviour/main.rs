@@ -18,6 +18,7 @@ mod dead_targets;
 mod faults;
 mod fusion;
 mod helpers;
+mod jobs;
 mod lifetimes;
 mod methods;
 mod observers;

@@ -410,3 +410,34 @@ fn turns_do_not_add_up_over_the_flushes_after_an_observer_has_panicked() {
     let reason = row(&world, LINE + 4).reason.unwrap_or_default();
     assert!(!reason.contains("a loop of its own"), "{reason}");
 }
+
+#[test]
+fn each_line_that_starts_jobs_has_a_row() {
+    const LINE: u32 = line!();
+    #[deferred]
+    fn stream(mut commands: Commands) {
+        let plant = |it: &mut ChildSpawnerCommands, i| _ = it.spawn(B(i));
+        (0..3).for_each(|_| _ = commands.spawn(Tag).stream_in((0..100).map(A)));
+        commands.spawn(Tag).stream_in_with(0..20, plant);
+        commands.spawn(children![Tag, Tag]).stream_out();
+    }
+
+    let mut app = App::new();
+    app.add_plugins(LifecyclePlugin::default().trust_earlier_plugins());
+    app.insert_resource(lifecycle::StreamBudget::Items(50));
+    run(app.world_mut(), stream);
+    reset_flush_counters(app.world_mut());
+    (0..10).for_each(|_| app.update());
+    let rows = [4, 5, 6].map(|it| row(app.world(), LINE + it));
+    let expected = [("spawn", 300, 300), ("spawn", 20, 0), ("despawn", 3, 3)];
+    assert_eq!(rows.each_ref().map(figures), expected);
+    assert!(
+        rows.iter().all(|it| it.system.ends_with("stream")),
+        "{rows:?}"
+    );
+    assert!(
+        flush_report(app.world())
+            .to_string()
+            .contains("use `stream_in`")
+    );
+}

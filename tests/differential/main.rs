@@ -5,6 +5,7 @@
 
 mod components;
 mod depth;
+mod jobs;
 mod panics;
 mod picture;
 mod program;
