@@ -38,8 +38,8 @@ type Job<'a> = (
 /// A query for all jobs.
 pub(super) struct Jobs(QueryState<Job<'static>>);
 
-impl FromWorld for Jobs {
-    fn from_world(world: &mut World) -> Self {
+impl Jobs {
+    pub(super) fn new(world: &mut World) -> Self {
         let filters = world.get_resource::<DefaultQueryFilters>().into_iter();
         let disabling: Vec<_> = filters.flat_map(|it| it.disabling_ids()).collect();
         let mut query = QueryBuilder::new(world);
@@ -80,6 +80,13 @@ impl Turn {
     }
 }
 
+/// When a job that has begun during a frame's work gets its first turn.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    Now,
+    NextFrame,
+}
+
 #[derive(Default)]
 pub(super) struct Agenda {
     pub(super) loads: BinaryHeap<Turn>,
@@ -109,13 +116,12 @@ impl Agenda {
         self.loads.is_empty() && self.unloads.is_empty()
     }
 
-    /// Adds a job that has begun meanwhile. Unless it `may_start`, it only holds up the one that it
-    /// lies under.
-    pub(super) fn admit(&mut self, world: &World, root: Entity, may_start: bool) {
+    /// Adds a job that has begun meanwhile. It holds up the one that it lies under at once.
+    pub(super) fn admit(&mut self, world: &World, root: Entity, start: Start) {
         let Some(job) = job_of(world, root) else {
             return;
         };
-        let turn = self.enrol(world, job).filter(|_| may_start);
+        let turn = self.enrol(world, job).filter(|_| start == Start::Now);
         if job.1.is_loading() {
             return self.loads.extend(turn);
         }
@@ -133,9 +139,10 @@ impl Agenda {
         let met = self.ancestors.get(&job.0).copied().flatten();
         let met = met.filter(|it| it.number.0 == job.1.number);
         let turn = met.unwrap_or_else(|| Turn::new(job, outer));
-        if job.1.is_loading() {
-            (!turn.is_doomed).then_some(())?;
-            (turn.outer.iter()).for_each(|&it| *self.inner.entry(it).or_default() += 1);
+        match (job.1.is_loading(), turn.outer) {
+            (true, _) if turn.is_doomed => return None,
+            (true, Some(outer)) => *self.inner.entry(outer).or_default() += 1,
+            _ => {}
         }
         Some(turn)
     }

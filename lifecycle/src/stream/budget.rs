@@ -17,11 +17,11 @@ pub enum StreamBudget {
     /// entities.
     ///
     /// That cost is learnt from the frames, for each line that starts jobs. So a line's first jobs
-    /// take a few frames to get up to speed, and one frame is too long when its items become dearer.
+    /// take a few frames to get up to speed, and a frame or two are too long when its items become dearer.
     /// Each frame lands at least one item, however small the time.
     Time(Duration),
     /// How many items may land, or entities be despawned. It reads no clock, so equal runs stay
-    /// equal. Zero pauses all jobs.
+    /// equal. Zero pauses all jobs, which Bevy's stepping does not.
     Items(usize),
 }
 
@@ -41,7 +41,7 @@ impl<'a> Allowance<'a> {
     pub(super) fn new(budget: StreamBudget, pace: &'a mut Pace) -> Self {
         match budget {
             StreamBudget::Time(time) => {
-                pace.begin_turn(time);
+                pace.begin_shift(time);
                 Self::Time(pace)
             }
             StreamBudget::Items(items) => {
@@ -53,8 +53,8 @@ impl<'a> Allowance<'a> {
 
     /// How many despawns come before the loads. Under a time they take whole frames in turn, since
     /// a frame that has both cannot tell what each costs.
-    pub(super) fn share_of_unloads(&self, is_odd_frame: bool) -> usize {
-        match (self, is_odd_frame) {
+    pub(super) fn share_of_unloads(&self, unloads_lead: bool) -> usize {
+        match (self, unloads_lead) {
             (Self::Time(_), true) => usize::MAX,
             (Self::Time(_), false) => 0,
             (Self::Items(items), true) => items.div_ceil(2),

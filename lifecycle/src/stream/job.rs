@@ -6,7 +6,9 @@ use core::{
 };
 use std::{collections::VecDeque, sync::Arc};
 
-use bevy_ecs::{entity::EntityHashSet, entity_disabling::Disabled, prelude::*};
+#[cfg(any(feature = "2d", feature = "3d", feature = "ui"))]
+use bevy_camera::visibility::Visibility;
+use bevy_ecs::{entity_disabling::Disabled, prelude::*};
 use bevy_platform::cell::SyncCell;
 
 use super::{
@@ -16,12 +18,7 @@ use super::{
     stage::Streamer,
 };
 use crate::{
-    apply::{
-        Manner, catch,
-        despawn::Felling,
-        despawn_entity,
-        orphans::{self, Wait},
-    },
+    apply::{Manner, catch, despawn::Felling, despawn_entity},
     buffer::Site,
     report,
 };
@@ -32,7 +29,7 @@ const SLICE: usize = 64;
 /// A root has this component while it [loads or unloads](super::StreamExt), and while a job under it
 /// still loads.
 ///
-/// Removing it ends the job, and keeps what has landed. For a loading screen, wait until no entity
+/// Removing it ends the job for good, and keeps what has landed. For a loading screen, wait until no entity
 /// has it.
 #[derive(Component)]
 #[component(storage = "SparseSet")]
@@ -168,14 +165,11 @@ pub(super) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
     }
 }
 
-#[cfg_attr(
-    not(any(feature = "2d", feature = "3d", feature = "ui")),
-    expect(unused_mut, reason = "there is nothing to hide")
-)]
+#[allow(unused_mut, reason = "only a game that draws has something to hide")]
 pub(super) fn unload(mut root: EntityWorldMut, site: Site) {
     #[cfg(any(feature = "2d", feature = "3d", feature = "ui"))]
-    if let Some(mut visibility) = root.get_mut() {
-        visibility.set_if_neq(bevy_camera::visibility::Visibility::Hidden);
+    if let Some(mut visibility) = root.get_mut::<Visibility>() {
+        visibility.set_if_neq(Visibility::Hidden);
     }
     if root.get().is_none_or(Streaming::is_loading) {
         Streaming::begin(root, Work::Unload(Box::new((site, Felling::default()))));
@@ -209,11 +203,8 @@ pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowa
     load.lease = Some(Lease(cancelled.clone()));
 
     let mut slice = Slice::new(root, quota, allowance, &cancelled);
-    let wait = Wait::Sheltered(EntityHashSet::from([root]), world.change_tick());
     report::begin(world, kind.site);
-    orphans::enforce(world, &mut Some(wait), |world| {
-        source.land(world, &mut slice)
-    });
+    source.land(world, &mut slice);
     let Slice { items, flow, .. } = slice;
     allowance.spend(kind, items);
 
@@ -244,10 +235,10 @@ fn despawn_unlinked_children(world: &mut World, root: Entity) {
     }
 }
 
-/// Ends the root's load if it has no items left. Returns `false` if it has.
+/// Ends the root's load if it has one without items left, and returns whether it did.
 pub(super) fn finish(world: &mut World, root: Entity) -> bool {
     let Some(load) = Streaming::load_of(world, root) else {
-        return true;
+        return false;
     };
     let (is_done, has_failed) = (load.sources.get().is_empty(), load.has_failed);
     if is_done {

@@ -22,6 +22,10 @@ const FULL_FRAMES: u32 = 4;
 const RESTS: usize = 4;
 /// The seconds of aftermath that an unknown item is taken to have.
 const FIRST_GUESS: f64 = 250e-6;
+/// What a frame leaves of the most items that a kind has had in one.
+const PEAK_DECAY: f64 = 0.8;
+/// What a frame that tells nothing leaves of a cost.
+const COST_DECAY: f64 = 0.95;
 /// No aftermath is taken to be less, so that it can be scaled.
 const LEAST: f64 = 1e-9;
 
@@ -46,7 +50,7 @@ struct Cost {
     aftermath: f64,
     /// The most items in one of its latest frames. The next may have twice as many.
     peak: f64,
-    /// How many the current turn has had, and their own time.
+    /// How many the current shift has had, and their own time.
     spent: (usize, f64),
 }
 
@@ -60,7 +64,7 @@ impl Cost {
 }
 
 /// The work of all jobs in one frame.
-struct Turn {
+struct Shift {
     budget: f64,
     began: Instant,
     /// The last look at the clock.
@@ -80,10 +84,10 @@ pub(super) struct Pace {
     costs: HashMap<Kind, Cost>,
     /// The two parts of the latest frames at rest.
     rests: VecDeque<[f64; 2]>,
-    /// How many turns have been full since the last of them.
+    /// How many shifts have been full since the last of them.
     full_frames: u32,
-    /// The current turn, or the last one. Without one, the clock is not read.
-    turn: Option<Turn>,
+    /// The current shift, or the last one. Without one, the clock is not read.
+    shift: Option<Shift>,
 }
 
 impl Default for Pace {
@@ -99,15 +103,15 @@ impl Pace {
             costs: HashMap::new(),
             rests: VecDeque::new(),
             full_frames: 0,
-            turn: None,
+            shift: None,
         }
     }
 
     /// The time since the last call.
     fn lap(&mut self) -> f64 {
-        self.turn.as_mut().map_or(0.0, |turn| {
+        self.shift.as_mut().map_or(0.0, |shift| {
             let now = (self.clock)();
-            (now - mem::replace(&mut turn.lap, now)).as_secs_f64()
+            (now - mem::replace(&mut shift.lap, now)).as_secs_f64()
         })
     }
 
@@ -117,25 +121,25 @@ impl Pace {
 
     pub(super) fn end_frame(&mut self) {
         let time = self.lap();
-        (self.turn.iter_mut()).for_each(|it| it.rest_of_frame = time);
+        (self.shift.iter_mut()).for_each(|it| it.rest_of_frame = time);
     }
 
     /// Stops watching the frames. Only the costs are kept.
     pub(super) fn stop(&mut self) {
-        if self.turn.take().is_some() {
+        if self.shift.take().is_some() {
             (self.costs.values_mut()).for_each(|it| it.spent = (0, 0.0));
             self.rests.clear();
             self.full_frames = 0;
         }
     }
 
-    pub(super) fn begin_turn(&mut self, budget: Duration) {
+    pub(super) fn begin_shift(&mut self, budget: Duration) {
         let start_of_frame = self.lap();
-        if let Some(last) = self.turn.take() {
+        if let Some(last) = self.shift.take() {
             self.learn(&last, [last.rest_of_frame, start_of_frame]);
         }
         let now = (self.clock)();
-        self.turn = Some(Turn {
+        self.shift = Some(Shift {
             budget: budget.as_secs_f64(),
             began: now,
             lap: now,
@@ -147,65 +151,69 @@ impl Pace {
         });
     }
 
-    /// How many more items of this kind fit into the turn.
+    /// How many more items of this kind fit into the shift, which is full if none does.
     pub(super) fn quota(&mut self, kind: Kind) -> usize {
-        let Some(turn) = &mut self.turn else { return 0 };
+        let Some(shift) = &mut self.shift else {
+            return 0;
+        };
         let cost = self.costs.get(&kind).unwrap_or(&Cost::UNKNOWN);
-        let used = (turn.reckoned).max((turn.lap - turn.began).as_secs_f64());
-        let by_time = (turn.budget - used) / (cost.own + cost.aftermath);
-        let by_growth = (2.0 * cost.peak).max(turn.budget / FIRST_GUESS) - cost.spent.0 as f64;
-        let quota = match turn.is_resting {
+        let used = (shift.reckoned).max((shift.lap - shift.began).as_secs_f64());
+        let by_time = (shift.budget - used) / (cost.own + cost.aftermath);
+        let by_growth = (2.0 * cost.peak).max(shift.budget / FIRST_GUESS) - cost.spent.0 as f64;
+        let quota = match shift.is_resting {
             true => 0,
             false => by_time.min(by_growth) as usize,
         };
-        turn.is_full |= quota == 0;
-        quota.max(usize::from(turn.items == 0))
+        shift.is_full |= quota == 0;
+        quota.max(usize::from(shift.items == 0))
     }
 
     pub(super) fn spend(&mut self, kind: Kind, items: usize) {
         let time = self.lap();
-        let Some(turn) = &mut self.turn else { return };
+        let Some(shift) = &mut self.shift else { return };
         let cost = self.costs.entry(kind).or_insert(Cost::UNKNOWN);
         cost.spent = (cost.spent.0 + items, cost.spent.1 + time);
-        turn.items += items;
-        turn.reckoned += time.max(items as f64 * cost.own) + items as f64 * cost.aftermath;
+        shift.items += items;
+        shift.reckoned += time.max(items as f64 * cost.own) + items as f64 * cost.aftermath;
     }
 
     pub(super) fn is_overdue(&self) -> bool {
-        let is_overdue = |it: &Turn| ((self.clock)() - it.began).as_secs_f64() >= it.budget;
-        self.turn.as_ref().is_some_and(is_overdue)
+        let is_overdue = |it: &Shift| ((self.clock)() - it.began).as_secs_f64() >= it.budget;
+        self.shift.as_ref().is_some_and(is_overdue)
     }
 
-    /// Takes in the two `parts` that have followed the turn.
-    fn learn(&mut self, turn: &Turn, parts: [f64; 2]) {
+    /// Takes in the two `parts` that have followed the shift.
+    fn learn(&mut self, shift: &Shift, parts: [f64; 2]) {
         let reckon = |cost: &Cost| cost.spent.0 as f64 * cost.aftermath;
         let reckoned: f64 = self.costs.values().map(reckon).sum();
-        let seen = self.aftermath(turn, parts);
+        let seen = self.aftermath(shift, parts);
         let ratio = seen.map_or(1.0, |[least, most]| reckoned.clamp(least, most) / reckoned);
+        let room_for_two = shift.budget / 2.5;
 
         for cost in self.costs.values_mut() {
             let share = reckon(cost) / reckoned;
             let (items, time) = mem::take(&mut cost.spent);
-            if items == 0 || turn.is_resting {
+            if items == 0 || shift.is_resting {
                 continue;
             }
             cost.own = time / items as f64;
-            cost.peak = (0.8 * cost.peak).max(items as f64);
+            cost.peak = (PEAK_DECAY * cost.peak).max(items as f64);
             let old = cost.aftermath;
             cost.aftermath = match ratio {
                 // Frames of one item tell nothing, so now and then two are tried.
-                _ if turn.items == 1 && turn.is_full => 0.95 * old,
-                // Only a kind that has made up much of the turn can be shown to be cheap.
+                _ if shift.items == 1 && shift.is_full => COST_DECAY * old,
+                // Only a kind that has made up much of the shift can be shown to be cheap.
                 ..=1.0 => old * (1.0 - share * (1.0 - ratio)),
                 // One long frame may have had another cause. Two items in the next will tell.
-                _ if old < turn.budget / 3.0 => (old * ratio).min(turn.budget / 2.5),
-                _ => old * ratio,
+                _ if old < 0.8 * room_for_two => (old * ratio).min(room_for_two),
+                // So may two. A cost beyond the budget would only put off the next try.
+                _ => (old * ratio).min(shift.budget),
             }
             .max(LEAST);
         }
 
-        if turn.items > 1 {
-            self.full_frames += u32::from(turn.is_full);
+        if shift.items > 1 {
+            self.full_frames += u32::from(shift.is_full);
         } else {
             self.full_frames = 0;
             self.rests.truncate(RESTS - 1);
@@ -213,9 +221,9 @@ impl Pace {
         }
     }
 
-    /// The least and the most that the turn's aftermath can have been.
-    fn aftermath(&self, turn: &Turn, parts: [f64; 2]) -> Option<[f64; 2]> {
-        let beyond_the_first = turn.items.checked_sub(1).filter(|&it| it > 0)?;
+    /// The least and the most that the shift's aftermath can have been.
+    fn aftermath(&self, shift: &Shift, parts: [f64; 2]) -> Option<[f64; 2]> {
+        let beyond_the_first = shift.items.checked_sub(1).filter(|&it| it > 0)?;
         let (mut least, mut most) = (0.0, 0.0);
         for (place, part) in parts.into_iter().enumerate() {
             let rests = self.rests.iter().map(|it| it[place]);
@@ -223,6 +231,6 @@ impl Pace {
             // If it is shorter than at rest, the game has changed, and could hide as much.
             most += (part - rests.reduce(f64::min)?).abs();
         }
-        Some([least, most].map(|it| it * turn.items as f64 / beyond_the_first as f64))
+        Some([least, most].map(|it| it * shift.items as f64 / beyond_the_first as f64))
     }
 }

@@ -5,11 +5,14 @@ use core::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{entity::EntityHashSet, prelude::*};
 
 use super::{budget::Allowance, pace::Kind};
 use crate::{
-    apply::{Manner, apply_run, catch},
+    apply::{
+        Manner, apply_run, catch,
+        orphans::{self, Wait},
+    },
     buffer::{Call, End, Lane, Link, Origin, Shape},
     report,
 };
@@ -162,12 +165,17 @@ where
 
     fn land(&mut self, world: &mut World, slice: &mut Slice) {
         let (root, site, spawn) = (slice.root, self.kind().site, &mut self.spawn);
-        slice.take(world, &mut self.items, |world, item| {
+        let land = |world: &mut World, item| {
             catch(world, |world| {
                 spawn(&mut ChildSpawnerCommands::new(world.commands(), root), item);
             });
             // What it has queued before a panic lands too, as a system's commands do.
             world.flush();
+        };
+        // The root may die among an item's commands.
+        let wait = Wait::Sheltered(EntityHashSet::from([root]), world.change_tick());
+        orphans::enforce(world, &mut Some(wait), |world| {
+            slice.take(world, &mut self.items, land);
         });
         report::book(world, site, [slice.items; 2], 0, |_| NOT_BATCHED.to_owned());
     }

@@ -1,6 +1,4 @@
 //! The place in the frame where jobs work.
-//!
-//! Its label is always among the app's stages, but its schedule exists only while there are jobs.
 
 use core::mem;
 
@@ -12,14 +10,14 @@ use bevy_ecs::{
 
 use super::{
     StreamBudget,
-    agenda::{Agenda, Jobs, Turn},
+    agenda::{Agenda, Jobs, Start, Turn},
     budget::Allowance,
     job::{self, Outcome},
     pace::Pace,
 };
 use crate::{compat::resident, report};
 
-/// The schedule is removed after so many frames without a job.
+/// After so many frames without a job, nothing looks for one until the next begins.
 const PATIENCE: u32 = 16;
 
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
@@ -31,9 +29,9 @@ pub(super) struct Streamer {
     /// Whether the plugin is there, or its absence has been reported.
     is_introduced: bool,
     jobs_begun: u64,
-    /// While the schedule exists, for how many frames it has had nothing to do.
-    idle_frames: Option<u32>,
-    is_odd_frame: bool,
+    /// For how many more frames without a job it keeps looking.
+    patience: u32,
+    unloads_lead: bool,
     /// While the jobs work, the roots of those that have begun meanwhile.
     newcomers: Option<Vec<Entity>>,
     pub(super) pace: Pace,
@@ -42,7 +40,7 @@ pub(super) struct Streamer {
 impl Streamer {
     /// Makes sure that a new job gets its turn, and returns its number.
     pub(super) fn note_job(world: &mut World, root: Entity) -> u64 {
-        let (number, has_schedule) = resident::with(world, |it: &mut Self| {
+        resident::with(world, |it: &mut Self| {
             if !mem::replace(&mut it.is_introduced, true) {
                 log::error!(
                     "Entity {root} cannot stream, because the world has no `LifecyclePlugin`. \
@@ -51,15 +49,16 @@ impl Streamer {
             }
             it.newcomers.iter_mut().for_each(|roots| roots.push(root));
             it.jobs_begun += 1;
-            (it.jobs_begun, it.idle_frames.replace(0).is_some())
-        });
-        if !has_schedule && resident::can_hold::<Schedules>(world) {
-            let mut schedule = Schedule::new(StreamJobs);
-            schedule.set_executor(SingleThreadedExecutor::new());
-            schedule.add_systems(work);
-            world.add_schedule(schedule);
+            it.patience = PATIENCE;
+            it.jobs_begun
+        })
+    }
+
+    fn is_asleep(&mut self) -> bool {
+        if self.patience == 0 {
+            self.pace.stop();
         }
-        number
+        self.patience == 0
     }
 }
 
@@ -76,6 +75,10 @@ impl Stage {
     pub(crate) fn new(app: &mut App) -> Self {
         app.init_resource::<StreamBudget>();
         resident::with(app.world_mut(), |it: &mut Streamer| it.is_introduced = true);
+        let mut schedule = Schedule::new(StreamJobs);
+        schedule.set_executor(SingleThreadedExecutor::new());
+        schedule.add_systems(work);
+        app.add_schedule(schedule);
         Self {
             label: StreamJobs.intern(),
             later: [SpawnScene.intern(), PostUpdate.intern()],
@@ -95,32 +98,32 @@ impl Stage {
     }
 
     pub(crate) fn end_frame(self, world: &mut World) {
-        let is_unused = resident::with(world, |it: &mut Streamer| {
-            it.pace.end_frame();
-            let is_unused = it.idle_frames.take_if(|it| *it > PATIENCE).is_some();
-            is_unused.then(|| it.pace.stop()).is_some()
-        });
-        if is_unused {
-            world.resource_mut::<Schedules>().remove(self.label);
-        }
+        resident::with(world, |it: &mut Streamer| it.pace.end_frame());
     }
 }
 
-fn work(world: &mut World, mut jobs: Local<Jobs>) {
+fn work(world: &mut World, mut jobs: Local<Option<Jobs>>) {
+    if resident::with(world, Streamer::is_asleep) {
+        return;
+    }
     let budget = world.get_resource().copied().unwrap_or_default();
-    let agenda = Agenda::new(world, &mut jobs);
-    let (mut pace, is_odd_frame) = resident::with(world, |it: &mut Streamer| {
-        let idle_frames = it.idle_frames.filter(|_| agenda.is_empty());
-        it.idle_frames = Some(idle_frames.map_or(0, |it| it + 1));
+    let jobs = jobs.get_or_insert_with(|| Jobs::new(world));
+    let agenda = Agenda::new(world, jobs);
+    let (mut pace, unloads_lead) = resident::with(world, |it: &mut Streamer| {
+        it.patience = if agenda.is_empty() {
+            it.patience - 1
+        } else {
+            PATIENCE
+        };
         it.newcomers = Some(Vec::new());
-        let is_odd_frame = it.is_odd_frame;
-        it.is_odd_frame = !is_odd_frame && !agenda.unloads.is_empty();
-        (mem::take(&mut it.pace), is_odd_frame)
+        let unloads_lead = it.unloads_lead;
+        it.unloads_lead = !unloads_lead && !agenda.unloads.is_empty();
+        (mem::take(&mut it.pace), unloads_lead)
     });
     let allowance = Allowance::new(budget, &mut pace);
     if !agenda.is_empty() && budget != StreamBudget::Items(0) {
         report::scope(world, |world| {
-            let share = allowance.share_of_unloads(is_odd_frame);
+            let share = allowance.share_of_unloads(unloads_lead);
             let mut round = Round {
                 world,
                 agenda,
@@ -148,7 +151,7 @@ impl Round<'_> {
         while let Some(turn) = self.agenda.unloads.pop() {
             let outcome = job::unload_slice(self.world, turn.root, &mut self.allowance, &mut share);
             (self.agenda.unloads).extend((outcome != Outcome::Idle).then_some(turn));
-            self.admit_newcomers(true);
+            self.admit_newcomers(Start::Now);
             if outcome == Outcome::Refused {
                 return;
             }
@@ -159,36 +162,38 @@ impl Round<'_> {
         while let Some(turn) = self.agenda.loads.pop() {
             let outcome = job::load_slice(self.world, turn.root, &mut self.allowance);
             (self.agenda.loads).extend((outcome == Outcome::Going).then_some(turn));
-            self.admit_newcomers(true);
-            match outcome {
-                Outcome::Going => continue,
-                Outcome::Refused => return,
-                Outcome::Idle => self.finish(turn),
-            }
-            // Jobs without items use no quota.
-            if self.allowance.is_overdue() {
+            self.admit_newcomers(Start::Now);
+            let is_over = match outcome {
+                Outcome::Going => false,
+                Outcome::Refused => true,
+                // The end of a job takes time too, but no quota.
+                Outcome::Idle => self.finish(turn) && self.allowance.is_overdue(),
+            };
+            if is_over {
                 return;
             }
         }
     }
 
-    /// Ends a load that waits for nothing, and then each that has only waited for it.
-    fn finish(&mut self, turn: Turn) {
-        let mut next = Some(turn);
+    /// Ends a load that waits for nothing, and then each that has only waited for it. Returns
+    /// whether there was any.
+    fn finish(&mut self, turn: Turn) -> bool {
+        let (mut next, mut has_ended) = (Some(turn), false);
         while let Some(turn) = next
             && !self.agenda.is_held_up(turn.root)
             && job::finish(self.world, turn.root)
         {
             // An observer that answers each end with an empty job must not keep the frame from ending.
-            self.admit_newcomers(false);
-            next = self.agenda.strike(turn);
+            self.admit_newcomers(Start::NextFrame);
+            (next, has_ended) = (self.agenda.strike(turn), true);
         }
+        has_ended
     }
 
-    fn admit_newcomers(&mut self, may_start: bool) {
+    fn admit_newcomers(&mut self, start: Start) {
         let take = |it: &mut Streamer| it.newcomers.replace(Vec::new());
         for root in resident::with(self.world, take).into_iter().flatten() {
-            self.agenda.admit(self.world, root, may_start);
+            self.agenda.admit(self.world, root, start);
         }
     }
 }

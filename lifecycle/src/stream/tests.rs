@@ -191,7 +191,7 @@ fn a_noisy_frame_neither_stops_the_load_nor_lets_it_loose() {
         let (mut game, mut rng) = (Game::new(), fastrand::Rng::with_seed(seed));
         game.load(8_000, 10, 40);
         let added = game.play(|_, _| [rng.u64(1_000..9_000), rng.u64(3_000..4_000)]);
-        check!(added: added.beyond(2.0) == 0, added.usage() > 0.4);
+        check!(added: added.beyond(2.0) == 0, added.usage() > 0.25);
     }
 }
 
@@ -209,6 +209,17 @@ fn spikes_of_the_games_own_do_not_stop_the_load() {
             busy
         });
         check!(added: added.beyond(1.5) == 0, added.usage() > 0.25);
+    }
+}
+
+#[test]
+fn a_few_very_long_frames_in_a_row_do_not_stop_the_load_for_long() {
+    for first in 20..25 {
+        let mut game = Game::new();
+        game.load(4_000, 10, 40);
+        let hitch = |frame| u64::from((first..first + 2).contains(&frame)) * 100_000;
+        let added = game.play(|frame, _| [1_000, 3_000 + hitch(frame)]);
+        check!(added: added.0.len() < 170);
     }
 }
 

@@ -116,3 +116,26 @@ fn roots_that_are_each_others_parents_still_end() {
         (14, 2)
     );
 }
+
+#[test]
+fn at_any_depth_and_budget_an_end_is_told_only_when_all_below_has_landed() {
+    let times = [StreamBudget::Time(std::time::Duration::ZERO)];
+    for budget in (1..30).map(StreamBudget::Items).chain(times) {
+        let mut game = Game::new(0);
+        let district = move |town: &mut ChildSpawnerCommands, _| {
+            let house = |it: &mut ChildSpawnerCommands, _| _ = it.spawn(()).stream_in([Tag; 10]);
+            let mut district = town.spawn(());
+            district.insert_if(StreamPriority(-1.0), || budget == times[0]);
+            district.stream_in_with(0..1, house);
+        };
+        let check = |_: On<StreamedIn>, all: Query<&Tag>| assert_eq!(all.count(), 30);
+        let town = game
+            .root()
+            .observe(check)
+            .stream_in_with(0..3, district)
+            .id();
+        game.0.insert_resource(budget);
+        quietly(|| _ = game.drain());
+        assert_eq!((game.finished().len(), game.finished()[6]), (7, town));
+    }
+}
