@@ -1,4 +1,4 @@
-//! Measures budgets, recycling and `#[deferred]` against `Commands`, in whole frames under Bevy's
+//! Measures streaming, recycling and `#[deferred]` against `Commands`, in whole frames under Bevy's
 //! renderer.
 //!
 //! `scripts/engine bench -- [FILTER] [--size N] [--runs N] [--chart FILE]`
@@ -13,6 +13,7 @@ mod scenes;
 mod spawns;
 mod steady;
 mod streaming;
+mod waiting;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,7 @@ fn run(options: &Options) -> Result<(), String> {
         if let Some(chart) = streaming::print(options) {
             options.save_chart(&chart)?;
         }
+        waiting::print(options);
         steady::print(options);
     }
     print_changes(options, options.size.unwrap_or(CHANGES));

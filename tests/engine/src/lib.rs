@@ -3,12 +3,14 @@
 mod art;
 mod device;
 mod frame;
+mod model;
 mod picture;
 mod setup;
 
 pub use art::{Art, Burning, Health, MeshExtras, SpriteExtras, Velocity};
 pub use device::Device;
 pub use frame::{Frame, Queued, frame};
+pub use model::{SMALL_MODEL, model};
 pub use picture::Picture;
 pub use setup::{FRAME, Mode, Setup, View, app};
 

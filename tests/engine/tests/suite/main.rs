@@ -2,6 +2,7 @@
 
 mod batches;
 mod game;
+mod jobs;
 mod physics;
 mod readme;
 mod recycled_pictures;

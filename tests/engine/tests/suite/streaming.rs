@@ -1,4 +1,4 @@
-//! Levels and chunks that stream under Bevy's own plugins and states.
+//! Levels and chunks that stream through a named queue, under Bevy's own plugins and states.
 
 use std::time::Duration;
 
