@@ -12,8 +12,7 @@ use crate::{
     archetypes::{Player, Velocity},
     rules::{Clock, Hits, advance, find_hits},
     terrain::{Loader, follow_ship},
-    with_commands,
-    with_lifecycle::{self, Terrain},
+    with_commands, with_lifecycle,
 };
 
 pub const TICK: Duration = Duration::from_millis(33);
@@ -48,13 +47,7 @@ pub fn new(seed: u64, sides: &[Side]) -> App {
     app
 }
 
-pub fn terrain_queue(world: &World) -> &EntityQueue<Terrain> {
-    world.resource()
-}
-
 pub fn switch_sides(world: &mut World) {
-    // Plain Bevy could not unload a chunk that has not landed yet.
-    force_flush(world);
     let mut side = world.resource_mut::<Side>();
     *side = match *side {
         Side::Lifecycle => Side::Bevy,
@@ -64,7 +57,6 @@ pub fn switch_sides(world: &mut World) {
 
 /// Everything goes but the ship, and the chunks stream in again.
 pub fn clear_level(world: &mut World) {
-    clear_queue::<Terrain>(world);
     despawn_all_entities(world);
     world.insert_resource(Loader::start(world.resource::<Clock>().seed));
 }

@@ -1,5 +1,5 @@
 //! Runs without a screen: one tick in each frame, in step with the loader, and with a budget that
-//! counts changes, so that runs repeat.
+//! counts tiles, so that runs repeat.
 
 use std::{
     io::{self, Write},
@@ -10,10 +10,11 @@ use bevy_app::prelude::*;
 use bevy_ecs::{prelude::*, system::SystemState};
 use bevy_time::TimeUpdateStrategy;
 use bevy_transform::prelude::*;
-use lifecycle::{FlushReport, flush_counters, flush_report, prelude::*};
+use lifecycle::{FlushReport, StreamBudget, flush_counters, flush_report};
 
 use crate::{
     Options,
+    archetypes::Ground,
     game::{self, Side},
     terrain::Loader,
     with_lifecycle::Sparks,
@@ -22,28 +23,29 @@ use crate::{
 const USUAL_FRAMES: u32 = 600;
 const USUAL_BUDGET: u32 = 2_000;
 
-/// A spark that is reused counts as one despawn and one spawn.
+/// A spark that is reused counts as one despawn and one spawn. Tiles that have gone do not count,
+/// since lifecycle never makes those that the ship has passed before their turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Census {
     despawned: usize,
     alive: usize,
 }
 
+type Removed<C> = RemovedComponents<'static, 'static, C>;
+
 struct Run {
     app: App,
     times: Vec<Duration>,
-    removals: SystemState<RemovedComponents<'static, 'static, Transform>>,
+    removals: SystemState<(Removed<Transform>, Removed<Ground>)>,
     removed: usize,
 }
 
 impl Run {
     fn new(options: Options, sides: &[Side]) -> Self {
         let mut app = game::new(options.seed, sides);
-        app.insert_resource(TimeUpdateStrategy::ManualDuration(game::TICK));
-        if sides.contains(&Side::Lifecycle) {
-            let budget = options.budget.unwrap_or(USUAL_BUDGET);
-            game::terrain_queue(app.world()).set_budget(Some(budget as usize));
-        }
+        let budget = options.budget.unwrap_or(USUAL_BUDGET);
+        app.insert_resource(TimeUpdateStrategy::ManualDuration(game::TICK))
+            .insert_resource(StreamBudget::Items(budget as usize));
         Self {
             removals: SystemState::new(app.world_mut()),
             app,
@@ -62,12 +64,16 @@ impl Run {
 
     fn count_removals(&mut self) {
         let removals = self.removals.get_mut(self.app.world_mut());
-        self.removed += removals.expect("it needs no resource").read().count();
+        let (mut all, mut tiles) = removals.expect("it needs no resource");
+        self.removed += all.read().count() - tiles.read().count();
     }
 
     /// Lets the terrain land that still waits, as it has on Bevy's side, and counts.
     fn finish(&mut self) -> Census {
-        force_flush(self.app.world_mut());
+        self.app
+            .insert_resource(TimeUpdateStrategy::ManualDuration(Duration::ZERO))
+            .insert_resource(StreamBudget::Items(usize::MAX))
+            .update();
         self.count_removals();
         let world = self.app.world_mut();
         let reused = (world.get_resource::<Sparks>()).map_or(0, |sparks| sparks.counters().reused);

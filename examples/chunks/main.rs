@@ -39,7 +39,7 @@ struct Options {
     #[arg(long, default_value_t = 1)]
     seed: u64,
 
-    /// Let this many terrain changes land in a frame [default: 2000 headless, else as many as fit in 1 ms]
+    /// Let this many tiles come or go in a frame [default: 2000 headless, else as many as fit in 1 ms]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     budget: Option<u32>,
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use bevy_ecs::prelude::*;
-use lifecycle::{FlushReport, flush_report};
+use lifecycle::{FlushReport, StreamBudget, flush_report};
 use ratatui::crossterm::{
     event::{self, KeyCode, KeyEvent, KeyModifiers},
     execute,
@@ -54,11 +54,10 @@ pub fn play(options: Options) -> io::Result<FlushReport> {
     let mut terminal = ratatui::try_init()?;
 
     let mut app = game::new(options.seed, &[Side::Lifecycle, Side::Bevy]);
-    let terrain = game::terrain_queue(app.world());
-    match options.budget {
-        Some(changes) => terrain.set_budget(Some(changes as usize)),
-        None => terrain.set_time_budget(Some(TERRAIN_BUDGET)),
-    }
+    app.insert_resource(match options.budget {
+        Some(tiles) => StreamBudget::Items(tiles as usize),
+        None => StreamBudget::Time(TERRAIN_BUDGET),
+    });
     let mut times = FrameTimes::default();
     'game: while !stop.load(Ordering::Relaxed) {
         let start = Instant::now();

@@ -29,6 +29,12 @@ pub struct Chunk {
     enemies: Vec<Enemy>,
 }
 
+impl Chunk {
+    pub fn middle(corner: &Transform) -> Vec3 {
+        corner.translation + vec3(0.5, 0.5, 0.0) * SIDE as f32
+    }
+}
+
 #[derive(Resource)]
 pub struct Loader {
     /// The chunk that the ship is over.

@@ -1,6 +1,7 @@
 //! Lays out the screen.
 
 use bevy_ecs::prelude::*;
+use lifecycle::Streaming;
 use ratatui::{
     prelude::*,
     widgets::{Paragraph, Wrap},
@@ -32,10 +33,10 @@ pub fn draw(frame: &mut Frame, world: &mut World, times: &FrameTimes) {
     .areas(frame.area());
 
     let figures = format!(
-        " {} entities | {} sparks reused | {} terrain changes wait",
+        " {} entities | {} sparks reused | {} chunks stream",
         game::alive(world),
         world.resource::<Sparks>().counters().reused,
-        game::terrain_queue(world).len(),
+        world.query::<&Streaming>().iter(world).len(),
     );
     frame.render_widget(
         world.resource::<Side>().label() + figures.into(),

@@ -2,17 +2,15 @@
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
-use lifecycle::prelude::*;
+use bevy_transform::prelude::*;
+use lifecycle::{StreamPriority, prelude::*};
 
 use crate::{
-    archetypes::{Enemy, Particle, Shield, Shot},
+    archetypes::{Enemy, Particle, Shield, Ship, Shot},
     game::Side,
     rules::{Emitters, Guns, Hits, find_hits},
-    terrain::Loader,
+    terrain::{Chunk, Loader},
 };
-
-/// The name of the queue that terrain arrives and leaves through, under a budget.
-pub struct Terrain;
 
 pub type Sparks = RecycleQueue<(Particle, DespawnAfter)>;
 
@@ -21,8 +19,7 @@ pub fn plugin(app: &mut App) {
     app.add_plugins(
         LifecyclePlugin::default()
             .trust_earlier_plugins()
-            .with_recycling::<(Particle, DespawnAfter), ()>()
-            .with_queue::<Terrain>(Update),
+            .with_recycling::<(Particle, DespawnAfter), ()>(),
     )
     .add_systems(
         FixedUpdate,
@@ -30,24 +27,27 @@ pub fn plugin(app: &mut App) {
     )
     .add_systems(
         Update,
-        (populate, stream)
-            .chain()
-            .before(LifecycleSystems::Flush)
-            .run_if(chosen()),
+        (populate, stream, nearest_first).chain().run_if(chosen()),
     );
 }
 
-#[deferred(queue = Terrain)]
+#[deferred]
 fn stream(mut commands: Commands, mut loader: ResMut<Loader>) {
     loader.spawn_ready(|chunk| {
-        let root = commands.spawn(chunk.transform).id();
-        for tile in chunk.tiles {
-            commands.spawn((tile, ChildOf(root)));
-        }
-        root
+        let root = (chunk.transform, StreamPriority::default());
+        commands.spawn(root).stream_in(chunk.tiles).id()
     });
     for root in loader.left_behind() {
-        commands.entity(root).despawn_gradually();
+        commands.entity(root).stream_out();
+    }
+}
+
+fn nearest_first(
+    chunks: Query<(&Transform, &mut StreamPriority)>,
+    ship: Single<&Transform, With<Ship>>,
+) {
+    for (corner, mut priority) in chunks {
+        priority.0 = -Chunk::middle(corner).distance(ship.translation);
     }
 }
 

@@ -11,8 +11,8 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 // The folders follow a change on its way, and each imports only from those after it: `record`,
-// `schedule`, `stream`, `queues` with `recycle`, `apply`, `report`, `buffer`, `bundle`, `compat`.
-// `ledger` is where a world keeps what they leave with it.
+// `schedule`, `prefab`, `stream`, `queues` with `recycle`, `apply`, `report`, `buffer`, `bundle`,
+// `compat`. `ledger` is where a world keeps what they leave with it.
 mod apply;
 mod buffer;
 mod bundle;
@@ -20,6 +20,8 @@ mod compat;
 mod ledger;
 #[cfg(all(doc, not(doctest)))]
 pub mod manual;
+#[cfg(feature = "prefab")]
+mod prefab;
 mod queues;
 mod record;
 mod recycle;
@@ -34,6 +36,8 @@ pub use apply::{
     warn_on_dead_entity, warn_on_dead_entity_or,
 };
 pub use lifecycle_macros::{SpawnBundle, deferred};
+#[cfg(feature = "prefab")]
+pub use prefab::Prefab;
 pub use queues::{
     DespawnQueue, EntityQueue, Permanent, QueueHandle, SpawnQueue, Staged, TrySpawnError,
     clear_queue, despawn_all_entities, flush_entity_queues, flush_queue, force_flush,
@@ -61,6 +65,9 @@ pub mod prelude {
     #[cfg(feature = "time")]
     #[doc(no_inline)]
     pub use crate::DespawnAfter;
+    #[cfg(feature = "prefab")]
+    #[doc(no_inline)]
+    pub use crate::Prefab;
     #[doc(no_inline)]
     pub use crate::{
         ChangeOrder, DeferredCommands, DeferredEntityCommands, DeferredParallelCommands,

@@ -5,6 +5,8 @@ pub(crate) mod despawn_all;
 pub(crate) mod errors;
 mod features;
 pub(crate) mod ids;
+#[cfg(feature = "prefab")]
+pub(crate) mod insert_reflected;
 pub(crate) mod moments;
 pub(crate) mod overwrite;
 pub(crate) mod probe;

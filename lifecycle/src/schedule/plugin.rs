@@ -208,6 +208,8 @@ impl Plugin for LifecyclePlugin {
         #[cfg(not(feature = "time"))]
         let countdowns = [];
         let jobs = Stage::new(app);
+        #[cfg(feature = "prefab")]
+        crate::prefab::add(app, jobs);
         let mut known_stages = 0;
         let begin_frame = move |world: &mut World| {
             if between_stages {

@@ -77,6 +77,13 @@ impl<'a> Allowance<'a> {
         }
     }
 
+    /// Does not count the time since the last items, so that jobs which wait cannot starve others.
+    pub(super) fn excuse(&mut self) {
+        if let Self::Time(pace) = self {
+            pace.excuse();
+        }
+    }
+
     /// Whether the jobs' own work has used up the time.
     pub(super) fn is_overdue(&self) -> bool {
         matches!(self, Self::Time(pace) if pace.is_overdue())

@@ -150,7 +150,7 @@ impl Load {
 }
 
 /// Adds a source behind those that the root has.
-pub(super) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
+pub(crate) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
     match root
         .get_mut::<Streaming>()
         .map(|it| &mut it.into_inner().work)
@@ -187,6 +187,18 @@ pub(super) enum Outcome {
     Idle,
 }
 
+/// Whether the root's next items wait for something.
+pub(super) fn is_waiting(world: &mut World, root: Entity) -> bool {
+    let first = Streaming::load_of(world, root).and_then(|it| it.sources.get().pop_front());
+    first.is_some_and(|source| {
+        let is_ready = source.is_ready(world, root);
+        if let Some(load) = Streaming::load_of(world, root) {
+            load.sources.get().push_front(source);
+        }
+        !is_ready
+    })
+}
+
 /// Lands some of the root's next items.
 pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowance) -> Outcome {
     let Some(load) = Streaming::load_of(world, root) else {
@@ -199,6 +211,7 @@ pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowa
     let Some(mut source) = load.sources.get().pop_front_if(|_| quota > 0) else {
         return Outcome::Refused;
     };
+    let expected = source.len().unwrap_or(0);
     let cancelled = Arc::new(AtomicBool::new(false));
     load.lease = Some(Lease(cancelled.clone()));
 
@@ -207,10 +220,13 @@ pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowa
     source.land(world, &mut slice);
     let Slice { items, flow, .. } = slice;
     allowance.spend(kind, items);
+    let left = (flow == Flow::More).then(|| source.len()).flatten();
 
     let (mut source, mut outcome) = (Some(source), Outcome::Idle);
     if let Some(load) = Streaming::load_of(world, root).filter(|_| !cancelled.load(Relaxed)) {
         (load.lease, load.landed) = (None, load.landed + items);
+        load.total =
+            (load.total.saturating_sub(expected) + items).saturating_add(left.unwrap_or(0));
         load.has_failed |= flow == Flow::Failed;
         if let Some(source) = source.take_if(|_| flow == Flow::More) {
             load.sources.get().push_front(source);

@@ -20,3 +20,9 @@ pub use self::{
     ext::StreamExt,
     job::{StreamedIn, Streaming},
 };
+#[cfg(feature = "prefab")]
+pub(crate) use self::{
+    job::load,
+    pace::Kind,
+    source::{Flow, Slice, Source},
+};

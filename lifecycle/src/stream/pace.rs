@@ -22,6 +22,8 @@ const FULL_FRAMES: u32 = 4;
 const RESTS: usize = 4;
 /// The seconds of aftermath that an unknown item is taken to have.
 const FIRST_GUESS: f64 = 250e-6;
+/// The share of the budget that a frame is planned for, since costs scatter around their estimate.
+const AIM: f64 = 0.7;
 /// What a frame leaves of the most items that a kind has had in one.
 const PEAK_DECAY: f64 = 0.8;
 /// What a frame that tells nothing leaves of a cost.
@@ -31,14 +33,14 @@ const LEAST: f64 = 1e-9;
 
 /// Items that are taken to cost the same.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Kind {
-    pub(super) site: Site,
+pub(crate) struct Kind {
+    pub(crate) site: Site,
     /// A generic function has one line for all its types.
     source: TypeId,
 }
 
 impl Kind {
-    pub(super) fn of<S: 'static>(site: Site) -> Self {
+    pub(crate) fn of<S: 'static>(site: Site) -> Self {
         let source = TypeId::of::<S>();
         Self { site, source }
     }
@@ -158,7 +160,7 @@ impl Pace {
         };
         let cost = self.costs.get(&kind).unwrap_or(&Cost::UNKNOWN);
         let used = (shift.reckoned).max((shift.lap - shift.began).as_secs_f64());
-        let by_time = (shift.budget - used) / (cost.own + cost.aftermath);
+        let by_time = (AIM * shift.budget - used) / (cost.own + cost.aftermath);
         let by_growth = (2.0 * cost.peak).max(shift.budget / FIRST_GUESS) - cost.spent.0 as f64;
         let quota = match shift.is_resting {
             true => 0,
@@ -177,6 +179,11 @@ impl Pace {
         shift.reckoned += time.max(items as f64 * cost.own) + items as f64 * cost.aftermath;
     }
 
+    pub(super) fn excuse(&mut self) {
+        let time = Duration::from_secs_f64(self.lap());
+        self.shift.iter_mut().for_each(|it| it.began += time);
+    }
+
     pub(super) fn is_overdue(&self) -> bool {
         let is_overdue = |it: &Shift| ((self.clock)() - it.began).as_secs_f64() >= it.budget;
         self.shift.as_ref().is_some_and(is_overdue)
@@ -188,7 +195,7 @@ impl Pace {
         let reckoned: f64 = self.costs.values().map(reckon).sum();
         let seen = self.aftermath(shift, parts);
         let ratio = seen.map_or(1.0, |[least, most]| reckoned.clamp(least, most) / reckoned);
-        let room_for_two = shift.budget / 2.5;
+        let room_for_two = AIM * shift.budget / 2.5;
 
         for cost in self.costs.values_mut() {
             let share = reckon(cost) / reckoned;
@@ -207,7 +214,7 @@ impl Pace {
                 // One long frame may have had another cause. Two items in the next will tell.
                 _ if old < 0.8 * room_for_two => (old * ratio).min(room_for_two),
                 // So may two. A cost beyond the budget would only put off the next try.
-                _ => (old * ratio).min(shift.budget),
+                _ => (old * ratio).min(AIM * shift.budget),
             }
             .max(LEAST);
         }

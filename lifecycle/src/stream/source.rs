@@ -21,11 +21,16 @@ const NOT_BATCHED: &str = "the commands of `stream_in_with` go to Bevy's own. \
     Where an item is one bundle, use `stream_in`";
 
 /// The items of one call.
-pub(super) trait Source: Send {
+pub(crate) trait Source: Send {
     fn kind(&self) -> Kind;
 
-    /// How many items there are, if that is known.
+    /// How many items are left, if that is known.
     fn len(&self) -> Option<usize>;
+
+    /// While it is not, its job stands still.
+    fn is_ready(&self, _: &World, _root: Entity) -> bool {
+        true
+    }
 
     /// Lands as many items as the slice admits.
     fn land(&mut self, world: &mut World, slice: &mut Slice);
@@ -33,21 +38,21 @@ pub(super) trait Source: Send {
 
 /// Whether a source goes on after a slice.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Flow {
+pub(crate) enum Flow {
     More,
     Ended,
     Failed,
 }
 
 /// The items that one source lands in one go.
-pub(super) struct Slice<'a> {
-    root: Entity,
+pub(crate) struct Slice<'a> {
+    pub(crate) root: Entity,
     quota: usize,
     allowance: &'a Allowance<'a>,
     cancelled: &'a AtomicBool,
     /// How many it has taken.
-    pub(super) items: usize,
-    pub(super) flow: Flow,
+    pub(crate) items: usize,
+    pub(crate) flow: Flow,
 }
 
 impl<'a> Slice<'a> {
@@ -67,7 +72,7 @@ impl<'a> Slice<'a> {
         }
     }
 
-    fn has_room(&self) -> bool {
+    pub(crate) fn has_room(&self) -> bool {
         self.items < self.quota
             && !self.cancelled.load(Relaxed)
             && (self.items == 0 || !self.allowance.is_overdue())

@@ -23,6 +23,10 @@ const PATIENCE: u32 = 16;
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct StreamJobs;
 
+/// The system that runs the jobs.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Work;
+
 /// What a world keeps for all of its jobs.
 #[derive(Resource, Default)]
 pub(super) struct Streamer {
@@ -77,7 +81,7 @@ impl Stage {
         resident::with(app.world_mut(), |it: &mut Streamer| it.is_introduced = true);
         let mut schedule = Schedule::new(StreamJobs);
         schedule.set_executor(SingleThreadedExecutor::new());
-        schedule.add_systems(work);
+        schedule.add_systems(work.in_set(Work));
         app.add_schedule(schedule);
         Self {
             label: StreamJobs.intern(),
@@ -160,6 +164,10 @@ impl Round<'_> {
 
     fn load(&mut self) {
         while let Some(turn) = self.agenda.loads.pop() {
+            if job::is_waiting(self.world, turn.root) {
+                self.allowance.excuse();
+                continue;
+            }
             let outcome = job::load_slice(self.world, turn.root, &mut self.allowance);
             (self.agenda.loads).extend((outcome == Outcome::Going).then_some(turn));
             self.admit_newcomers(Start::Now);

@@ -1,4 +1,4 @@
-//! Measures streaming, recycling and `#[deferred]` against `Commands`, in whole frames under Bevy's
+//! Measures streaming, prefabs, recycling and `#[deferred]` against `Commands`, in whole frames under Bevy's
 //! renderer.
 //!
 //! `scripts/engine bench -- [FILTER] [--size N] [--runs N] [--chart FILE]`
@@ -9,6 +9,7 @@ mod despawns;
 mod edits;
 mod frame_chart;
 mod harness;
+mod prefabs;
 mod scenes;
 mod spawns;
 mod steady;
@@ -34,6 +35,7 @@ fn run(options: &Options) -> Result<(), String> {
             options.save_chart(&chart)?;
         }
         waiting::print(options);
+        prefabs::print(options);
         steady::print(options);
     }
     print_changes(options, options.size.unwrap_or(CHANGES));

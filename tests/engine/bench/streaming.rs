@@ -14,7 +14,8 @@ use crate::{
 /// Frames that are measured after the last change, in which the engine catches up.
 const AFTERMATH: usize = 4;
 /// How often a load or an unload is stopped, to measure the world at rest.
-const STOPS: usize = 12;
+const STOPS: usize = 10;
+const CALM: usize = 5;
 
 /// What each of its chunks holds.
 #[derive(Resource, Clone, Copy)]
@@ -167,7 +168,7 @@ impl Phase {
         Self(frames)
     }
 
-    /// The same way again in a few steps, with the frame at rest after each.
+    /// The same way again in a few steps, with [`CALM`] frames at rest after each.
     fn rests(app: &mut App, order: Order) -> Self {
         let map = *app.world().resource::<Map>();
         let step = match order {
@@ -176,14 +177,13 @@ impl Phase {
         };
         let rest = |app: &mut App| {
             app.insert_resource(StreamBudget::Items(0));
-            let mut frames: Vec<_> = (0..AFTERMATH + 5).map(|_| sample(app)).collect();
-            frames[AFTERMATH..].sort_by(|a, b| a.0.whole.total_cmp(&b.0.whole));
-            frames[AFTERMATH + 2]
+            (0..AFTERMATH).for_each(|_| app.update());
+            [(); CALM].map(|()| sample(app))
         };
-        let mut rests = vec![rest(app.insert_resource(order))];
+        let mut rests = rest(app.insert_resource(order)).to_vec();
         while has_jobs(app) {
             app.insert_resource(StreamBudget::Items(step)).update();
-            rests.push(rest(app));
+            rests.extend(rest(app));
         }
         rests.sort_by(|a, b| a.1.total_cmp(&b.1));
         Self(rests)
@@ -191,6 +191,8 @@ impl Phase {
 
     /// What each frame takes beyond one of the `rests` with as many entities.
     fn beyond(&self, rests: &Self) -> Self {
+        let typical = |stop: &[Sample]| (Self(stop.to_vec()).percentile(50), stop[0].1);
+        let rests = Self(rests.0.chunks(CALM).map(typical).collect());
         let excess = |&(frame, entities): &Sample| {
             let place = rests.0.partition_point(|it| it.1 < entities);
             let place = place.clamp(1, rests.0.len() - 1);
@@ -220,6 +222,8 @@ struct Run {
     commands: [Phase; 2],
     jobs: [Phase; 2],
     rests: [Phase; 2],
+    /// Against the first, they show what the machine adds to a frame by itself.
+    second_rests: [Phase; 2],
 }
 
 impl Run {
@@ -230,6 +234,7 @@ impl Run {
             commands: ORDERS.map(|it| Phase::play(&mut bevy, it)),
             jobs: ORDERS.map(|it| Phase::play(&mut ours, it)),
             rests: ORDERS.map(|it| Phase::rests(&mut ours, it)),
+            second_rests: ORDERS.map(|it| Phase::rests(&mut ours, it)),
         }
     }
 
@@ -252,8 +257,10 @@ pub fn print(options: &Options) -> Option<String> {
     maps.retain(|it| options.selects(&format!("Stream {}", it.name)));
     if !maps.is_empty() {
         println!("\nThe longest frame as a map streams, and what 95% of the frames add at most:\n");
-        println!("| Work | `Commands`, ms | Jobs, ms | Times as short | Added, ms | Frames |");
-        println!("|---|--:|--:|--:|--:|--:|");
+        println!(
+            "| Work | `Commands`, ms | Jobs, ms | Times as short | Added, ms | Noise, ms | Frames |"
+        );
+        println!("|---|--:|--:|--:|--:|--:|--:|");
     }
     let mut chart = None;
     for map in maps {
@@ -262,12 +269,15 @@ pub fn print(options: &Options) -> Option<String> {
             let longest = |it: &Run| [&it.commands[i], &it.jobs[i]].map(|it| it.percentile(100));
             let frames = median(&runs, |it| Some((it.jobs[i].0.len() - AFTERMATH) as f64));
             println!(
-                "| {verb} {} | {} | {} | {} | {} | {:.0} |",
+                "| {verb} {} | {} | {} | {} | {} | {} | {:.0} |",
                 map.name,
                 times(&runs, |it| longest(it)[0]),
                 times(&runs, |it| longest(it)[1]),
                 speed_ups(&runs, longest),
                 times(&runs, |it| it.jobs[i].beyond(&it.rests[i]).percentile(95)),
+                times(&runs, |it| it.second_rests[i]
+                    .beyond(&it.rests[i])
+                    .percentile(95)),
                 frames.unwrap_or_default(),
             );
         }

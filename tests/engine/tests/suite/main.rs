@@ -4,6 +4,7 @@ mod batches;
 mod game;
 mod jobs;
 mod physics;
+mod prefabs;
 mod readme;
 mod recycled_pictures;
 mod recycling;

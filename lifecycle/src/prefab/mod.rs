@@ -1,0 +1,66 @@
+//! Models that are spawned by a job, in place of Bevy's `WorldAssetRoot`.
+//!
+//! Nothing is kept for an asset. Each instance reads the `layout` of its asset's archetypes, and a
+//! `copier` then lands one entity after the other, each in one move.
+
+mod copier;
+mod instance;
+mod layout;
+mod watch;
+
+use bevy_app::App;
+use bevy_asset::{AsAssetId, AssetId, Handle};
+use bevy_camera::visibility::Visibility;
+use bevy_derive::{Deref, DerefMut};
+use bevy_ecs::{prelude::*, template::FromTemplate};
+use bevy_reflect::prelude::*;
+use bevy_transform::components::Transform;
+use bevy_world_serialization::WorldAsset;
+
+use self::instance::{Instance, Workshop};
+use crate::stream::stage::{Stage, Work};
+
+/// Spawns a [`WorldAsset`], such as a glTF scene, under this entity. It stands in for Bevy's
+/// `WorldAssetRoot`, and needs [`LifecyclePlugin`](crate::LifecyclePlugin).
+///
+/// It is a [job](crate::StreamExt): it waits for its asset, heeds the budget and its priority, and
+/// ends with [`StreamedIn`](crate::StreamedIn) in place of `WorldInstanceReady`. Changing it, or
+/// reloading its asset, replaces the entities. Removing it keeps those that have landed.
+///
+/// ```
+/// # use bevy_asset::AssetServer;
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// fn build(mut commands: Commands, assets: Res<AssetServer>) {
+///     commands.spawn(Prefab(assets.load("house.glb#Scene0")));
+/// }
+/// # bevy_ecs::system::assert_is_system(build);
+/// ```
+#[derive(
+    Component, FromTemplate, Reflect, Clone, Debug, Default, Deref, DerefMut, PartialEq, Eq,
+)]
+#[reflect(Component, Clone, Debug, Default, PartialEq)]
+#[require(Transform, Visibility, Instance)]
+#[component(on_insert = instance::on_insert)]
+pub struct Prefab(pub Handle<WorldAsset>);
+
+impl From<Handle<WorldAsset>> for Prefab {
+    fn from(handle: Handle<WorldAsset>) -> Self {
+        Self(handle)
+    }
+}
+
+impl AsAssetId for Prefab {
+    type Asset = WorldAsset;
+
+    fn as_asset_id(&self) -> AssetId<WorldAsset> {
+        self.id()
+    }
+}
+
+/// The plugin's part.
+pub(crate) fn add(app: &mut App, jobs: Stage) {
+    app.register_type::<Prefab>()
+        .init_resource::<Workshop>()
+        .add_systems(jobs.label, watch::watch.before(Work));
+}
