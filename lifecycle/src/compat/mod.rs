@@ -2,11 +2,11 @@
 //! here. Each file has a test of its assumption, or names the one that covers it.
 
 pub(crate) mod despawn_all;
+#[cfg(feature = "prefab")]
+pub(crate) mod dynamic_insert;
 pub(crate) mod errors;
 mod features;
 pub(crate) mod ids;
-#[cfg(feature = "prefab")]
-pub(crate) mod insert_reflected;
 pub(crate) mod moments;
 pub(crate) mod overwrite;
 pub(crate) mod probe;

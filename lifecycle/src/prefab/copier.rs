@@ -3,17 +3,20 @@
 //! They go depth first. An entity that another one names is *owed*: it is spawned empty at once, and
 //! gets its components before the slice ends, after its ancestors.
 
+use core::mem;
+
 use bevy_ecs::{
     entity::{EntityHashMap, SceneEntityMapper},
     prelude::*,
     resource::IS_RESOURCE,
     world::WorldId,
 };
+use smallvec::SmallVec;
 
-use super::layout::{self, Layout};
+use super::layout::{self, Layout, Part};
 use crate::{
     apply::catch,
-    compat::insert_reflected::{Inserter, Reflected},
+    compat::dynamic_insert::{Inserter, Values},
 };
 
 /// A slice ends after so many entities, once none is owed.
@@ -87,46 +90,41 @@ impl Copier {
     /// Lands the next slice, and returns the entities that it has spawned.
     pub(super) fn advance(&mut self, site: &mut Site) -> Vec<Entity> {
         self.twins.new.reserve(self.left.min(SLICE));
-        let (end, mut values) = (self.left.saturating_sub(SLICE), Vec::new());
+        let end = self.left.saturating_sub(SLICE);
         while self.left > end {
             match self.stack.pop() {
-                Some(next) => self.take_turn(site, next, &mut values),
+                Some(next) => self.take_turn(site, next),
                 None => self.left = 0,
             }
             while let Some(owed) = self.twins.owed.pop() {
-                self.fill_with_ancestors(site, owed, &mut values);
+                self.fill_with_ancestors(site, owed);
             }
         }
-        core::mem::take(&mut self.twins.new)
+        mem::take(&mut self.twins.new)
     }
 
-    fn take_turn(&mut self, site: &mut Site, source: Entity, values: &mut Vec<Reflected>) {
+    fn take_turn(&mut self, site: &mut Site, source: Entity) {
         let Some(entity) = member(site.asset, source) else {
             return;
         };
         let twin = self.twins.of(site.world, source);
-        if core::mem::replace(&mut twin.has_had_turn, true) {
+        if mem::replace(&mut twin.has_had_turn, true) {
             return;
         }
         self.left -= 1;
         (self.stack).extend(entity.get::<Children>().into_iter().flatten().rev());
         match twin.is_filled {
             true => make_youngest(site.world, twin.id),
-            false => self.fill_with_ancestors(site, source, values),
+            false => self.fill_with_ancestors(site, source),
         }
     }
 
-    fn fill_with_ancestors(
-        &mut self,
-        site: &mut Site,
-        source: Entity,
-        values: &mut Vec<Reflected>,
-    ) {
-        let (mut line, mut parent) = (smallvec::SmallVec::<[_; 4]>::new(), site.root);
+    fn fill_with_ancestors(&mut self, site: &mut Site, source: Entity) {
+        let (mut line, mut parent) = (SmallVec::<[_; 4]>::new(), site.root);
         let mut next = member(site.asset, source);
         while let Some(entity) = next {
             let twin = self.twins.of(site.world, entity.id());
-            if core::mem::replace(&mut twin.is_filled, true) {
+            if mem::replace(&mut twin.is_filled, true) {
                 // A cycle is cut, and hung under the root.
                 if line.iter().all(|&(_, id)| id != twin.id) {
                     parent = twin.id;
@@ -137,54 +135,53 @@ impl Copier {
             next = (entity.get::<ChildOf>()).and_then(|it| member(site.asset, it.parent()));
         }
         for (source, id) in line.into_iter().rev() {
-            self.fill(site, source, id, parent, values);
+            self.fill(site, source, id, parent);
             parent = id;
         }
     }
 
-    fn fill(
-        &mut self,
-        site: &mut Site,
-        source: EntityRef,
-        id: Entity,
-        parent: Entity,
-        values: &mut Vec<Reflected>,
-    ) {
-        let is_alive = |world: &World, it| world.entities().contains_spawned(it);
+    fn fill(&mut self, site: &mut Site, source: EntityRef, id: Entity, parent: Entity) {
         let mut is_linked = false;
-        catch(site.world, |world| {
-            // The game may have despawned either.
-            if !is_alive(world, id) || !is_alive(world, parent) {
-                return;
-            }
-            let mut mapper = Mapper {
-                world,
-                asset: site.asset,
-                twins: &mut self.twins,
-            };
-            for part in self.layout.parts(source.archetype()) {
-                if let Some(mut value) = part.copy(source, mapper.world) {
-                    part.map_entities(&mut *value, &mut mapper);
-                    values.push((part.id, value));
-                }
-            }
-            values.push((
-                world.register_component::<ChildOf>(),
-                Box::new(ChildOf(parent)),
-            ));
+        let gather = |values: &mut Values| {
+            self.copy(site.asset, source, values);
+            values.push(ChildOf(parent));
             if let Some(children) = source.get::<Children>() {
-                let empty = Children::with_capacity(children.len());
-                values.push((world.register_component::<Children>(), Box::new(empty)));
+                values.push(Children::with_capacity(children.len()));
             }
             is_linked = true;
-            link(world, parent, id);
-            if is_alive(world, id) {
-                site.inserter.insert(world, id, values);
-            }
-        });
-        values.clear();
+            link(values.world, parent, id);
+        };
+        // The game may have despawned either.
+        if [id, parent]
+            .iter()
+            .all(|&it| site.world.entities().contains_spawned(it))
+        {
+            catch(site.world, |world| site.inserter.insert(world, id, gather));
+        }
         if !is_linked {
             catch(site.world, |world| _ = world.try_despawn(id));
+        }
+    }
+
+    fn copy(&mut self, asset: &World, source: EntityRef, values: &mut Values) {
+        for part in self.layout.parts(source.archetype()) {
+            match part {
+                Part::Cloned(clone) => clone(source, values),
+                Part::Reflected(part) => {
+                    let (world, twins) = (&mut *values.world, &mut self.twins);
+                    if let Some(mut value) = part.copy(source, world) {
+                        part.map_entities(
+                            &mut *value,
+                            &mut Mapper {
+                                world,
+                                asset,
+                                twins,
+                            },
+                        );
+                        values.push_reflected(part.id, value);
+                    }
+                }
+            }
         }
     }
 }

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     apply::{catch, despawn_entity},
     buffer::Origin,
-    compat::{insert_reflected::Inserter, resident},
+    compat::{dynamic_insert::Inserter, resident},
     report,
     stream::{self, Flow, Kind, Slice, Source},
 };

@@ -2,6 +2,7 @@
 
 use core::any::TypeId;
 
+use bevy_camera::{prelude::*, primitives::Aabb};
 use bevy_ecs::{
     archetype::Archetype,
     component::{ComponentCloneBehavior, ComponentId, ComponentInfo},
@@ -10,6 +11,9 @@ use bevy_ecs::{
     resource::IS_RESOURCE,
 };
 use bevy_reflect::{ReflectFromReflect, TypeRegistry, prelude::*};
+use bevy_transform::prelude::*;
+
+use crate::compat::dynamic_insert::Values;
 
 /// The archetypes of an asset's entities.
 pub(super) fn archetypes(asset: &World) -> impl Iterator<Item = &Archetype> {
@@ -17,7 +21,38 @@ pub(super) fn archetypes(asset: &World) -> impl Iterator<Item = &Archetype> {
 }
 
 /// How the values of one type are copied.
-pub(super) struct Part {
+pub(super) enum Part {
+    Cloned(fn(EntityRef, &mut Values)),
+    Reflected(Reflected),
+}
+
+/// Nearly each entity of a model has these types, and a clone of one is what reflection would give.
+fn cloner(id: TypeId) -> Option<fn(EntityRef, &mut Values)> {
+    fn of<C: Component + Clone>() -> (TypeId, fn(EntityRef, &mut Values)) {
+        let clone = |source: EntityRef, values: &mut Values| {
+            source
+                .get::<C>()
+                .into_iter()
+                .for_each(|it| values.push(it.clone()));
+        };
+        (TypeId::of::<C>(), clone)
+    }
+
+    let all = [
+        of::<Name>(),
+        of::<Transform>(),
+        of::<GlobalTransform>(),
+        of::<TransformTreeChanged>(),
+        of::<Visibility>(),
+        of::<InheritedVisibility>(),
+        of::<ViewVisibility>(),
+        of::<Aabb>(),
+    ];
+    Some(all.iter().find(|it| it.0 == id)?.1)
+}
+
+/// A type whose values are built anew as in Bevy, which resets the fields that reflection ignores.
+pub(super) struct Reflected {
     /// In the game's world.
     pub(super) id: ComponentId,
     component: ReflectComponentFns,
@@ -31,7 +66,7 @@ enum Maker {
     FromWorld(ReflectFromWorld),
 }
 
-impl Part {
+impl Reflected {
     /// The error names the cause and the cure.
     fn new(
         info: &ComponentInfo,
@@ -91,7 +126,10 @@ impl Layout {
                 && !matches!(info.clone_behavior(), ComponentCloneBehavior::Ignore)
                 && !info.type_id().is_some_and(|it| HIERARCHY.contains(&it))
             {
-                parts[id.index()] = Some(Part::new(info, &registry, world)?);
+                parts[id.index()] = Some(match info.type_id().and_then(cloner) {
+                    Some(clone) => Part::Cloned(clone),
+                    None => Part::Reflected(Reflected::new(info, &registry, world)?),
+                });
             }
         }
         Ok(Self { parts })

@@ -8,7 +8,7 @@ use lifecycle_engine::{Frame, Mode, Queued, SMALL_MODEL, Setup, View, frame, mod
 
 use crate::{
     common::{Options, median, ratio},
-    scenes::{expect, place},
+    scenes::expect,
     speed_ups, times,
 };
 
@@ -26,6 +26,12 @@ struct Stopwatch(Instant, f64);
 #[derive(Component)]
 struct Root;
 
+/// In a town whose middle the camera sees, and the first in that.
+fn place(i: usize) -> Transform {
+    let street = |it: usize| ((it + 16) % 32) as f32 - 16.0;
+    Transform::from_xyz(224.0 * street(i), 224.0 * street(i / 32), 0.0)
+}
+
 fn spawn<R: Component + From<Handle<WorldAsset>>>(
     mut commands: Commands,
     mut order: ResMut<Order>,
@@ -33,7 +39,7 @@ fn spawn<R: Component + From<Handle<WorldAsset>>>(
 ) {
     watch.0 = Instant::now();
     let Order(model, count) = std::mem::take(&mut *order);
-    commands.spawn_batch((0..count).map(move |i| (Root, R::from(model.clone()), place(5 * i))));
+    commands.spawn_batch((0..count).map(move |i| (Root, R::from(model.clone()), place(i))));
 }
 
 fn apps(budget: StreamBudget) -> [App; 2] {

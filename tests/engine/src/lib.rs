@@ -26,6 +26,9 @@ mod manual {
     #[doc = include_str!("../../../docs/streaming.md")]
     struct Streaming;
 
+    #[doc = include_str!("../../../docs/prefabs.md")]
+    struct Prefabs;
+
     #[doc = include_str!("../../../docs/states.md")]
     struct States;
 
