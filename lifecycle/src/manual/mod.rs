@@ -17,6 +17,7 @@ pages! {
     moving_from_commands: "moving-from-commands.md",
     ordering: "ordering.md",
     performance: "performance.md",
+    prefabs: "prefabs.md",
     queues: "queues.md",
     recycling: "recycling.md",
     replays: "replays.md",

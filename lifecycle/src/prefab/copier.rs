@@ -1,7 +1,7 @@
-//! Copies an asset's entities into the game, a slice at a time.
+//! Copies an asset's entities into the game, one item of its job at a time.
 //!
 //! They go depth first. An entity that another one names is *owed*: it is spawned empty at once, and
-//! gets its components before the slice ends, after its ancestors.
+//! gets its components before the item ends, after its ancestors.
 
 use core::mem;
 
@@ -19,8 +19,8 @@ use crate::{
     compat::dynamic_insert::{Inserter, Values},
 };
 
-/// A slice ends after so many entities, once none is owed.
-const SLICE: usize = 64;
+/// An item ends after so many entities, once none is owed.
+const ITEM: usize = 64;
 
 /// How far one instance has got.
 pub(super) struct Copier {
@@ -31,6 +31,10 @@ pub(super) struct Copier {
     /// How many have not had their turn.
     left: usize,
     twins: Twins,
+    /// Parents without `Children`, and their children. As in Bevy, the root gets its list last.
+    unlisted: Vec<[Entity; 2]>,
+    /// Whether a value has panicked as it was copied.
+    pub(super) has_failed: bool,
 }
 
 /// The game's entity for each of the asset's.
@@ -38,7 +42,7 @@ pub(super) struct Copier {
 struct Twins {
     all: EntityHashMap<Twin>,
     owed: Vec<Entity>,
-    /// Those that have been spawned in this slice.
+    /// Those that have been spawned in this item.
     new: Vec<Entity>,
 }
 
@@ -48,7 +52,7 @@ struct Twin {
     has_had_turn: bool,
 }
 
-/// What a slice works with.
+/// What an item works with.
 pub(super) struct Site<'a> {
     pub(super) world: &'a mut World,
     pub(super) asset: &'a World,
@@ -76,6 +80,8 @@ impl Copier {
                 ..Twins::default()
             },
             stack,
+            unlisted: Vec::new(),
+            has_failed: false,
         })
     }
 
@@ -83,14 +89,14 @@ impl Copier {
         self.asset == asset.id()
     }
 
-    pub(super) fn slices_left(&self) -> usize {
-        self.left.div_ceil(SLICE)
+    pub(super) fn items_left(&self) -> usize {
+        self.left.div_ceil(ITEM)
     }
 
-    /// Lands the next slice, and returns the entities that it has spawned.
+    /// Lands the next item, and returns the entities that it has spawned.
     pub(super) fn advance(&mut self, site: &mut Site) -> Vec<Entity> {
-        self.twins.new.reserve(self.left.min(SLICE));
-        let end = self.left.saturating_sub(SLICE);
+        self.twins.new.reserve(self.left.min(ITEM));
+        let end = self.left.saturating_sub(ITEM);
         while self.left > end {
             match self.stack.pop() {
                 Some(next) => self.take_turn(site, next),
@@ -99,6 +105,9 @@ impl Copier {
             while let Some(owed) = self.twins.owed.pop() {
                 self.fill_with_ancestors(site, owed);
             }
+        }
+        for [parent, child] in self.unlisted.drain(..) {
+            catch(site.world, |world| list(world, parent, child));
         }
         mem::take(&mut self.twins.new)
     }
@@ -141,26 +150,28 @@ impl Copier {
     }
 
     fn fill(&mut self, site: &mut Site, source: EntityRef, id: Entity, parent: Entity) {
-        let mut is_linked = false;
+        // The game may have despawned either.
+        let is_alive = |it| site.world.entities().contains_spawned(it);
+        if !is_alive(id) || !is_alive(parent) {
+            catch(site.world, |world| _ = world.try_despawn(id));
+            return;
+        }
+        let mut is_copied = false;
         let gather = |values: &mut Values| {
             self.copy(site.asset, source, values);
+            is_copied = true;
             values.push(ChildOf(parent));
             if let Some(children) = source.get::<Children>() {
                 values.push(Children::with_capacity(children.len()));
             }
-            is_linked = true;
-            link(values.world, parent, id);
+            // This comes first, so that what its observers do finds both ends in place.
+            match values.world.get_mut::<Children>(parent) {
+                Some(mut children) => children.collection_mut_risky().push(id),
+                None => self.unlisted.push([parent, id]),
+            }
         };
-        // The game may have despawned either.
-        if [id, parent]
-            .iter()
-            .all(|&it| site.world.entities().contains_spawned(it))
-        {
-            catch(site.world, |world| site.inserter.insert(world, id, gather));
-        }
-        if !is_linked {
-            catch(site.world, |world| _ = world.try_despawn(id));
-        }
+        catch(site.world, |world| site.inserter.insert(world, id, gather));
+        self.has_failed |= !is_copied;
     }
 
     fn copy(&mut self, asset: &World, source: EntityRef, values: &mut Values) {
@@ -169,17 +180,14 @@ impl Copier {
                 Part::Cloned(clone) => clone(source, values),
                 Part::Reflected(part) => {
                     let (world, twins) = (&mut *values.world, &mut self.twins);
-                    if let Some(mut value) = part.copy(source, world) {
-                        part.map_entities(
-                            &mut *value,
-                            &mut Mapper {
-                                world,
-                                asset,
-                                twins,
-                            },
-                        );
-                        values.push_reflected(part.id, value);
-                    }
+                    let mut value = part.copy(source, world);
+                    let mut mapper = Mapper {
+                        world,
+                        asset,
+                        twins,
+                    };
+                    part.map_entities(&mut *value, &mut mapper);
+                    values.push_reflected(part.id, value);
                 }
             }
         }
@@ -191,10 +199,17 @@ fn member(asset: &World, source: Entity) -> Option<EntityRef<'_>> {
     (asset.get_entity(source).ok()).filter(|it| !it.contains_id(IS_RESOURCE))
 }
 
-/// This comes before the child's `ChildOf`, so that what its observers do finds both in place.
-fn link(world: &mut World, parent: Entity, child: Entity) {
-    let mut parent = world.entity_mut(parent);
+/// Does what the hook of the child's `ChildOf` would have done, unless an observer has changed that.
+fn list(world: &mut World, parent: Entity, child: Entity) {
+    if world.get(child) != Some(&ChildOf(parent)) {
+        return;
+    }
+    let Ok(mut parent) = world.get_entity_mut(parent) else {
+        world.despawn(child);
+        return;
+    };
     match parent.get_mut::<Children>() {
+        Some(children) if children.contains(&child) => {}
         Some(mut children) => children.collection_mut_risky().push(child),
         None => _ = parent.insert(Children::from_collection_risky(vec![child])),
     }

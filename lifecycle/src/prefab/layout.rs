@@ -93,15 +93,20 @@ impl Reflected {
     }
 
     /// A new value like the entity's, which still names the asset's entities.
-    pub(super) fn copy(&self, source: EntityRef, world: &mut World) -> Option<Box<dyn Reflect>> {
-        let original = (self.component.reflect)(source.into())?.as_partial_reflect();
+    pub(super) fn copy(&self, source: EntityRef, world: &mut World) -> Box<dyn Reflect> {
+        let original = (self.component.reflect)(source.into());
+        let original = original.expect("its archetype has it").as_partial_reflect();
         let mut value = match &self.maker {
-            Maker::FromReflect(maker) => return maker.from_reflect(original),
+            Maker::FromReflect(maker) => {
+                return maker
+                    .from_reflect(original)
+                    .expect("a value is of its own type");
+            }
             Maker::Default(maker) => maker.default(),
             Maker::FromWorld(maker) => maker.from_world(world),
         };
         value.apply(original);
-        Some(value)
+        value
     }
 
     pub(super) fn map_entities(&self, value: &mut dyn Reflect, mapper: &mut dyn EntityMapper) {

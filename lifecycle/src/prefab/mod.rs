@@ -6,6 +6,7 @@
 mod copier;
 mod instance;
 mod layout;
+mod model;
 mod watch;
 
 use bevy_app::App;
@@ -13,12 +14,16 @@ use bevy_asset::{AsAssetId, AssetId, Handle};
 use bevy_camera::visibility::Visibility;
 use bevy_derive::{Deref, DerefMut};
 use bevy_ecs::{prelude::*, template::FromTemplate};
+use bevy_platform::{cell::SyncCell, collections::HashMap};
 use bevy_reflect::prelude::*;
 use bevy_transform::components::Transform;
 use bevy_world_serialization::WorldAsset;
 
-use self::instance::{Instance, Workshop};
-use crate::stream::stage::{Stage, Work};
+use self::instance::Instance;
+use crate::{
+    compat::dynamic_insert::Inserter,
+    stream::stage::{Stage, Work},
+};
 
 /// Spawns a [`WorldAsset`], such as a glTF scene, under this entity. It stands in for Bevy's
 /// `WorldAssetRoot`, and needs [`LifecyclePlugin`](crate::LifecyclePlugin).
@@ -56,6 +61,24 @@ impl AsAssetId for Prefab {
     fn as_asset_id(&self) -> AssetId<WorldAsset> {
         self.id()
     }
+}
+
+/// What a world keeps for all its prefabs.
+#[derive(Resource, Default)]
+struct Workshop {
+    inserter: Option<SyncCell<Inserter>>,
+    attempts: u32,
+    /// Each is kept until its asset changes or goes.
+    faults: HashMap<AssetId<WorldAsset>, Fault>,
+}
+
+#[derive(Default)]
+struct Fault {
+    is_reported: bool,
+    /// The asset is there, and cannot be copied.
+    is_unfit: bool,
+    /// It has been removed while the game holds a handle, so nothing waits for it.
+    is_removed: bool,
 }
 
 /// The plugin's part.

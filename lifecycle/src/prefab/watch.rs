@@ -1,13 +1,13 @@
 //! Begins an instance again when its `Prefab` or its asset has changed.
 
 use bevy_asset::{AssetEvent, AssetId};
-use bevy_ecs::prelude::*;
+use bevy_ecs::{entity_disabling::Disabled, prelude::*};
 use bevy_platform::collections::HashMap;
 use bevy_world_serialization::WorldAsset;
 
 use super::{
-    Prefab,
-    instance::{Instance, Workshop, begin},
+    Prefab, Workshop,
+    instance::{Instance, begin},
 };
 
 /// A file is loaded once more for each of its parts that the game asks for. So Bevy takes a change
@@ -23,43 +23,53 @@ enum Outdated {
 
 pub(super) fn watch(
     mut commands: Commands,
-    roots: Query<(Entity, Ref<Prefab>, &Instance)>,
+    roots: Query<(Entity, Ref<Prefab>, &Instance, Has<Disabled>)>,
     mut events: If<MessageReader<AssetEvent<WorldAsset>>>,
     mut workshop: If<ResMut<Workshop>>,
     mut ages: Local<HashMap<AssetId<WorldAsset>, u8>>,
 ) {
     ages.values_mut().for_each(|age| *age += 1);
     ages.retain(|_, age| *age <= ECHO);
-    let (mut outdated, mut unused) = (HashMap::new(), None);
+    let (faults, mut outdated, mut unused) = (&mut workshop.faults, HashMap::new(), None);
     for event in events.read() {
         match *event {
-            AssetEvent::Added { id } | AssetEvent::Modified { id } => {
-                let (is_echo, has_failed) = (ages.insert(id, 0).is_some(), workshop.forget(id));
-                if event.is_modified(id) && !is_echo {
-                    outdated.insert(id, Outdated::All);
-                } else if event.is_modified(id) || has_failed {
+            AssetEvent::Added { id } => {
+                ages.insert(id, 0);
+                // An asset is there a frame before this event, and may have been found unfit since.
+                if faults
+                    .get(&id)
+                    .is_some_and(|it| it.is_removed || !it.is_unfit)
+                {
+                    faults.remove(&id);
                     outdated.entry(id).or_insert(Outdated::Unfinished);
                 }
             }
+            AssetEvent::Modified { id } => {
+                faults.remove(&id);
+                let which = outdated.entry(id).or_insert(Outdated::Unfinished);
+                if ages.insert(id, 0).is_none() {
+                    *which = Outdated::All;
+                }
+            }
             AssetEvent::Unused { id } => {
-                workshop.forget(id);
+                faults.remove(&id);
                 unused = Some(id);
             }
-            AssetEvent::Removed { id } if unused != Some(id) => _ = workshop.removed.insert(id),
+            AssetEvent::Removed { id } if unused != Some(id) => {
+                faults.entry(id).or_default().is_removed = true;
+            }
             _ => {}
         }
     }
 
-    for (root, prefab, instance) in &roots {
-        let is_current = instance.origin.is_some_and(|(id, tick)| {
-            id == prefab.id() && (!prefab.is_changed() || tick == prefab.last_changed())
+    for (root, prefab, instance, is_disabled) in &roots {
+        let is_outdated = instance.attempt.map_or(!is_disabled, |attempt| {
+            attempt.asset != prefab.id()
+                || (prefab.is_changed() && attempt.tick != prefab.last_changed())
+                || (outdated.get(&attempt.asset))
+                    .is_some_and(|&it| it == Outdated::All || !instance.is_whole)
         });
-        let is_outdated = match outdated.get(&prefab.id()) {
-            Some(Outdated::All) => true,
-            Some(Outdated::Unfinished) => !instance.is_whole,
-            None => false,
-        };
-        if !is_current || is_outdated {
+        if is_outdated {
             commands.queue(move |world: &mut World| begin(world, root));
         }
     }

@@ -142,6 +142,8 @@ impl Load {
     }
 
     fn push(&mut self, source: Box<dyn Source>) {
+        // What is given after all else has ended is a new load.
+        self.has_failed &= self.lease.is_some() || !self.sources.get().is_empty();
         let len = source.len();
         self.total = self.total.saturating_add(len.unwrap_or(0));
         self.is_open_ended |= len.is_none();

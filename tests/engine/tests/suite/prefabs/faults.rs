@@ -178,3 +178,44 @@ fn a_hierarchy_that_is_broken_in_the_asset_lands_as_a_tree() {
     let names = game.names(root).concat();
     assert!(names.len() == 4 && names.contains("cd"), "{names}");
 }
+
+#[test]
+fn a_value_that_panics_as_it_is_copied_leaves_nothing_half_built() {
+    #[derive(Component, Reflect)]
+    #[reflect(Component, FromWorld, from_reflect = false)]
+    struct Bomb;
+
+    impl FromWorld for Bomb {
+        fn from_world(_: &mut World) -> Self {
+            panic!("a bomb")
+        }
+    }
+
+    let (mut game, mut asset) = (Game::new(1), model("house", 200));
+    asset
+        .world
+        .spawn((Name::new("cellar"), Bomb, children![Name::new("barrel")]));
+    game.0.register_type::<Bomb>();
+    let asset = game.assets().add(asset);
+    let root = game.spawn(&asset);
+    let log = errors(|| _ = game.drain());
+    assert!(
+        matches!(&log[..], [_, line] if line.contains("`Prefab`")),
+        "{log:?}"
+    );
+    let world = game.world();
+    assert!(world.archetypes().empty().is_empty() && descendants(world, root).is_empty());
+    assert_eq!((game.count::<Name>(), game.finished()), (0, &[][..]));
+}
+
+#[test]
+fn an_observer_of_the_roots_children_finds_a_small_model_whole() {
+    let mut game = Game::new(1);
+    let house = game.assets().add(model("house", 20));
+    let count = |root: On<Add<Children>>, tree: Query<&Children>, names: Query<&Name>| {
+        let parts = tree.iter_descendants(root.entity);
+        log::warn!("{}", parts.filter(|&it| names.contains(it)).count());
+    };
+    game.world().spawn(Prefab(house)).observe(count);
+    assert_eq!(errors(|| game.frames(1)), ["20"]);
+}

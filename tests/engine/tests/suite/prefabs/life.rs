@@ -68,9 +68,8 @@ fn an_unregistered_type_is_named_once_and_nothing_lands_until_the_asset_is_mende
         game.0.register_type::<Halfway>();
         let culprit = spoil(&mut asset.world);
         let house = game.assets().add(asset);
-        game.frames(1);
         let roots = [(); 3].map(|()| game.spawn(&house));
-        let log = errors(|| _ = game.drain());
+        let log = errors(|| game.frames(9));
         assert!(
             matches!(&log[..], [line] if words.iter().all(|it| line.contains(it))),
             "{log:?}"
@@ -216,4 +215,41 @@ fn a_disabled_root_gets_its_model_once_it_is_enabled_and_a_clone_gets_its_own() 
         .clone_and_spawn();
     game.frames(1);
     assert_eq!([root, clone].map(|it| game.names(it)), [["house", "1"]; 2]);
+}
+
+#[test]
+fn a_reload_reaches_a_disabled_root_and_does_not_hurry_an_unload() {
+    let mut game = Game::new(9);
+    let house = game.assets().add(model("old", 100));
+    let [disabled, going] = [(); 2].map(|()| game.spawn(&house));
+    game.frames(9);
+    game.world().entity_mut(disabled).insert(Disabled);
+    game.world().entity_mut(going).stream_out();
+    game.assets().insert(&house, model("new", 1)).unwrap();
+    game.frames(3);
+    assert_eq!(game.names(disabled), ["new"]);
+    assert!(game.names(going).len() > 50);
+}
+
+#[test]
+fn a_model_that_stands_in_for_a_failed_one_tells_its_end_and_lands_once() {
+    let mut game = Game::new(9);
+    let [gone, spare] = ["gone", "spare"].map(|it| game.assets().add(model(it, 1)));
+    let late = game.assets().reserve_handle();
+    game.assets().remove(&gone);
+    let root = game.spawn(&gone);
+    let hat = game.world().spawn((Prefab(late), ChildOf(root))).id();
+    assert_eq!(errors(|| game.frames(3)).len(), 1);
+
+    for _ in 0..2 {
+        let mut root = game.world().entity_mut(root);
+        root.remove_with_requires::<Prefab>()
+            .insert(Prefab(spare.clone()));
+    }
+    game.world().despawn(hat);
+    game.drain();
+    assert_eq!(
+        (game.names(root), game.finished()),
+        (vec!["spare"], &[root][..])
+    );
 }
