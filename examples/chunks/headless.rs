@@ -23,8 +23,8 @@ use crate::{
 const USUAL_FRAMES: u32 = 600;
 const USUAL_BUDGET: u32 = 2_000;
 
-/// A spark that is reused counts as one despawn and one spawn. Tiles that have gone do not count,
-/// since lifecycle never makes those that the ship has passed before their turn.
+/// A spark that is reused counts as one despawn and one spawn. So does a tile that lifecycle never
+/// makes, because the ship has passed it before its turn.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Census {
     despawned: usize,
@@ -37,6 +37,7 @@ struct Run {
     app: App,
     times: Vec<Duration>,
     removals: SystemState<(Removed<Transform>, Removed<Ground>)>,
+    /// Tiles aside.
     removed: usize,
 }
 
@@ -77,8 +78,9 @@ impl Run {
         self.count_removals();
         let world = self.app.world_mut();
         let reused = (world.get_resource::<Sparks>()).map_or(0, |sparks| sparks.counters().reused);
+        let tiles = world.resource::<Loader>().tiles_left_behind;
         Census {
-            despawned: self.removed + reused as usize,
+            despawned: self.removed + reused as usize + tiles,
             alive: game::alive(world),
         }
     }

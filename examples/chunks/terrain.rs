@@ -43,6 +43,7 @@ pub struct Loader {
     wanted: HashSet<IVec2>,
     ready: Vec<Chunk>,
     roots: Vec<(IVec2, Entity)>,
+    pub tiles_left_behind: usize,
     requests: Sender<IVec2>,
     replies: SyncCell<Receiver<Chunk>>,
 }
@@ -57,6 +58,7 @@ impl Loader {
             wanted: HashSet::new(),
             ready: Vec::new(),
             roots: Vec::new(),
+            tiles_left_behind: 0,
             requests,
             replies: SyncCell::new(replies),
         }
@@ -85,6 +87,7 @@ impl Loader {
         let is_far = |(at, _): &mut (IVec2, Entity)| (*at - self.centre).abs().cmpgt(REACH).any();
         self.roots.extract_if(.., is_far).map(|(at, root)| {
             self.wanted.remove(&at);
+            self.tiles_left_behind += (SIDE * SIDE) as usize;
             root
         })
     }

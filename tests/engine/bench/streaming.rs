@@ -264,7 +264,7 @@ pub fn print(options: &Options) -> Option<String> {
     }
     let mut chart = None;
     for map in maps {
-        let mut runs: Vec<_> = (0..=2 * options.runs).map(|_| Run::new(map)).collect();
+        let mut runs: Vec<_> = (0..=options.runs).map(|_| Run::new(map)).collect();
         for (i, verb) in ["Load", "Unload"].into_iter().enumerate() {
             let longest = |it: &Run| [&it.commands[i], &it.jobs[i]].map(|it| it.percentile(100));
             let frames = median(&runs, |it| Some((it.jobs[i].0.len() - AFTERMATH) as f64));
