@@ -32,15 +32,7 @@ use crate::{
 /// ends with [`StreamedIn`](crate::StreamedIn) in place of `WorldInstanceReady`. Changing it, or
 /// reloading its asset, replaces the entities. Removing it keeps those that have landed.
 ///
-/// ```
-/// # use bevy_asset::AssetServer;
-/// # use bevy_ecs::prelude::*;
-/// # use lifecycle::prelude::*;
-/// fn build(mut commands: Commands, assets: Res<AssetServer>) {
-///     commands.spawn(Prefab(assets.load("house.glb#Scene0")));
-/// }
-/// # bevy_ecs::system::assert_is_system(build);
-/// ```
+/// [The manual](crate::manual::prefabs) has an example, and what happens when an asset fails.
 #[derive(
     Component, FromTemplate, Reflect, Clone, Debug, Default, Deref, DerefMut, PartialEq, Eq,
 )]
