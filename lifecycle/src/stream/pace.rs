@@ -26,8 +26,9 @@ const FIRST_GUESS: f64 = 250e-6;
 const AIM: f64 = 0.7;
 /// What a frame leaves of the most items that a kind has had in one.
 const PEAK_DECAY: f64 = 0.8;
-/// What a frame that tells nothing leaves of a cost.
-const COST_DECAY: f64 = 0.95;
+/// What a frame leaves of a cost if it has had [`FEW`] items, and has told nothing.
+const COST_DECAY: f64 = 0.9;
+const FEW: usize = 12;
 /// No aftermath is taken to be less, so that it can be scaled.
 const LEAST: f64 = 1e-9;
 
@@ -207,8 +208,8 @@ impl Pace {
             cost.peak = (PEAK_DECAY * cost.peak).max(items as f64);
             let old = cost.aftermath;
             cost.aftermath = match ratio {
-                // Frames of one item tell nothing, so now and then two are tried.
-                _ if shift.items == 1 && shift.is_full => COST_DECAY * old,
+                // So few items are lost in the noise, so more are tried until they show.
+                1.0 if shift.items <= FEW && shift.is_full => COST_DECAY * old,
                 // Only a kind that has made up much of the shift can be shown to be cheap.
                 ..=1.0 => old * (1.0 - share * (1.0 - ratio)),
                 // One long frame may have had another cause. Two items in the next will tell.
