@@ -11,9 +11,8 @@ use bevy_world_serialization::WorldAsset;
 
 use super::{Prefab, Workshop, model::Model};
 use crate::{
-    apply::{catch, despawn_entity},
     compat::resident,
-    stream::{self, Streaming},
+    stream::{self, Streaming, despawn_each},
 };
 
 /// The entities of a root's prefab.
@@ -59,23 +58,14 @@ pub(super) fn begin(world: &mut World, root: Entity) {
             .map(|it| (it.id(), it.last_changed()))
         && let Some(mut instance) = root.get_mut::<Instance>()
     {
-        let (attempt, old) = (
-            Attempt {
-                number,
-                asset,
-                tick,
-            },
-            mem::take(&mut *instance),
-        );
+        let old = mem::take(&mut *instance);
+        let attempt = Attempt {
+            number,
+            asset,
+            tick,
+        };
         instance.attempt = Some(attempt);
         stream::load(root, Box::new(Model::new(attempt)));
-        despawn(world, old.entities);
-    }
-}
-
-/// The newest goes first, since Bevy searches a list of children from its back.
-pub(super) fn despawn(world: &mut World, entities: Vec<Entity>) {
-    for entity in entities.into_iter().rev() {
-        catch(world, |world| _ = despawn_entity(world, entity));
+        despawn_each(world, old.entities);
     }
 }

@@ -10,13 +10,13 @@ use bevy_world_serialization::WorldAsset;
 use super::{
     Prefab, Workshop,
     copier::{Copier, Site},
-    instance::{Attempt, Instance, begin, despawn},
+    instance::{Attempt, Instance, begin},
 };
 use crate::{
     buffer::Origin,
     compat::{dynamic_insert::Inserter, resident},
     report,
-    stream::{Flow, Kind, Slice, Source},
+    stream::{Flow, Kind, Slice, Source, despawn_each},
 };
 
 pub(super) struct Model {
@@ -61,7 +61,7 @@ impl Model {
                     return Err("one of its values has panicked as it was copied".to_owned());
                 }
             }
-            _ => despawn(site.world, entities),
+            _ => despawn_each(site.world, entities),
         }
         Ok(if is_whole { Flow::Ended } else { Flow::More })
     }
@@ -97,7 +97,7 @@ impl Model {
             log::error!("The `Prefab` of entity {root} cannot spawn `{name}`, because {cause}.");
         }
         let landed = (world.get_mut::<Instance>(root)).map(|mut it| mem::take(&mut it.entities));
-        despawn(world, landed.unwrap_or_default());
+        despawn_each(world, landed.unwrap_or_default());
         Flow::Failed
     }
 

@@ -74,8 +74,7 @@ pub trait StreamExt: Root {
         let source = Scripted {
             items: items.into_iter(),
             spawn,
-            origin: self.origin(),
-            line: Location::caller(),
+            site: self.origin().site("spawn", Some(Location::caller())),
         };
         load(self, Box::new(source));
         self

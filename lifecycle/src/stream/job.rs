@@ -248,8 +248,14 @@ pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowa
 fn despawn_unlinked_children(world: &mut World, root: Entity) {
     let mut children = world.query_filtered::<(Entity, &ChildOf), Allow<Disabled>>();
     let unlinked = children.iter(world).filter(|it| it.1.parent() == root);
-    for child in unlinked.map(|it| it.0).collect::<Vec<_>>() {
-        catch(world, |world| _ = despawn_entity(world, child));
+    let unlinked = unlinked.map(|it| it.0).collect();
+    despawn_each(world, unlinked);
+}
+
+/// The newest goes first, since Bevy searches a list of children from its back.
+pub(crate) fn despawn_each(world: &mut World, entities: Vec<Entity>) {
+    for entity in entities.into_iter().rev() {
+        catch(world, |world| _ = despawn_entity(world, entity));
     }
 }
 

@@ -22,7 +22,7 @@ pub use self::{
 };
 #[cfg(feature = "prefab")]
 pub(crate) use self::{
-    job::load,
+    job::{despawn_each, load},
     pace::Kind,
     source::{Flow, Slice, Source},
 };

@@ -13,7 +13,7 @@ use crate::{
         Manner, apply_run, catch,
         orphans::{self, Wait},
     },
-    buffer::{Call, End, Lane, Link, Origin, Shape},
+    buffer::{Call, End, Lane, Link, Origin, Shape, Site},
     report,
 };
 
@@ -151,8 +151,7 @@ impl<I: Iterator<Item: Bundle> + Send + 'static> Source for Bundles<I> {
 pub(super) struct Scripted<I, F> {
     pub(super) items: I,
     pub(super) spawn: F,
-    pub(super) origin: &'static Origin,
-    pub(super) line: &'static Location<'static>,
+    pub(super) site: Site,
 }
 
 impl<I, F> Source for Scripted<I, F>
@@ -161,7 +160,7 @@ where
     F: FnMut(&mut ChildSpawnerCommands, I::Item) + Send + 'static,
 {
     fn kind(&self) -> Kind {
-        Kind::of::<Self>(self.origin.site("spawn", Some(self.line)))
+        Kind::of::<Self>(self.site)
     }
 
     fn len(&self) -> Option<usize> {
@@ -169,7 +168,7 @@ where
     }
 
     fn land(&mut self, world: &mut World, slice: &mut Slice) {
-        let (root, site, spawn) = (slice.root, self.kind().site, &mut self.spawn);
+        let (root, site, spawn) = (slice.root, self.site, &mut self.spawn);
         let land = |world: &mut World, item| {
             catch(world, |world| {
                 spawn(&mut ChildSpawnerCommands::new(world.commands(), root), item);

@@ -19,7 +19,7 @@ mod waiting;
 use std::process::ExitCode;
 
 use common::{Options, median, ratio};
-use harness::{Entrant, Round, Sample};
+use harness::{Entrant, Round};
 use lifecycle_engine::Frame;
 
 const CHANGES: usize = 5_000;
@@ -54,11 +54,7 @@ fn print_changes(options: &Options, size: usize) {
     }
     for row in rows {
         let rounds: Vec<_> = (0..options.runs).flat_map(|_| row.run(size)).collect();
-        let frame = |round: &Round, entrant| {
-            round
-                .of(entrant)
-                .map_or_else(Frame::default, |it: Sample| it.frame)
-        };
+        let frame = |round: &Round, entrant| round.of(entrant).expect("each row has it").frame;
         let alone = [
             Entrant::Trust,
             Entrant::NoTrust,
