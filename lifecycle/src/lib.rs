@@ -47,14 +47,19 @@ pub use record::{
     DeferredCommands, DeferredEntityCommands, DeferredEntryCommands, DeferredParallelCommands,
 };
 #[cfg(feature = "time")]
-pub use recycle::lifetime::DespawnAfter;
-pub use recycle::{RecycleCounters, RecycleQueue, enable_recycling};
+pub use recycle::lifetime::{DespawnAfter, LifetimeExpired};
+pub use recycle::{
+    LifeEnded, LifeId, RecycleCounters, RecycleExt, RecycleQueue, RecycledSpawn, RetireExt,
+    enable_recycling,
+};
 #[cfg(feature = "perf-counters")]
 pub use report::{
     counters::{FlushCounters, flush_counters, reset_flush_counters},
     rows::{FlushReport, SiteReport, SyncPointReport, flush_report},
 };
 pub use schedule::ScheduleExt;
+#[cfg(feature = "time")]
+pub use schedule::countdown::count_down_ticks;
 #[cfg(feature = "app")]
 pub use schedule::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};
 #[cfg(feature = "app")]
@@ -71,10 +76,11 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         ChangeOrder, DeferredCommands, DeferredEntityCommands, DeferredParallelCommands,
-        DespawnQueue, EntityQueue, OnDeadParent, OnDeadTarget, Permanent, QueueHandle,
-        RecycleQueue, ScheduleExt, SpawnBundle, SpawnQueue, Staged, clear_queue, deferred,
-        despawn_all_entities, despawn_entity, enable_recycling, flush_entity_queues, flush_queue,
-        force_flush, has_pending_entities, spawn_entity, trust_watchers, warn_on_dead_entity,
+        DespawnQueue, EntityQueue, OnDeadParent, OnDeadTarget, Permanent, QueueHandle, RecycleExt,
+        RecycleQueue, RetireExt, ScheduleExt, SpawnBundle, SpawnQueue, Staged, clear_queue,
+        deferred, despawn_all_entities, despawn_entity, enable_recycling, flush_entity_queues,
+        flush_queue, force_flush, has_pending_entities, spawn_entity, trust_watchers,
+        warn_on_dead_entity,
     };
     #[cfg(feature = "app")]
     #[doc(no_inline)]

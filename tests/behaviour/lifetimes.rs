@@ -5,7 +5,7 @@ use std::time::Duration;
 use bevy_app::{FixedMain, MainScheduleOrder, prelude::*};
 use bevy_ecs::{entity_disabling::Disabled, prelude::*, schedule::ScheduleLabel};
 use bevy_time::{Fixed, Time, TimePlugin, TimeUpdateStrategy, Virtual};
-use lifecycle::prelude::*;
+use lifecycle::{LifeEnded, LifeId, LifetimeExpired, count_down_ticks, prelude::*};
 use lifecycle_tests::*;
 
 const FRAME: Duration = Duration::from_millis(100);
@@ -294,4 +294,116 @@ fn a_game_that_runs_its_own_ticks_needs_no_clock() {
         .add_systems(PreUpdate, |world: &mut World| world.run_schedule(FixedMain));
     let entity = app.world_mut().spawn(DespawnAfter::ticks(3)).id();
     quietly(|| assert_eq!(frames_left(&mut app, entity), Some(3)));
+}
+
+fn lifetime(app: &mut App, entity: Entity) -> Mut<'_, DespawnAfter> {
+    app.world_mut().get_mut(entity).unwrap()
+}
+
+#[test]
+fn what_is_left_is_told_by_the_clock_that_it_counts() {
+    let mut app = app();
+    let both = [frames(3), DespawnAfter::ticks(9)].map(|it| app.world_mut().spawn(it).id());
+    app.update();
+    let left = both.map(|it| *lifetime(&mut app, it));
+    assert_eq!(left.map(|it| it.remaining()), [Some(FRAME * 2), None]);
+    assert_eq!(left.map(|it| it.remaining_ticks()), [None, Some(5)]);
+}
+
+#[test]
+fn a_pause_stops_one_lifetime_even_if_a_system_sets_it_in_each_frame() {
+    let mut app = app();
+    app.add_systems(Update, |all: Query<(&mut DespawnAfter, Has<Tag>)>| {
+        for (mut lifetime, is_frozen) in all {
+            match is_frozen {
+                true => lifetime.pause(),
+                false => lifetime.unpause(),
+            }
+        }
+    });
+    let frozen = app.world_mut().spawn((frames(2), Tag)).id();
+    let other = app.world_mut().spawn(frames(3)).id();
+    assert_eq!(frames_left(&mut app, other), Some(3));
+    assert!(lifetime(&mut app, frozen).is_paused());
+    app.world_mut().entity_mut(frozen).remove::<Tag>();
+    assert_eq!(frames_left(&mut app, frozen), Some(2));
+}
+
+#[test]
+fn a_run_condition_freezes_all_effects_in_a_build_mode() {
+    #[derive(Resource)]
+    struct Building;
+
+    for (stage, lifetime) in [
+        (Update.intern(), frames(2)),
+        (FixedUpdate.intern(), DespawnAfter::ticks(8)),
+    ] {
+        let mut app = app();
+        let countdown = LifecycleSystems::Countdown.run_if(not(resource_exists::<Building>));
+        app.configure_sets(stage, countdown);
+        let entity = app.world_mut().spawn(lifetime).id();
+        app.update();
+        assert_eq!(frames_left(app.insert_resource(Building), entity), None);
+        app.world_mut().remove_resource::<Building>();
+        assert_eq!(frames_left(&mut app, entity), Some(1));
+    }
+}
+
+#[test]
+fn a_shell_bursts_when_its_time_is_up_and_is_reused_all_the_same() {
+    let mut app = app();
+    app.add_observer(
+        |end: On<LifetimeExpired>, shells: Query<&A>, mut commands: Commands| {
+            let number = shells.get(end.entity).unwrap().0;
+            commands.spawn(B(number));
+            commands.spawn_recycled((A(number + 1), frames(1)));
+        },
+    );
+    app.world_mut().commands().spawn_recycled((A(0), frames(1)));
+    app.update();
+    let [first] = values::<LifeId>(app.world_mut())[..] else {
+        panic!("there is one shell");
+    };
+    let born = values::<B>(app.world_mut()).len() as u32;
+    app.world_mut()
+        .resource_mut::<Messages<LifeEnded>>()
+        .clear();
+
+    app.update();
+    let world = app.world_mut();
+    assert_eq!(world.get(first.entity()), Some(&A(born + 1)));
+    assert_eq!(values::<B>(world).last(), Some(&B(born)));
+    let mut messages = world.resource_mut::<Messages<LifeEnded>>();
+    assert!(messages.drain().eq([LifeEnded(first)]));
+}
+
+#[test]
+fn an_observer_of_the_expiry_can_restart_the_lifetime() {
+    let mut app = app();
+    let restart = |end: On<LifetimeExpired>, mut commands: Commands, mut count: Local<u32>| {
+        *count += 1;
+        if *count < 3 {
+            commands.entity(end.entity).insert(frames(2));
+        }
+    };
+    let entity = app.world_mut().spawn(frames(1)).observe(restart).id();
+    assert_eq!(frames_left(&mut app, entity), Some(5));
+}
+
+#[test]
+fn a_schedule_of_the_games_own_counts_the_same_ticks_after_a_rollback() {
+    let mut app = app();
+    let mut simulation = schedule(count_down_ticks);
+    let entity = app.world_mut().spawn(DespawnAfter::ticks(4)).id();
+    simulation.run(app.world_mut());
+    let snapshot = *lifetime(&mut app, entity);
+    assert_eq!(frames_left(&mut app, entity), None);
+
+    (0..2).for_each(|_| simulation.run(app.world_mut()));
+    app.world_mut().entity_mut(entity).insert(snapshot);
+    let end = (1..9).find(|_| {
+        simulation.run(app.world_mut());
+        app.world().get_entity(entity).is_err()
+    });
+    assert_eq!(end, Some(3));
 }

@@ -10,6 +10,7 @@ mod panics;
 mod picture;
 mod program;
 mod recycling;
+mod renewal;
 mod schedules;
 mod stage;
 mod streaming;

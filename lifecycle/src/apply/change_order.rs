@@ -19,6 +19,8 @@ use crate::ledger::Ledger;
 /// ```
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[component(on_insert = settle_archetypes)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Resource))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum ChangeOrder {
     /// The world holds what it would under `Commands`, but a query may give it in another order.

@@ -23,6 +23,8 @@ use crate::{buffer::Site, ledger::Ledger, report};
 /// world.insert_resource(OnDeadTarget::Error);
 /// ```
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Resource))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum OnDeadTarget {
     /// Log one warning for each call site, naming the system, the line, the method and the entity.

@@ -12,7 +12,7 @@ use bevy_ecs::{
 use bevy_platform::collections::HashMap;
 
 use super::ChangeOrder;
-use crate::compat::moments::Moments;
+use crate::compat::{engine, moments::Moments};
 
 /// Trusts the hooks and observers that exist now, so that the changes they see can be batched.
 ///
@@ -33,6 +33,7 @@ use crate::compat::moments::Moments;
 ///
 /// - A hook or an observer that is added later, even on the same component.
 /// - The hooks of a component that is not registered yet. Call [`World::register_component`] first.
+///   The features `2d`, `3d` and `ui` make an exception for Bevy's text and lights.
 /// - The hooks of a relationship other than [`ChildOf`], and of any component that looks like one:
 ///   immutable, with both `on_insert` and `on_discard`.
 ///
@@ -123,13 +124,14 @@ pub(super) struct Trust {
 impl Trust {
     pub(super) fn covers_hooks(
         &self,
+        world: &World,
         id: ComponentId,
         component: &ComponentInfo,
         hooks: Moments,
     ) -> bool {
-        self.hooks
-            .get(&id)
-            .is_some_and(|trusted| trusted.contains(hooks))
+        // The engine registers text and lights only when a system first runs.
+        let is_engines = || Moments::ADD.contains(hooks) && engine::adds_class(world, id);
+        (self.hooks.get(&id)).map_or_else(is_engines, |trusted| trusted.contains(hooks))
             && (component.relationship_accessor().is_none() || is_hierarchy(component))
     }
 

@@ -7,7 +7,7 @@ use core::{any::TypeId, cell::OnceCell};
 
 use bevy_ecs::{
     archetype::ArchetypeId, bundle::BundleId, component::ComponentId, observer::ObserverMap,
-    prelude::*,
+    prelude::*, relationship::RelationshipAccessor,
 };
 
 use super::{ChangeOrder, orphans::Lookout, trust::Trust};
@@ -263,10 +263,19 @@ impl<'w> Inquiry<'w> {
             return self.hear(|_| false);
         };
         let mut hooks = Moments::hooked(info) & moments;
-        // A reused entity's relationships are inserted again, so their hooks miss nothing.
-        if matches!(self.verdict.subject, Subject::Reuse) && info.relationship_accessor().is_some()
-        {
+        // A reused entity's relationships are inserted again, and what dies with it is despawned. So
+        // their hooks miss nothing.
+        if let (Subject::Reuse, Some(link)) = (self.verdict.subject, info.relationship_accessor()) {
             hooks -= Moments::REPLACEMENT;
+            if matches!(
+                link,
+                RelationshipAccessor::RelationshipTarget {
+                    linked_spawn: true,
+                    ..
+                }
+            ) {
+                hooks -= Moments::DESPAWN;
+            }
         }
         if hooks.is_empty() {
             return;
@@ -283,7 +292,8 @@ impl<'w> Inquiry<'w> {
             }
         }
         if !hooks.is_empty() {
-            self.hear(|trust| trust.covers_hooks(component, info, hooks));
+            let world = self.world;
+            self.hear(|trust| trust.covers_hooks(world, component, info, hooks));
         }
     }
 

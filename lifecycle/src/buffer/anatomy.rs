@@ -120,6 +120,13 @@ impl<'a> Peek<'a> {
         }
     }
 
+    /// The value as one bundle, which must be its type.
+    pub(crate) fn bundle<B: Bundle>(self) -> &'a mut B {
+        assert!(self.shape.holds::<One<B>>());
+        // SAFETY: The value is of that type, and borrowed mutably.
+        &mut unsafe { &mut *self.value.cast::<One<B>>() }.0
+    }
+
     /// The place must be that of the value's type.
     pub(crate) fn parent(self, place: ParentPlace) -> Option<&'a mut Entity> {
         let (id, offset, is_optional) = place.0?;

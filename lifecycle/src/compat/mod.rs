@@ -4,6 +4,7 @@
 pub(crate) mod despawn_all;
 #[cfg(feature = "prefab")]
 pub(crate) mod dynamic_insert;
+pub(crate) mod engine;
 pub(crate) mod errors;
 mod features;
 pub(crate) mod ids;

@@ -13,6 +13,8 @@ use bevy_ecs::{
 };
 use bitflags::bitflags;
 
+const EVENTS: [EventKey; 5] = [ADD, INSERT, DISCARD, REMOVE, DESPAWN];
+
 bitflags! {
     /// A set of them.
     #[derive(Clone, Copy)]
@@ -56,10 +58,14 @@ impl Moments {
             || archetype.has_remove_observer()
     }
 
+    /// Whether an event is one of the five.
+    pub(crate) fn include(event: &EventKey) -> bool {
+        EVENTS.contains(event)
+    }
+
     /// The observers of each moment.
     #[inline]
     pub(crate) fn observers(self, world: &World) -> impl Iterator<Item = &CachedObservers> {
-        const EVENTS: [EventKey; 5] = [ADD, INSERT, DISCARD, REMOVE, DESPAWN];
         let mut left = self.bits();
         iter::from_fn(move || {
             let event = *EVENTS.get(left.trailing_zeros() as usize)?;

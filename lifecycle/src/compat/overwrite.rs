@@ -9,7 +9,7 @@ use bevy_ecs::{
     component::ComponentId,
     prelude::*,
     ptr::{OwningPtr, Ptr},
-    storage::{Column, ComponentSparseSet, TableRow},
+    storage::{Column, ComponentSparseSet, Table, TableRow},
 };
 use smallvec::SmallVec;
 
@@ -49,9 +49,8 @@ impl<'w> Overwriter<'w> {
         let table = &world.storages().tables[world.archetypes()[archetype].table_id()];
         let store = |&id| {
             let info = world.components().get_info(id).filter(|it| it.mutable())?;
-            let sparse = || world.storages().sparse_sets.get(id).map(Storage::Sparse);
             Some(Store {
-                storage: table.get_column(id).map(Storage::Table).or_else(sparse)?,
+                storage: Storage::of(world, table, id)?,
                 size: info.layout().size(),
                 drop: info.drop(),
             })
@@ -86,10 +85,7 @@ impl<'w> Overwriter<'w> {
             // the function are of the component's type. Its place is filled again however the drop
             // ends.
             unsafe {
-                let (old, ticks) = store.storage.get(target, row);
-                (*ticks.added.get(), *ticks.changed.get()) = (self.now, self.now);
-                (ticks.changed_by.zip(MaybeLocation::caller())).map(|(it, here)| *it.get() = here);
-                ticks.summary_tick.inspect(|it| it.set(self.now));
+                let old = store.storage.mark(target, row, self.now);
                 let place = old.as_ptr().cast_mut();
                 let dropped =
                     attempt(|| _ = store.drop.map(|it| it(old.assert_unique().promote())));
@@ -104,41 +100,56 @@ impl<'w> Overwriter<'w> {
 }
 
 impl<'w> Storage<'w> {
-    /// # Safety
-    /// The row must be the entity's, in the table of this column.
     #[inline]
-    unsafe fn get(&self, entity: Entity, row: TableRow) -> (Ptr<'w>, ComponentTickCells<'w>) {
-        match *self {
-            // SAFETY: The row is that of an entity in this table, so it is in bounds.
-            Self::Table(column) => unsafe {
-                let ticks = ComponentTickCells {
-                    added: column.get_added_tick_unchecked(row),
-                    changed: column.get_changed_tick_unchecked(row),
-                    changed_by: column.get_changed_by_unchecked(row),
-                    summary_tick: column.get_summary_tick(),
-                };
-                (column.get_data_unchecked(row), ticks)
-            },
-            Self::Sparse(set) => set.get_with_ticks(entity).expect("the archetype has it"),
+    fn of(world: &'w World, table: &'w Table, id: ComponentId) -> Option<Self> {
+        let sparse = || world.storages().sparse_sets.get(id).map(Storage::Sparse);
+        table.get_column(id).map(Storage::Table).or_else(sparse)
+    }
+
+    /// Marks the entity's value as added `now`, and returns it.
+    ///
+    /// # Safety
+    /// The row must be the entity's, in the table of this column, and nothing else may use the value.
+    #[inline]
+    unsafe fn mark(&self, entity: Entity, row: TableRow, now: Tick) -> Ptr<'w> {
+        // SAFETY: The row is that of an entity in this table, so it is in bounds. Nothing else uses
+        // its ticks.
+        unsafe {
+            let (value, ticks) = match *self {
+                Self::Table(column) => {
+                    let ticks = ComponentTickCells {
+                        added: column.get_added_tick_unchecked(row),
+                        changed: column.get_changed_tick_unchecked(row),
+                        changed_by: column.get_changed_by_unchecked(row),
+                        summary_tick: column.get_summary_tick(),
+                    };
+                    (column.get_data_unchecked(row), ticks)
+                }
+                Self::Sparse(set) => set.get_with_ticks(entity).expect("the archetype has it"),
+            };
+            (*ticks.added.get(), *ticks.changed.get()) = (now, now);
+            (ticks.changed_by.zip(MaybeLocation::caller())).map(|(it, here)| *it.get() = here);
+            ticks.summary_tick.inspect(|it| it.set(now));
+            value
         }
     }
 }
 
-/// Makes those of `components` that `target` has match `Added`. Bevy's own way to do that refuses
-/// an immutable component.
+/// Makes those of `components` that `target` has match `Added` and `Changed`. Bevy's own way to do
+/// that refuses an immutable component.
 pub(crate) fn mark_added(world: &mut World, target: Entity, components: &[ComponentId]) {
     let now = world.change_tick();
     let Ok(location) = world.entities().get_spawned(target) else {
         return;
     };
-    let storages = world.storages();
+    let table = &world.storages().tables[location.table_id];
+    let archetype = &world.archetypes()[location.archetype_id];
     for &id in components {
-        let tick = storages.tables[location.table_id]
-            .get_added_tick(id, location.table_row)
-            .or_else(|| storages.sparse_sets.get(id)?.get_added_tick(target));
-        if let Some(tick) = tick {
-            // SAFETY: The world is borrowed mutably, so nothing else uses the tick.
-            unsafe { *tick.get() = now };
+        let storage = Storage::of(world, table, id);
+        let is_there = |it: &Storage| matches!(it, Storage::Table(_)) || archetype.contains(id);
+        if let Some(storage) = storage.filter(is_there) {
+            // SAFETY: The row is the target's, and the world is borrowed mutably.
+            unsafe { storage.mark(target, location.table_row, now) };
         }
     }
 }

@@ -3,13 +3,31 @@
 
 #![expect(unsafe_code, reason = "Bevy gives those through a pointer")]
 
-use bevy_ecs::{component::ComponentId, prelude::*, relationship::RelationshipAccessor};
+use bevy_ecs::{
+    archetype::Archetype, component::ComponentId, prelude::*, relationship::RelationshipAccessor,
+};
 
 /// How many generations Bevy may be left to despawn by recursion.
 pub(crate) const MAX_RECURSION: u8 = 16;
 /// The length from which it matters in what order entities leave a list such as `Children`. Bevy
 /// searches the list from its back for each one.
 pub(crate) const LONG_LIST: usize = 64;
+
+/// The lists of an archetype whose sources are despawned along, each with its relationship.
+pub(crate) fn linked_lists(
+    world: &World,
+    archetype: &Archetype,
+) -> impl Iterator<Item = (ComponentId, ComponentId)> {
+    let accessor = |list| world.components().get_info(list)?.relationship_accessor();
+    (archetype.iter_components()).filter_map(move |list| match *accessor(list)? {
+        RelationshipAccessor::RelationshipTarget {
+            linked_spawn: true,
+            relationship,
+            ..
+        } => Some((list, relationship)),
+        _ => None,
+    })
+}
 
 /// The entities in one `list` of `holder`, oldest first.
 pub(crate) fn sources<'w>(

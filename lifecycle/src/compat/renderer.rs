@@ -5,18 +5,20 @@ use core::alloc::Layout;
 
 use bevy_ecs::{archetype::Archetype, component::ComponentId, prelude::*, world::WorldId};
 
+use super::engine::{AABB, has_bounds, is_named};
+
 /// Whether the app draws, at the end of each frame, what its `PostUpdate` has worked out.
 #[cfg(feature = "app")]
 pub(crate) fn is_in(app: &bevy_app::App) -> bool {
     (app.sub_apps().sub_apps.keys()).any(|label| format!("{label:?}") == "RenderApp")
 }
 
-/// A world's `Aabb` component, as the engine gives it to sprites.
+/// A world's `Aabb` component, as the engine gives it to sprites, meshes and text.
 ///
-/// The engine computes it again when the sprite changes, unless the image has not loaded, and then
+/// The engine computes it again when a sprite changes, unless the image has not loaded, and then
 /// never. It leaves equal bounds untouched, so only a mark in them tells whether it has.
 #[derive(Clone, Copy)]
-pub(crate) struct SpriteBounds {
+pub(crate) struct Bounds {
     world: WorldId,
     pub(crate) id: ComponentId,
 }
@@ -24,18 +26,11 @@ pub(crate) struct SpriteBounds {
 /// In place of a zero. No game can tell the two apart by more than `==`.
 const MARK: f32 = f32::MIN_POSITIVE;
 
-impl SpriteBounds {
-    /// `None` unless these entities are sprites, with bounds from the engine, and Bevy keeps names.
+impl Bounds {
+    /// `None` unless the engine gives these entities their bounds, and Bevy keeps names.
     pub(crate) fn of(world: &World, archetype: &Archetype) -> Option<Self> {
-        let find = |name: &str| {
-            let is_named =
-                |&id: &_| (world.components().get_name(id)).is_some_and(|it| *it == *name);
-            archetype.iter_components().find(is_named)
-        };
-        let is_automatic = find("bevy_sprite::sprite::Sprite").is_some()
-            && find("bevy_camera::visibility::NoAutoAabb").is_none()
-            && find("bevy_camera::visibility::NoFrustumCulling").is_none();
-        let id = find("bevy_camera::primitives::Aabb").filter(|_| is_automatic)?;
+        let find = |name: &str| (archetype.iter_components()).find(|&id| is_named(world, id, name));
+        let id = find(AABB).filter(|_| has_bounds(&|name| find(name).is_some()))?;
         let (layout, world) = (world.components().get_info(id)?.layout(), world.id());
         (Ok(layout) == Layout::from_size_align(32, 16)).then_some(Self { world, id })
     }

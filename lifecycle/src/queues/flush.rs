@@ -3,10 +3,14 @@
 use bevy_ecs::prelude::*;
 
 use super::{DespawnQueue, OwnedQueue, Registry, SpawnQueue, Staged, shared::Pace};
-use crate::{ledger::Ledger, recycle::Roster, report};
+use crate::{
+    ledger::Ledger,
+    recycle::{Endings, Roster},
+    report,
+};
 
 /// Flushes [`SpawnQueue`], then [`EntityQueue<Staged>`](crate::EntityQueue) within its budgets,
-/// then [`DespawnQueue`], then each [`RecycleQueue`](crate::RecycleQueue).
+/// then [`DespawnQueue`], then all that is [recycled](crate::RecycleExt).
 ///
 /// It is an exclusive system: add it to a schedule, or let `LifecyclePlugin` run it between stages.
 /// A missing resource counts as an empty queue. What hooks and observers add to a queue during its
@@ -66,7 +70,7 @@ pub fn flush_queue<Q: 'static>(world: &mut World) {
 /// Flushes every queue of the world completely, whatever its budgets: for snapshots and set-up
 /// code.
 ///
-/// [`SpawnQueue`] goes first, and [`DespawnQueue`] and each [`RecycleQueue`](crate::RecycleQueue)
+/// [`SpawnQueue`] goes first, and [`DespawnQueue`] and [recycling](crate::RecycleExt) go
 /// last. The changes of a `#[deferred]` system that is not staged are in none of these queues, and
 /// still land at its sync point.
 pub fn force_flush(world: &mut World) {
@@ -102,8 +106,8 @@ pub fn clear_queue<Q: 'static>(world: &mut World) {
     free_abandoned_ids(world);
 }
 
-/// Whether [`SpawnQueue`], [`DespawnQueue`], any [`EntityQueue`](crate::EntityQueue) or any
-/// [`RecycleQueue`](crate::RecycleQueue) has changes waiting.
+/// Whether [`SpawnQueue`], [`DespawnQueue`], any [`EntityQueue`](crate::EntityQueue) or
+/// [recycling](crate::RecycleExt) has changes waiting.
 ///
 /// It can be used as a run condition, for instance to keep a loading screen up.
 pub fn has_pending_entities(world: &World) -> bool {
@@ -134,9 +138,8 @@ fn flush_despawns(world: &mut World) -> bool {
     if (registry.and_then(Registry::find::<Staged>)).is_some_and(|queue| queue.is_flushing()) {
         return false;
     }
-    #[cfg(feature = "time")]
-    if registry.is_some_and(|it| !it.expired.is_empty()) {
-        crate::recycle::Expired::end(world);
+    if registry.is_some_and(|it| it.endings.is_due()) {
+        Endings::end(world);
     }
     OwnedQueue::flush_resource(world, |queue: &mut DespawnQueue| &mut queue.0)
         | Roster::flush(world)

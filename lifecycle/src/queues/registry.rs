@@ -6,12 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use bevy_ecs::{prelude::*, utils::prelude::ShortName, world::WorldId};
 
 use super::{SharedQueue, Staged};
-#[cfg(feature = "time")]
-use crate::recycle::Expired;
 use crate::{
     compat::resident,
     ledger::Ledger,
-    recycle::{Drawing, Roster},
+    recycle::{Drawing, Endings, Roster},
 };
 
 /// The resource that lists them. It outlives the `EntityQueue` resources, so that systems and
@@ -23,8 +21,7 @@ pub(crate) struct Registry {
     queues: Vec<(TypeId, Arc<SharedQueue>)>,
     pub(crate) recyclers: Roster,
     pub(crate) drawing: Option<Drawing>,
-    #[cfg(feature = "time")]
-    pub(crate) expired: Expired,
+    pub(crate) endings: Endings,
 }
 
 /// The queues whose registry is gone, while a system still records to them. A system cannot change
@@ -53,8 +50,7 @@ impl FromWorld for Registry {
             queues,
             recyclers: Roster::default(),
             drawing: None,
-            #[cfg(feature = "time")]
-            expired: Expired::default(),
+            endings: Endings::default(),
         }
     }
 }

@@ -12,6 +12,7 @@ mod insert_batch;
 mod parallel;
 mod param;
 mod recording;
+mod recycle;
 mod route;
 mod sealed;
 mod staged;

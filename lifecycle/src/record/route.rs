@@ -31,9 +31,8 @@ pub(super) enum Passing {
     Call,
     /// A `spawn_batch`.
     Batch,
-    /// The start of a streaming job, which has a row of its own in the report.
-    #[cfg(feature = "app")]
-    Job,
+    /// A streaming job or recycling, which have rows of their own in the report.
+    Ours,
     /// Whatever the game does with them.
     Anything,
 }
@@ -117,8 +116,7 @@ impl<'w, 's> Route<'w, 's> {
         }
         match passing {
             Passing::Batch => report::mark(commands, self.site("a whole batch"), false),
-            #[cfg(feature = "app")]
-            Passing::Job => {}
+            Passing::Ours => {}
             _ => report::mark(commands, self.site("Bevy's commands"), true),
         }
     }

@@ -2,7 +2,7 @@
 
 use bevy_ecs::{prelude::*, utils::prelude::ShortName};
 
-use super::{RecycleCounters, fit::Refusal, pairing::Pairing};
+use super::{RecycleCounters, births::Losses, fit::Refusal, member::Member, pairing::Pairing};
 use crate::{apply::ChangeOrder, report::reasons::names};
 
 /// A few refusals are part of any game. A cause is reported once it has stopped this many entities,
@@ -11,62 +11,88 @@ const MIN_REFUSED: u64 = 8;
 /// How often despawns and spawns must have taken turns, with nothing reused.
 const MIN_TURNS: u32 = 100;
 
-const CAUSES: [(Refusal, &str, &str); 6] = [
-    (
-        Refusal::Gained,
-        "they have gained components since their spawn",
-        "If those may stay on a reused entity, add them to `Keep` in \
-         `with_recycling::<T, Keep>()`.",
-    ),
-    (
-        Refusal::Lost,
-        "they have lost components since their spawn",
-        "Leave those on the entity, or make them optional fields that are not set.",
-    ),
-    (
-        Refusal::Linked,
-        "they have children, observers of their own or relationships that their value did not set",
-        "Such an entity is never reused. Recycle its parts in queues of their own instead.",
-    ),
-    (
-        Refusal::Watched,
-        "a hook or an observer would miss their removal or arrival",
-        "If it is the engine's, use `trust_earlier_plugins`. If it is yours, do its work where \
-         you retire and enqueue.",
-    ),
-    (
-        Refusal::Unsuited,
-        "their values cannot be written over others",
-        "Take out what has an effect, as `children![]` does.",
-    ),
-    (
-        Refusal::Late,
-        "their flush comes after the engine has worked out what to draw",
-        "Retire and enqueue before `PostUpdate`, and leave `flush_between_stages` on.",
-    ),
-];
+const REFUSALS: [Refusal; 6] = {
+    use Refusal::*;
+    [Gained, Lost, Linked, Watched, Unsuited, Late]
+};
+
+/// The cause of a refusal, and its cure.
+fn words(refusal: Refusal, member: &Member) -> (&'static str, &'static str) {
+    match (refusal, member.renews()) {
+        (Refusal::Gained, false) => (
+            "they have gained components since their spawn",
+            "Use `commands.spawn_recycled`, which takes those off again. Only what may last into \
+             the next life belongs in `Keep`.",
+        ),
+        (Refusal::Gained, true) => (
+            "a hook or an observer has set them up in a way that cannot be done again",
+            "For Bevy's sprites, meshes, text, lights and UI, turn on lifecycle's feature `2d`, `3d` \
+             or `ui`, and give those at the spawn or to a child. For anything else, use `spawn`.",
+        ),
+        (Refusal::Lost, _) => (
+            "they have lost components since their spawn",
+            "Leave those on the entity, or make them optional fields that are not set.",
+        ),
+        (Refusal::Linked, false) => (
+            "they have children, observers of their own or relationships that their value did not set",
+            "Use `commands.spawn_recycled`, with `with_child` for the children.",
+        ),
+        (Refusal::Linked, true) => (
+            "a pointer has been over them, or an observer of their own watches their components or \
+             other entities too",
+            "Add `Pickable::IGNORE`, or give each its own observer, of an event such as \
+             `LifetimeExpired`.",
+        ),
+        (Refusal::Watched, _) => (
+            "a hook or an observer would miss their removal or arrival",
+            "If it is the engine's, use `trust_earlier_plugins`, with lifecycle's feature `2d`, `3d` \
+             or `ui`. If it is yours, do its work where you retire and spawn, or on \
+             `LifetimeExpired`.",
+        ),
+        (Refusal::Unsuited | Refusal::Foreign, _) => (
+            "their values cannot be written over others",
+            "Take out what has an effect. In place of `children![]`, use `commands.spawn_recycled` \
+             and its `with_child`.",
+        ),
+        (Refusal::Late, _) => (
+            "their flush comes after the engine has worked out what to draw",
+            "Retire and spawn before `PostUpdate`, and leave `flush_between_stages` on.",
+        ),
+    }
+}
+
+/// What a game has written to get this queue.
+fn title(member: &Member) -> String {
+    let bundle = ShortName((member.name)());
+    match (member.renews(), member.is_child()) {
+        (false, _) => format!("`RecycleQueue<{bundle}>`"),
+        (true, false) => format!("`spawn_recycled` of `{bundle}`"),
+        (true, true) => format!("`with_child` of `{bundle}`"),
+    }
+}
 
 /// What one queue has warned of, and what it has seen on the way to a warning.
 #[derive(Default)]
 pub(super) struct Advice {
-    warned: [bool; CAUSES.len()],
+    warned: [bool; REFUSALS.len()],
     seen: RecycleCounters,
     /// How often a flush that spawned has come after one with a surplus.
     turns: u32,
     has_surplus: bool,
+    has_warned_of_losses: bool,
 }
 
 impl Advice {
-    /// To be called after each flush of the queue for `bundle`.
+    /// To be called after each flush of a queue.
     pub(super) fn review(
         &mut self,
         world: &World,
-        bundle: &str,
+        member: &Member,
         mut counters: RecycleCounters,
         pairing: &Pairing,
     ) {
-        let (bundle, retired) = (ShortName(bundle), counters.retired());
-        for (&(refusal, cause, cure), warned) in CAUSES.iter().zip(&mut self.warned) {
+        let retired = counters.retired();
+        for (refusal, warned) in REFUSALS.into_iter().zip(&mut self.warned) {
             let refused = *counters.of(refusal);
             if refused >= MIN_REFUSED.max(retired - retired / 10)
                 && !*warned
@@ -74,18 +100,40 @@ impl Advice {
             {
                 *warned = true;
                 let names = names(world, &pairing.blame(world, refusal));
+                let (title, (cause, cure)) = (title(member), words(refusal, member));
                 log::warn!(
-                    "`RecycleQueue<{bundle}>` could not reuse {refused} of its {retired} retired \
-                     entities, because {cause}{names}. {cure}"
+                    "{title} could not reuse {refused} of its {retired} retired entities, because \
+                     {cause}{names}. {cure}"
                 );
             }
         }
         if self.takes_another_turn(counters) && self.turns == MIN_TURNS {
             log::warn!(
-                "`RecycleQueue<{bundle}>` has reused nothing, because its entities are never \
-                 retired in a flush that has new values. Retire and enqueue in the same schedule. \
-                 `DespawnAfter::new` runs out in `Update`, and `DespawnAfter::ticks` in \
-                 `FixedUpdate`."
+                "{} has reused nothing, because its entities are never retired in a flush that has \
+                 new values. Retire and spawn in the same schedule. `DespawnAfter::new` runs out in \
+                 `Update`, and `DespawnAfter::ticks` in `FixedUpdate`.",
+                title(member)
+            );
+        }
+    }
+
+    /// One loss, however large, is the end of a level. A child may go with its parent.
+    pub(super) fn review_losses(
+        &mut self,
+        member: &Member,
+        counters: RecycleCounters,
+        losses: Losses,
+    ) {
+        if losses.sweeps > 1
+            && losses.entities > counters.retired().max(MIN_REFUSED)
+            && (member.renews() && !member.is_child())
+            && !core::mem::replace(&mut self.has_warned_of_losses, true)
+        {
+            log::warn!(
+                "{} could not reuse {} entities, because they were despawned. End them with \
+                 `commands.entity(..).retire()` instead.",
+                title(member),
+                losses.entities
             );
         }
     }
@@ -99,19 +147,20 @@ impl Advice {
     }
 }
 
-/// The place in [`CAUSES`] of what has stopped most entities, unless more have found no value.
+/// The place in [`REFUSALS`] of what has stopped most entities, unless more have found no value.
 pub(super) fn main_cause(mut counters: RecycleCounters) -> usize {
     let surplus = counters.surplus + counters.foreign;
-    let refused = (CAUSES.iter().map(|cause| *counters.of(cause.0))).chain([surplus]);
+    let refused = (REFUSALS.iter().map(|&it| *counters.of(it))).chain([surplus]);
     let most = refused.enumerate().max_by_key(|it| it.1);
     most.map_or(0, |it| it.0)
 }
 
 /// The text of a [`main_cause`] and its cure, for the report.
-pub(super) fn explain(world: &World, cause: usize, pairing: &Pairing) -> String {
-    match CAUSES.get(cause) {
+pub(super) fn explain(world: &World, member: &Member, cause: usize, pairing: &Pairing) -> String {
+    match REFUSALS.get(cause) {
         _ if ChangeOrder::is_exact(world) => "`ChangeOrder::Exact` turns reuse off".to_owned(),
-        Some(&(refusal, cause, cure)) => {
+        Some(&refusal) => {
+            let (cause, cure) = words(refusal, member);
             let names = names(world, &pairing.blame(world, refusal));
             format!("its entities are despawned, because {cause}{names}. {cure}")
         }

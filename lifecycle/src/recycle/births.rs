@@ -8,7 +8,8 @@ use bevy_ecs::{entity::EntityHashMap, prelude::*};
 
 use super::outfits::Outfit;
 
-/// A smaller table is not worth a sweep.
+/// A smaller table is not worth a sweep, and one with less room is not worth shrinking.
+const FEW: usize = 64;
 const SMALL: usize = 512;
 /// How many entries tell whether a sweep would halve the table.
 const SAMPLE: usize = 16;
@@ -19,6 +20,14 @@ pub(super) struct Births {
     all: EntityHashMap<Birth>,
     /// How many the last sweep has left.
     swept: usize,
+    pub(super) losses: Losses,
+}
+
+/// The entities that have gone without being retired, and how many sweeps have found any.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Losses {
+    pub(super) entities: u64,
+    pub(super) sweeps: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +65,6 @@ impl Births {
         self.all.remove(&entity);
     }
 
-    #[cfg(feature = "time")]
     pub(super) fn contains(&self, entity: Entity) -> bool {
         self.all.contains_key(&entity)
     }
@@ -84,7 +92,7 @@ impl Births {
 
     /// Sweeps a table that has doubled, which bounds its growth at a constant cost for each entity.
     pub(super) fn bound(&mut self, world: &World) {
-        if self.all.len() > SMALL.max(2 * self.swept) {
+        if self.all.len() > FEW.max(2 * self.swept) {
             self.sweep(world);
         }
     }
@@ -102,7 +110,11 @@ impl Births {
     }
 
     fn sweep(&mut self, world: &World) {
-        (self.all).retain(|&entity, _| world.entities().contains_spawned(entity));
+        let dead = (self.all)
+            .extract_if(|&it, _| !world.entities().contains_spawned(it))
+            .count();
+        self.losses.entities += dead as u64;
+        self.losses.sweeps += u64::from(dead > 0);
         self.swept = self.all.len();
     }
 }

@@ -6,7 +6,7 @@ use bevy_ecs::{
 
 use crate::{
     apply::{Audience, audience_of_reuse},
-    compat::{renderer::SpriteBounds, resident},
+    compat::{renderer::Bounds, resident},
     queues::Registry,
 };
 
@@ -16,8 +16,8 @@ pub(crate) struct Drawing {
     stage: InternedScheduleLabel,
     /// When the frame before ended.
     began: Tick,
-    /// The sprites that have been reused in this frame.
-    sprites: Vec<(Entity, SpriteBounds)>,
+    /// The entities with bounds that have been reused in this frame.
+    sprites: Vec<(Entity, Bounds)>,
 }
 
 /// Whether the engine has a hand in entities of these components, as its trusted watchers tell, and
@@ -28,8 +28,8 @@ pub(super) fn is_late(world: &World, components: &[ComponentId]) -> bool {
         && audience_of_reuse(world, components) != Audience::Nobody
 }
 
-/// Has the end of the frame find out whether the engine has renewed the bounds of these sprites.
-pub(super) fn doubt_bounds(world: &mut World, sprites: &mut Vec<(Entity, SpriteBounds)>) {
+/// Has the end of the frame find out whether the engine has renewed the bounds of these entities.
+pub(super) fn doubt_bounds(world: &mut World, sprites: &mut Vec<(Entity, Bounds)>) {
     if Registry::get(world).is_some_and(|it| it.drawing.is_some()) {
         (sprites.iter()).for_each(|&(sprite, bounds)| bounds.mark(world, sprite));
         resident::with(world, |it: &mut Registry| {

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use crate::{
     apply::{Audience, audience_at, audience_of_reuse},
-    compat::{moments::Moments, renderer::SpriteBounds},
+    compat::{moments::Moments, renderer::Bounds},
 };
 
 /// Some components.
@@ -33,7 +33,8 @@ pub(crate) enum Refusal {
 /// Lists the components of one `Keep` bundle, as far as the world knows them.
 pub(crate) type Keep = fn(&Components, &mut Vec<ComponentId>);
 
-/// A refusal that holds for an archetype for good, and the components that it is due to.
+/// A refusal that holds for a whole archetype, and the components that it is due to.
+#[derive(Clone)]
 pub(super) struct Flaw(pub(super) Refusal, pub(super) Ids);
 
 /// The entities of one archetype that were last given a value with the `given` components.
@@ -60,10 +61,10 @@ impl<'a> Body<'a> {
         kept
     }
 
-    /// Those that it would keep, if it is a sprite.
-    pub(super) fn kept_bounds(&self) -> Option<SpriteBounds> {
+    /// Those that it would keep, if the engine gives it any.
+    pub(super) fn kept_bounds(&self) -> Option<Bounds> {
         let own = with_required(self.world, self.given);
-        SpriteBounds::of(self.world, self.archetype).filter(|it| !own.contains(&it.id))
+        Bounds::of(self.world, self.archetype).filter(|it| !own.contains(&it.id))
     }
 
     pub(super) fn flaw(&self, kept: &[ComponentId]) -> Option<Flaw> {
@@ -126,15 +127,22 @@ pub(super) fn is_watched(world: &World, components: &[ComponentId]) -> bool {
     audience_of_reuse(world, components) == Audience::Anybody
 }
 
+/// The refusal of an entity that [`is_watched`].
+pub(super) fn watched(world: &World, components: &[ComponentId]) -> Option<Flaw> {
+    // An observer that names no component watches even the empty list.
+    let is_named = |id| is_watched(world, &[id]) && !is_watched(world, &[]);
+    is_watched(world, components).then(|| Flaw(Refusal::Watched, those(components, is_named)))
+}
+
 pub(super) fn those(ids: &[ComponentId], test: impl Fn(ComponentId) -> bool) -> Ids {
     ids.iter().copied().filter(|&id| test(id)).collect()
 }
 
-fn info(world: &World, id: ComponentId) -> &ComponentInfo {
+pub(super) fn info(world: &World, id: ComponentId) -> &ComponentInfo {
     (world.components().get_info(id)).expect("the id is from this world")
 }
 
-fn with_required(world: &World, ids: &[ComponentId]) -> Ids {
+pub(super) fn with_required(world: &World, ids: &[ComponentId]) -> Ids {
     let required = (ids.iter()).flat_map(|&id| info(world, id).required_components().iter_ids());
     let mut all: Ids = required.chain(ids.iter().copied()).collect();
     all.sort_unstable();

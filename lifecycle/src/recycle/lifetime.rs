@@ -1,17 +1,21 @@
 //! An entity's time to live.
 
-use core::time::Duration;
+use core::{mem, time::Duration};
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{change_detection::Tick, prelude::*};
+
+use super::Endings;
+use crate::apply::catch;
 
 /// A component that despawns its entity once a time has passed.
 ///
-/// It needs [`LifecyclePlugin`](crate::LifecyclePlugin) and Bevy's `TimePlugin`. The entity is
-/// despawned with its descendants, or [retired](crate::RecycleQueue::retire) if a
-/// [`RecycleQueue`](crate::RecycleQueue) made it.
+/// It needs [`LifecyclePlugin`](crate::LifecyclePlugin) and Bevy's `TimePlugin`. The entity gets
+/// [`LifetimeExpired`], and is then [retired](crate::RetireExt::retire): reused if it was made to be,
+/// and otherwise despawned with its descendants.
 ///
 /// Removing the component cancels the countdown, and inserting it again restarts it. It stands
-/// still while virtual time is paused or the entity is disabled.
+/// still while it or virtual time is paused, the entity is disabled, or a run condition stops
+/// [`LifecycleSystems::Countdown`](crate::LifecycleSystems::Countdown).
 ///
 /// ```
 /// # use core::time::Duration;
@@ -31,16 +35,42 @@ use bevy_ecs::prelude::*;
 /// assert!(app.world().get_entity(spark).is_err());
 /// ```
 // It has no hook, which would keep its entity out of batches.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Component, Clone, Copy, Debug, Eq)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Component))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct DespawnAfter {
     /// In the clock's unit, as is `total`.
     elapsed: u64,
     total: u64,
     clock: Clock,
+    is_paused: bool,
+    /// Whether its last change was a pause or the end of one, and so no new start.
+    #[cfg_attr(feature = "reflect", reflect(ignore))]
+    #[cfg_attr(feature = "serialize", serde(skip))]
+    was_switched: bool,
+}
+
+impl PartialEq for DespawnAfter {
+    fn eq(&self, other: &Self) -> bool {
+        let state = |it: &Self| (it.elapsed, it.total, it.clock, it.is_paused);
+        state(self) == state(other)
+    }
+}
+
+/// Triggered when a [`DespawnAfter`] has run out, with its entity still whole.
+///
+/// Unlike an observer of the despawn, an observer of this prevents no reuse. It can keep the entity
+/// alive by inserting a new lifetime, or by removing this one.
+#[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LifetimeExpired {
+    /// The entity that is about to end.
+    pub entity: Entity,
 }
 
 /// What a lifetime counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Clock {
     /// Counts nanoseconds.
     Virtual,
@@ -66,6 +96,8 @@ impl DespawnAfter {
             elapsed: 0,
             total,
             clock,
+            is_paused: false,
+            was_switched: false,
         }
     }
 
@@ -79,20 +111,105 @@ impl DespawnAfter {
         }
     }
 
-    pub(crate) fn clock(&self) -> Clock {
-        self.clock
+    /// The time that is left. It is `None` for a lifetime that counts ticks.
+    pub fn remaining(&self) -> Option<Duration> {
+        self.left(Clock::Virtual).map(Duration::from_nanos)
     }
 
-    pub(crate) fn advance(&mut self, step: u64) {
-        self.elapsed = self.elapsed.saturating_add(step);
+    /// The ticks that are left. It is `None` for a lifetime that counts time.
+    pub fn remaining_ticks(&self) -> Option<u32> {
+        self.left(Clock::Fixed)
+            .map(|it| it.try_into().unwrap_or(u32::MAX))
     }
 
-    pub(crate) fn restart(&mut self) {
-        self.elapsed = 0;
+    fn left(&self, clock: Clock) -> Option<u64> {
+        (self.clock == clock).then(|| self.total.saturating_sub(self.elapsed))
     }
 
-    pub(crate) fn has_run_out(&self) -> bool {
+    /// Stops the countdown until [`unpause`](Self::unpause).
+    pub fn pause(&mut self) {
+        (self.is_paused, self.was_switched) = (true, true);
+    }
+
+    /// Lets the countdown go on.
+    pub fn unpause(&mut self) {
+        (self.is_paused, self.was_switched) = (false, true);
+    }
+
+    /// Whether [`pause`](Self::pause) has stopped it.
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    fn has_run_out(&self) -> bool {
         self.elapsed >= self.total
+    }
+
+    fn is_over(&self) -> bool {
+        self.has_run_out() && !self.is_paused
+    }
+}
+
+pub(crate) type Lifetimes = QueryState<(Entity, &'static mut DespawnAfter)>;
+
+/// Takes `step` off each lifetime of a clock, and returns whether any is over. One that has started
+/// since `began` is left alone.
+pub(crate) fn count_down(
+    world: &mut World,
+    lifetimes: &mut Lifetimes,
+    (clock, step): (Clock, u64),
+    began: Option<Tick>,
+) -> bool {
+    let now = world.change_tick();
+    let is_recent = |tick: Tick| began.is_some_and(|it| tick.is_newer_than(it, now));
+    Endings::lend(world, |world, Endings { expired, .. }| {
+        lifetimes
+            .iter_mut(world)
+            .for_each(|(entity, mut lifetime)| {
+                if lifetime.clock != clock {
+                    return;
+                }
+                let was_switched = mem::take(&mut lifetime.bypass_change_detection().was_switched);
+                let is_new = is_recent(lifetime.last_changed())
+                    && (!was_switched || is_recent(lifetime.added()));
+                if !is_new && !lifetime.is_paused {
+                    if step > 0 {
+                        lifetime.elapsed = lifetime.elapsed.saturating_add(step);
+                    }
+                    if lifetime.has_run_out() {
+                        expired.push(entity);
+                    }
+                }
+            });
+        !expired.is_empty()
+    })
+}
+
+/// Tells the game of each expired entity, once, and keeps those that it does not save. A staged
+/// change may have saved one already.
+pub(super) fn announce_expiry(world: &mut World) {
+    let is_over = |world: &World, entity| world.get(entity).is_some_and(DespawnAfter::is_over);
+    let mut expired = Endings::lend(world, |world, Endings { expired, seen, .. }| {
+        seen.clear();
+        expired.retain(|&it| is_over(world, it) && seen.insert(it));
+        mem::take(expired)
+    });
+    if world.event_key::<LifetimeExpired>().is_some() {
+        for &entity in &expired {
+            is_over(world, entity)
+                .then(|| catch(world, |it| it.trigger(LifetimeExpired { entity })));
+        }
+        expired.retain(|&it| is_over(world, it));
+    }
+    Endings::lend(world, |_, endings| endings.expired = expired);
+}
+
+/// A lifetime that is only required or kept would end the next value of a retired entity at once.
+pub(super) fn restart(world: &mut World, retired: &[Entity]) {
+    for &entity in retired {
+        if let Some(mut lifetime) = world.get_mut::<DespawnAfter>(entity) {
+            *lifetime = DespawnAfter::start(lifetime.clock, lifetime.total);
+        }
     }
 }
 

@@ -1,18 +1,24 @@
-//! A queue that writes new values over entities which are no longer needed, and the lifetimes that
-//! end them.
+//! Writes new values over entities which are no longer needed, and runs the lifetimes that end them.
+//!
+//! Each bundle type has a queue. A flush offers the retired entities, pairs them with the values,
+//! despawns the entities that are left, and spawns the values that are left. The entities of a
+//! [`RecycleQueue`] keep what they have (`fit`), and those of `spawn_recycled` do not (`renewal`).
 
 mod advice;
 mod births;
 mod counters;
 mod drawn;
-#[cfg(feature = "time")]
-mod expiry;
+mod endings;
+mod ext;
 mod fit;
+mod life;
 #[cfg(feature = "time")]
 pub(crate) mod lifetime;
+mod member;
 mod outfits;
 mod pairing;
 mod recycler;
+mod renewal;
 mod reuse;
 mod roster;
 
@@ -20,11 +26,18 @@ use core::{any::type_name, fmt, marker::PhantomData};
 
 use bevy_ecs::prelude::*;
 
-pub use self::counters::RecycleCounters;
-#[cfg(feature = "time")]
-pub(crate) use self::expiry::Expired;
 use self::recycler::Recycler;
-pub(crate) use self::{drawn::Drawing, roster::Roster};
+pub use self::{
+    counters::RecycleCounters,
+    ext::{RecycleExt, RecycledSpawn, RetireExt},
+    life::{LifeEnded, LifeId},
+};
+pub(crate) use self::{
+    drawn::Drawing,
+    endings::Endings,
+    ext::{Retiree, Sink},
+    roster::Roster,
+};
 use crate::{
     buffer::{Call, End, Link, Shape},
     queues::OwnedQueue,
@@ -73,15 +86,19 @@ use crate::{
 #[derive(Resource)]
 pub struct RecycleQueue<T: Bundle> {
     state: State,
-    /// Kept here, so that all values take one lane.
-    call: Call,
     bundle: PhantomData<fn(T)>,
 }
 
-/// A [`RecycleQueue`] without its type. The lengths of its two lists are its dirty flag.
-#[derive(Default)]
+/// Queues a child for the entity that its parent's value has got.
+type Child = Box<dyn FnOnce(&mut World, Entity) + Send + Sync>;
+
+/// A queue without its type. The numbers of its values and retired entities are its dirty flag.
 struct State {
+    /// Kept here, so that all values take one lane.
+    call: Call,
     values: OwnedQueue,
+    /// Each with the place of its parent among the values.
+    children: Vec<(usize, Child)>,
     retired: Vec<Entity>,
     counters: RecycleCounters,
     /// Made by the first flush, and taken out for each.
@@ -89,12 +106,29 @@ struct State {
 }
 
 impl State {
+    fn new(shape: &'static Shape) -> Self {
+        Self {
+            call: Call::new(shape, None),
+            values: OwnedQueue::default(),
+            children: Vec::new(),
+            retired: Vec::new(),
+            counters: RecycleCounters::default(),
+            recycler: None,
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, value: impl Bundle) {
+        (self.values.record(&self.call)).push_list(None, Link(value, End));
+    }
+
     fn len(&self) -> usize {
         self.values.len() + self.retired.len()
     }
 
     fn clear(&mut self) {
         self.retired.clear();
+        self.children.clear();
         self.values = OwnedQueue::default();
     }
 }
@@ -103,7 +137,7 @@ impl<T: Bundle> RecycleQueue<T> {
     /// Queues a value, to be written over a retired entity or else spawned.
     #[inline]
     pub fn enqueue(&mut self, value: T) {
-        (self.state.values.record(&self.call)).push_list(None, Link(value, End));
+        self.state.push(value);
     }
 
     /// Queues an entity that is no longer needed, to be reused or else despawned with its
@@ -151,8 +185,7 @@ impl<T: Bundle> FromWorld for RecycleQueue<T> {
     fn from_world(world: &mut World) -> Self {
         Roster::enrol::<T>(world, None);
         Self {
-            state: State::default(),
-            call: Call::new(Shape::of::<T, true>(), None),
+            state: State::new(Shape::of::<T, true>()),
             bundle: PhantomData,
         }
     }

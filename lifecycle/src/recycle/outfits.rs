@@ -54,6 +54,11 @@ impl Outfits {
         outfit
     }
 
+    /// Those of any outfit, with repeats.
+    pub(super) fn all_components(&self) -> impl Iterator<Item = ComponentId> {
+        self.all.values().flatten().copied()
+    }
+
     pub(super) fn components(&self, outfit: Outfit) -> Option<&[ComponentId]> {
         Some(self.all.get_index(outfit.0 as usize)?.1)
     }

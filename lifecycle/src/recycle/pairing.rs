@@ -9,11 +9,14 @@ use bevy_platform::hash::FixedHasher;
 use indexmap::IndexMap;
 
 use super::{
+    Roster,
     drawn::is_late,
-    fit::{Body, Flaw, Ids, Keep, Refusal, is_watched, those},
+    fit::{Body, Flaw, Ids, Refusal, watched},
+    member::Member,
     outfits::{Outfit, Outfits},
+    renewal::Renewal,
 };
-use crate::compat::renderer::SpriteBounds;
+use crate::compat::renderer::Bounds;
 
 /// The retired entities of one recycling queue, in groups that are judged once each.
 #[derive(Default)]
@@ -31,19 +34,44 @@ pub(super) struct Pairing {
     keeps: usize,
     /// Whether a value has found entities, and none that its watchers let it take.
     is_blocked: bool,
+    /// For the children of an entity that sheds.
+    children: Vec<Entity>,
 }
 
 type Groups = IndexMap<(ArchetypeId, Outfit), Group, FixedHasher>;
 
 /// Entities that are alike as far as reuse goes.
 struct Group {
-    kept: Vec<ComponentId>,
-    bounds: Option<SpriteBounds>,
-    flaw: Option<Box<Flaw>>,
+    rule: Rule,
+    bounds: Option<Bounds>,
     /// With the flush that it holds for.
     refusal: (u64, Option<Refusal>),
-    refused: u64,
+    /// How many have been refused, and why the last.
+    refused: (u64, Option<Refusal>),
     waiting: Waiting,
+}
+
+enum Rule {
+    /// They keep these components, unless they have a flaw.
+    Keep(Vec<ComponentId>, Option<Box<Flaw>>),
+    Renew(Box<Renewal>),
+}
+
+impl Group {
+    fn flaw(&self, world: &World) -> Option<Flaw> {
+        let components = world.archetypes()[self.waiting.archetype].components();
+        match &self.rule {
+            Rule::Keep(_, flaw) => {
+                (flaw.as_deref().cloned()).or_else(|| watched(world, components))
+            }
+            Rule::Renew(renewal) => renewal.flaw(world),
+        }
+    }
+
+    fn refuse(&mut self, refusal: Refusal) -> Refusal {
+        self.refused = (self.refused.0 + 1, Some(refusal));
+        refusal
+    }
 }
 
 /// Entities of one archetype, oldest first, each with its place among the retired.
@@ -60,8 +88,9 @@ pub(super) struct Match<'a> {
     /// The components of the new value, and those that must be removed first.
     pub(super) components: &'a [ComponentId],
     pub(super) leaving: Ids,
-    pub(super) bounds: Option<SpriteBounds>,
+    pub(super) bounds: Option<Bounds>,
     pub(super) outfits: &'a Outfits,
+    pub(super) renewal: Option<&'a Renewal>,
 }
 
 impl Waiting {
@@ -81,6 +110,20 @@ impl Waiting {
     }
 }
 
+impl Match<'_> {
+    /// Whether the next entity needs more than the value's own components replaced.
+    #[inline]
+    pub(super) fn next_is_touched(&self, world: &World) -> bool {
+        (self.renewal).is_some_and(|it| it.is_touched(world, self.waiting.entities[0].0))
+    }
+
+    #[inline]
+    pub(super) fn next_untouched(&mut self, world: &World) -> Option<(Entity, usize)> {
+        let is_fit = self.waiting.any(world) && !self.next_is_touched(world);
+        is_fit.then(|| self.waiting.entities.pop_front())?
+    }
+}
+
 impl Pairing {
     /// A queue can be moved to another world, and a command can replace the world.
     pub(super) fn is_for(&self, world: &World) -> bool {
@@ -88,7 +131,8 @@ impl Pairing {
     }
 
     /// Begins a flush.
-    pub(super) fn begin(&mut self, world: &World, keep: &[Keep]) {
+    pub(super) fn begin(&mut self, world: &World, member: &Member) {
+        let keep = Roster::keep(world, member);
         self.outfits.world = Some(world.id());
         self.end();
         self.flush += 1;
@@ -107,30 +151,41 @@ impl Pairing {
         if was_blocked { left } else { 0 }
     }
 
-    /// Lets a retired entity wait for a value, unless it cannot take any.
+    /// Lets a retired entity wait for a value, unless it cannot take any. One that `is_needed` may be
+    /// changed for that.
     #[inline]
     pub(super) fn offer(
         &mut self,
-        world: &World,
+        world: &mut World,
         (entity, place): (Entity, usize),
-        key @ (archetype, outfit): (ArchetypeId, Outfit),
-        keep: &[Keep],
+        (mut archetype, outfit): (ArchetypeId, Outfit),
+        member: &Member,
+        is_needed: bool,
     ) -> Result<(), Refusal> {
-        if self.groups.get_index(self.recent).map(|it| *it.0) != Some(key) {
-            self.recent = self.group(world, key, keep);
-        }
-        let group = &mut self.groups[self.recent];
-        if mem::replace(&mut group.refusal.0, self.flush) != self.flush {
-            let components = world.archetypes()[archetype].components();
-            group.refusal.1 = (group.flaw.as_ref().map(|flaw| flaw.0))
-                .or_else(|| is_watched(world, components).then_some(Refusal::Watched))
-                .or((outfit == Outfit::UNKNOWN).then_some(Refusal::Unsuited))
-                .or_else(|| is_late(world, components).then_some(Refusal::Late));
-        }
-        if let Some(refusal) = group.refusal.1 {
-            group.refused += 1;
-            return Err(refusal);
-        }
+        let mut has_shed = false;
+        let group = loop {
+            self.judge(world, (archetype, outfit), member)?;
+            let group = &mut self.groups[self.recent];
+            let Rule::Renew(renewal) = &mut group.rule else {
+                break group;
+            };
+            match renewal.check(world, entity) {
+                Err(refusal) => return Err(group.refuse(refusal)),
+                // A watcher of the removal has added something.
+                Ok(()) if has_shed && renewal.has_gained() => {
+                    return Err(group.refuse(Refusal::Gained));
+                }
+                Ok(()) if has_shed || !renewal.must_shed() => break group,
+                Ok(()) if !is_needed => return Ok(()),
+                Ok(()) => renewal.shed(world, entity, &mut self.children),
+            }
+            let Some(location) =
+                (world.entities().get_spawned(entity).ok()).filter(|_| self.is_for(world))
+            else {
+                return Ok(());
+            };
+            (archetype, has_shed) = (location.archetype_id, true);
+        };
         if group.waiting.entities.is_empty() {
             let outfit = outfit.0 as usize;
             (self.alike).resize_with(self.alike.len().max(outfit + 1), VecDeque::new);
@@ -141,20 +196,55 @@ impl Pairing {
         Ok(())
     }
 
-    fn group(&mut self, world: &World, key: (ArchetypeId, Outfit), keep: &[Keep]) -> usize {
+    /// Makes a group the recent one, and returns its refusal.
+    #[inline]
+    fn judge(
+        &mut self,
+        world: &World,
+        key: (ArchetypeId, Outfit),
+        member: &Member,
+    ) -> Result<(), Refusal> {
+        if self.groups.get_index(self.recent).map(|it| *it.0) != Some(key) {
+            self.recent = self.group(world, key, member);
+        }
+        let group = &mut self.groups[self.recent];
+        if mem::replace(&mut group.refusal.0, self.flush) != self.flush {
+            if let Rule::Renew(renewal) = &mut group.rule {
+                renewal.begin_flush(world);
+            }
+            let components = world.archetypes()[key.0].components();
+            group.refusal.1 = (group.flaw(world).map(|flaw| flaw.0))
+                .or((key.1 == Outfit::UNKNOWN).then_some(Refusal::Unsuited))
+                .or_else(|| is_late(world, components).then_some(Refusal::Late));
+        }
+        group.refusal.1.map_or(Ok(()), |it| Err(group.refuse(it)))
+    }
+
+    fn group(&mut self, world: &World, key: (ArchetypeId, Outfit), member: &Member) -> usize {
         let entry = self.groups.entry(key);
         let index = entry.index();
         entry.or_insert_with(|| {
             // If it is not known what the value gave, that may have been everything.
             let all = world.archetypes()[key.0].components();
-            let body = Body::new(world, key.0, self.outfits.components(key.1).unwrap_or(all));
-            let kept = body.kept(keep);
+            let given = self.outfits.components(key.1).unwrap_or(all);
+            let body = Body::new(world, key.0, given);
+            let rule = if member.renews() {
+                Rule::Renew(Box::new(Renewal::new(
+                    world,
+                    key.0,
+                    given,
+                    member.is_child(),
+                )))
+            } else {
+                let kept = body.kept(Roster::keep(world, member));
+                let flaw = body.flaw(&kept).map(Box::new);
+                Rule::Keep(kept, flaw)
+            };
             Group {
-                flaw: body.flaw(&kept).map(Box::new),
-                kept,
+                rule,
                 bounds: body.kept_bounds(),
                 refusal: (0, None),
-                refused: 0,
+                refused: (0, None),
                 waiting: Waiting {
                     archetype: key.0,
                     entities: VecDeque::new(),
@@ -177,8 +267,11 @@ impl Pairing {
         let refit = |&index: &usize| {
             let (&(archetype, old), group) = groups.get_index_mut(index)?;
             let body = Body::new(world, archetype, outfits.components(old)?);
-            let leaving =
-                (group.waiting.any(world)).then(|| body.refit(components, &group.kept))?;
+            let kept = match &group.rule {
+                Rule::Keep(kept, _) => kept,
+                Rule::Renew(renewal) => &renewal.kept,
+            };
+            let leaving = (group.waiting.any(world)).then(|| body.refit(components, kept))?;
             Some((index, leaving?))
         };
         let found = alike.or_else(|| self.open.iter().find_map(refit));
@@ -191,24 +284,29 @@ impl Pairing {
             components,
             leaving,
             bounds: group.bounds,
+            renewal: match &group.rule {
+                Rule::Keep(..) => None,
+                Rule::Renew(it) => Some(it),
+            },
             outfits,
         })
     }
 
     /// The components for which most entities were refused for this reason.
     pub(super) fn blame(&self, world: &World, refusal: Refusal) -> Ids {
-        let has_it = |group: &Group| self.is_for(world) && group.refusal.1 == Some(refusal);
-        let groups = self.groups.iter().filter(|(_, group)| has_it(group));
-        let Some((&(archetype, _), group)) = groups.max_by_key(|(_, group)| group.refused) else {
+        let has_it = |group: &&Group| self.is_for(world) && group.refused.1 == Some(refusal);
+        let Some(group) = self
+            .groups
+            .values()
+            .filter(has_it)
+            .max_by_key(|it| it.refused.0)
+        else {
             return Ids::new();
         };
-        match &group.flaw {
-            Some(flaw) => flaw.1.clone(),
-            // An observer that names no component watches even the empty list.
-            None if is_watched(world, &[]) => Ids::new(),
-            None => those(world.archetypes()[archetype].components(), |id| {
-                is_watched(world, &[id])
-            }),
+        match (group.flaw(world), &group.rule) {
+            (Some(flaw), _) => flaw.1,
+            (None, Rule::Renew(renewal)) if refusal == Refusal::Gained => renewal.suspects(world),
+            (None, _) => Ids::new(),
         }
     }
 

@@ -1,27 +1,29 @@
 //! One flush of a recycling queue, and what it remembers for the next.
 
+use core::mem;
+
 use bevy_ecs::{prelude::*, relationship::RelationshipHookMode};
 
 use super::{
-    RecycleCounters, Roster,
+    Child, RecycleCounters, Roster,
     advice::{self, Advice},
     births::{Births, Kinship},
     drawn,
-    fit::{self, Refusal},
+    fit::{self, Ids, Refusal},
+    member::{Member, Name},
     outfits::Outfit,
     pairing::Pairing,
     reuse::{self, Newcomers},
-    roster::Member,
 };
 use crate::{
     apply::{
         ChangeOrder, Manner, apply_one, apply_run, catch,
         orphans::{self, parents},
     },
-    buffer::{Call, End, ParentPlace, Retention, Shape, Site, UNNAMED},
+    buffer::{Call, End, Lane, ParentPlace, Peek, Retention, Shape, Site, UNNAMED},
     bundle::Effect,
-    compat::renderer::SpriteBounds,
-    queues::OwnedQueue,
+    compat::{relations, renderer::Bounds, resident},
+    queues::{OwnedQueue, Registry},
     report,
     unwind::{attempt, resume},
 };
@@ -43,7 +45,9 @@ pub(super) struct Recycler {
     despawns: OwnedQueue,
     newcomers: Newcomers,
     /// Those that have been reused in this flush.
-    sprites: Vec<(Entity, SpriteBounds)>,
+    bounded: Vec<(Entity, Bounds)>,
+    /// The memory of the job's [`Namer`].
+    named: Vec<Entity>,
     /// For the lists of retired entities.
     retention: Retention,
     flushes: u32,
@@ -55,8 +59,27 @@ pub(super) struct Job {
     /// The number of the call that flushes all of the world's recycling queues.
     pub(super) round: u32,
     pub(super) values: OwnedQueue,
+    pub(super) namer: Namer,
+    pub(super) children: Vec<(usize, Child)>,
     pub(super) retired: Vec<Entity>,
     pub(super) counters: RecycleCounters,
+}
+
+/// Tells each value of `spawn_recycled` its entity, and lists those in the order of the values.
+#[derive(Default)]
+pub(super) struct Namer {
+    pub(super) name: Option<Name>,
+    entities: Vec<Entity>,
+}
+
+impl Namer {
+    #[inline]
+    fn name(&mut self, value: Peek, entity: Entity) {
+        if let Some(name) = self.name {
+            name(value, entity);
+            self.entities.push(entity);
+        }
+    }
 }
 
 impl Recycler {
@@ -68,6 +91,7 @@ impl Recycler {
             operation: report::RECYCLE,
         };
         world.flush();
+        job.namer.entities = mem::take(&mut self.named);
         report::scope(world, |world| {
             report::begin(world, site);
             let apply = |world: &mut World| report::scope(world, |it| self.apply(it, job));
@@ -79,12 +103,16 @@ impl Recycler {
             let cause = advice::main_cause(job.counters);
             report::count(world, |it| it.reused += reused);
             report::book(world, site, figures, cause, |world| {
-                advice::explain(world, cause, &self.pairing)
+                advice::explain(world, job.member, cause, &self.pairing)
             });
         });
         job.values.rest();
         self.births.bound(world);
-        self.advice.review(world, name, job.counters, &self.pairing);
+        self.advice
+            .review(world, job.member, job.counters, &self.pairing);
+        self.advice
+            .review_losses(job.member, job.counters, self.births.losses);
+        self.named = mem::take(&mut job.namer.entities);
         if self.rest(&mut job.retired) {
             self.births.tidy(world);
         }
@@ -96,7 +124,9 @@ impl Recycler {
         // Before any value, so that the game's watchers see the old go before the new come.
         self.despawn(world);
         #[cfg(feature = "time")]
-        super::expiry::restart(world, &job.retired);
+        if !job.member.renews() {
+            super::lifetime::restart(world, &job.retired);
+        }
 
         let before = job.counters.reused;
         let has_values = job.values.len() > 0;
@@ -104,7 +134,7 @@ impl Recycler {
             let place = self.disown_retired_parents(world, job);
             let outcome = attempt(|| self.reuse(world, job, place));
             self.newcomers.settle(world);
-            drawn::doubt_bounds(world, &mut self.sprites);
+            drawn::doubt_bounds(world, &mut self.bounded);
             resume(outcome);
         }
         let blocked = self.pairing.end() as u64;
@@ -120,6 +150,44 @@ impl Recycler {
         self.despawn(world);
         if has_values {
             self.spawn(world, job, usize::MAX);
+            self.unlink(world, job);
+            Self::queue_children(world, job);
+        }
+    }
+
+    /// Ends the relationships of new lives with a retired entity, as a despawn would have.
+    fn unlink(&self, world: &mut World, job: &Job) {
+        let mut links: Ids = self.pairing.outfits.all_components().collect();
+        links.retain(|&mut id| {
+            self.pairing.is_for(world)
+                && fit::relationships(world, &[id]) > 0
+                && Some(id) != world.component_id::<ChildOf>()
+        });
+        for link in links {
+            for &entity in &job.namer.entities {
+                let target = relations::target(world, entity, link);
+                if target.is_some_and(|it| self.is_retired(world, it, job.round)) {
+                    catch(world, |world| {
+                        _ = world.entity_mut(entity).remove_by_id(link)
+                    });
+                }
+            }
+        }
+    }
+
+    fn queue_children(world: &mut World, job: &mut Job) {
+        let mut last = (usize::MAX, 0);
+        for (place, child) in job.children.drain(..) {
+            let parent = job.namer.entities[place];
+            last = (place, if place == last.0 { last.1 + 1 } else { 1 });
+            if world.entities().contains_spawned(parent) {
+                child(world, parent);
+            }
+            if last.1 == 2 {
+                resident::with(world, |it: &mut Registry| {
+                    it.recyclers.families.push(parent)
+                });
+            }
         }
     }
 
@@ -131,9 +199,9 @@ impl Recycler {
 
     /// Offers each retired entity for reuse, and returns how many were accepted. The despawns of
     /// those that are refused are recorded.
-    fn offer(&mut self, world: &World, job: &mut Job, is_exact: bool) -> u64 {
-        let (keep, mut accepted) = (Roster::keep(world, job.member), 0);
-        self.pairing.begin(world, keep);
+    fn offer(&mut self, world: &mut World, job: &mut Job, is_exact: bool) -> u64 {
+        let mut accepted = 0;
+        self.pairing.begin(world, job.member);
         for (place, entity) in job.retired.iter_mut().enumerate() {
             // One that is not spawned yet stays in the list, so that its despawn can wait for it.
             let Ok(location) = world.entities().get_spawned(*entity) else {
@@ -143,10 +211,11 @@ impl Recycler {
                 Kinship::Own(_) if is_exact => Err(Refusal::Unsuited),
                 Kinship::Own(outfit) => {
                     let key = (location.archetype_id, outfit);
-                    self.pairing.offer(world, (*entity, place), key, keep)
+                    let is_needed = accepted < job.values.len() as u64;
+                    (self.pairing).offer(world, (*entity, place), key, job.member, is_needed)
                 }
                 Kinship::Foreign if Roster::has_reused(world, *entity, job.round) => {
-                    self.births.remove(core::mem::replace(entity, SPARED));
+                    self.births.remove(mem::replace(entity, SPARED));
                     continue;
                 }
                 Kinship::Foreign => Err(Refusal::Foreign),
@@ -178,16 +247,21 @@ impl Recycler {
         for value in (0..lane.pending()).take_while(|_| place != ParentPlace::NOWHERE) {
             let parent = lane.values.peek(value).parent(place);
             if let Some(parent) = parent.filter(|it| Some(**it) != staying) {
-                self.disown(world, parent, job.round);
+                self.disown(world, parent, job.member, job.round);
                 staying = Some(*parent);
             }
         }
         place
     }
 
-    /// A parent that retires is dead to the new values, even if its id lives on.
-    fn disown(&self, world: &World, parent: &mut Entity, round: u32) {
-        if self.births.was_retired_in(*parent, round) || Roster::has_reused(world, *parent, round) {
+    fn is_retired(&self, world: &World, entity: Entity, round: u32) -> bool {
+        self.births.was_retired_in(entity, round) || Roster::has_reused(world, entity, round)
+    }
+
+    /// A parent that retires is dead to the new values, even if its id lives on. Only `with_child`
+    /// means its next life.
+    fn disown(&self, world: &World, parent: &mut Entity, member: &Member, round: u32) {
+        if !member.is_child() && self.is_retired(world, *parent, round) {
             let earlier = parent.generation().after_versions(u32::MAX);
             *parent = Entity::from_index_and_generation(parent.index(), earlier);
         }
@@ -214,7 +288,7 @@ impl Recycler {
             };
             let bounds = found.bounds;
             let mut note_reuse = |place: usize| {
-                self.sprites
+                self.bounded
                     .extend(bounds.map(|it| (job.retired[place], it)));
                 job.retired[place] = SPARED;
                 job.counters.reused += 1;
@@ -222,8 +296,16 @@ impl Recycler {
             if judged.0 != outfit {
                 judged = (outfit, fit::can_overwrite(world, found.components));
             }
-            if found.outfit == outfit && judged.1 {
-                reuse::overwrite(world, lane, &mut found, note_reuse);
+            let differs = found.outfit != outfit || found.next_is_touched(world);
+            if !differs && judged.1 {
+                let start = job.namer.entities.len();
+                reuse::overwrite(world, lane, &mut found, |lane: &mut Lane, entity, place| {
+                    job.namer.name(lane.values.peek(0), entity);
+                    note_reuse(place);
+                });
+                if let Some(renewal) = found.renewal {
+                    (job.namer.entities[start..].iter()).for_each(|&it| renewal.renew(world, it));
+                }
             } else if let Some((entity, place)) = found.waiting.next(world) {
                 if found.outfit != outfit {
                     self.births.add(entity, outfit);
@@ -233,11 +315,13 @@ impl Recycler {
                     let may_skip = are_many && fit::relationships(world, found.components) == 1;
                     self.newcomers.add(world, entity, parent, may_skip)
                 });
+                job.namer.name(lane.values.peek(0), entity);
                 let value = lane.values.take().with_shape(job.member.insert);
-                if reuse::reinsert(world, entity, value, &found, hooks) {
+                if reuse::reinsert(world, entity, value, &found, hooks, differs) {
                     note_reuse(place);
                 }
             }
+            end_birth(world, job);
         }
     }
 
@@ -246,7 +330,7 @@ impl Recycler {
         let lane = &mut job.values.lanes()[0];
         let count = lane.pending().min(limit);
         self.births.reserve(count);
-        if (lane.call.shape.effect)() == Effect::Derived || count == 0 {
+        if (lane.call.shape.effect)() == Effect::Derived || job.member.renews() || count == 0 {
             return (0..count).for_each(|_| self.spawn_alone(world, job));
         }
         let (outfits, start) = (&mut self.pairing.outfits, lane.values.taken());
@@ -260,9 +344,10 @@ impl Recycler {
         }
     }
 
-    /// For a value that may have to be taken apart.
+    /// For a value that may have to be taken apart, or must know its entity.
     fn spawn_alone(&mut self, world: &mut World, job: &mut Job) {
         let (call, id, mut value) = job.values.lanes()[0].take(world);
+        job.namer.name(value.peek(), id);
         catch(world, |world| {
             let outfits = &mut self.pairing.outfits;
             if (call.shape.effect)() == Effect::Derived {
@@ -272,10 +357,11 @@ impl Recycler {
             job.counters.spawned += 1;
             let place = parents::place(world, &mut value);
             if let Some(parent) = value.peek().parent(place) {
-                self.disown(world, parent, job.round);
+                self.disown(world, parent, job.member, job.round);
             }
             apply_one(world, call, value, id, Manner::default());
         });
+        end_birth(world, job);
     }
 
     /// Notes a flush that has found nothing, and returns whether [`Births::tidy`] is due.
@@ -286,14 +372,22 @@ impl Recycler {
 
     fn rest(&mut self, retired: &mut Vec<Entity>) -> bool {
         // Each has had a place in the pairing too, of twice the size.
-        let bytes = 3 * retired.drain(..).len() * size_of::<Entity>();
+        let bytes =
+            (3 * retired.drain(..).len() + self.named.drain(..).len()) * size_of::<Entity>();
         if self.retention.releases(bytes) {
             *retired = Vec::new();
             self.pairing.reset();
             self.newcomers = Newcomers::default();
-            self.sprites = Vec::new();
+            (self.bounded, self.named) = (Vec::new(), Vec::new());
         }
         self.flushes = self.flushes.wrapping_add(1);
         self.flushes.is_multiple_of(TIDY_EVERY) && self.births.is_large()
+    }
+}
+
+/// Gives what is changed from now on another tick than the lives that have just begun.
+fn end_birth(world: &mut World, job: &Job) {
+    if job.member.renews() {
+        world.increment_change_tick();
     }
 }

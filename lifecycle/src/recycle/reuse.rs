@@ -12,25 +12,26 @@ use crate::{
     },
 };
 
-/// Writes the lane's next value straight over a waiting entity, and tells `note` that entity's
-/// place. The components must be the value's, and mutable. Without an anatomy, all values have the
-/// same, so it goes on until those or the entities run out.
+/// Writes the lane's next value straight over a waiting entity, and tells `note` that entity
+/// and its place first. The components must be the value's, and mutable. Without an anatomy, all
+/// values have the same, so it goes on until those or the untouched entities run out.
 #[expect(unsafe_code, reason = "through `insert`, it takes over twice as long")]
 pub(super) fn overwrite(
     world: &mut World,
     lane: &mut Lane,
     found: &mut Match,
-    mut note: impl FnMut(usize),
+    mut note: impl FnMut(&mut Lane, Entity, usize),
 ) {
     let anatomy = found.outfits.anatomy.as_deref();
     let count = anatomy.map_or(lane.pending(), |_| 1);
     catch(world, |world| {
         let mut overwriter = Overwriter::new(world, found.waiting.archetype, found.components);
         for _ in 0..count {
-            let Some((target, place)) = found.waiting.next(overwriter.world()) else {
+            let world = overwriter.world();
+            let Some((target, place)) = found.next_untouched(world) else {
                 break;
             };
-            note(place);
+            note(lane, target, place);
             // SAFETY: The overwriter was made for the value's components.
             unsafe { overwriter.write(target, |to| lane.values.take().give(anatomy, to)) };
         }
@@ -38,17 +39,25 @@ pub(super) fn overwrite(
 }
 
 /// Reuses `target` through Bevy's `insert`. Returns whether it is whole, which a panic can prevent.
+/// With `remakes`, a renewal has what the value requires constructed again.
 pub(super) fn reinsert(
     world: &mut World,
     target: Entity,
     value: Owned,
     found: &Match,
     hooks: RelationshipHookMode,
+    remakes: bool,
 ) -> bool {
     catch(world, |world| {
         // Bevy would keep a record of each list that is removed at once.
         for &component in &found.leaving {
             world.entity_mut(target).remove_by_id(component);
+        }
+        if let Some(renewal) = found.renewal {
+            if remakes && !renewal.remade.is_empty() {
+                world.entity_mut(target).remove_by_ids(&renewal.remade);
+            }
+            renewal.renew(world, target);
         }
         // First, so that the insert's watchers see it too.
         mark_added(world, target, found.components);

@@ -1,141 +1,134 @@
-//! A world's recycling queues, reached without their types.
+//! A world's recycling queues.
 
-use core::{
-    any::{TypeId, type_name},
-    mem,
-};
+use core::{any::TypeId, mem};
 
 use bevy_ecs::prelude::*;
+use bevy_platform::hash::NoOpHash;
+use indexmap::IndexMap;
 
-use super::{RecycleQueue, State, fit::Keep, recycler::Job};
+use super::{Child, LifeId, State, fit::Keep, member::Member};
 use crate::{
-    buffer::{Kind, One, Shape},
+    buffer::{Shape, UNNAMED},
     compat::resident,
-    queues::{DespawnQueue, Registry, exclusively, is_flushing},
-    unwind::{attempt, resume},
+    queues::{Registry, is_flushing},
 };
 
 /// The queues, in the order of their creation. Each stays listed when its resource is removed.
 #[derive(Default)]
 pub(crate) struct Roster {
-    members: Vec<(&'static Member, Vec<Keep>)>,
+    members: IndexMap<TypeId, Entry, NoOpHash>,
     /// How many calls of [`flush`](Self::flush) have found work.
     rounds: u32,
+    /// How many have begun, and the queue of the latest.
+    lives: u64,
+    latest: usize,
+    /// The parents that have been given several children in this flush.
+    pub(super) families: Vec<Entity>,
+    /// Whether the world has the plugin, or has been told that it lacks it.
+    pub(crate) is_introduced: bool,
 }
 
-/// All that is compiled for each type of queue.
-pub(super) struct Member {
-    resource: TypeId,
-    pub(super) name: fn() -> &'static str,
-    pub(super) insert: &'static Shape,
-    get: fn(&World) -> Option<&State>,
-    get_mut: fn(&mut World) -> Option<Mut<'_, State>>,
-}
-
-impl Member {
-    const fn of<T: Bundle>() -> Self {
-        Self {
-            resource: TypeId::of::<RecycleQueue<T>>(),
-            name: type_name::<T>,
-            insert: const { &Shape::part::<One<T>>(Kind::Insert) },
-            get: |world| Some(&world.get_resource::<RecycleQueue<T>>()?.state),
-            get_mut: |world| {
-                let queue = world.get_resource_mut::<RecycleQueue<T>>()?;
-                Some(queue.map_unchanged(|queue| &mut queue.state))
-            },
-        }
-    }
-
-    /// Returns whether the queue held work. A call from within its own flush does nothing.
-    fn flush(&'static self, world: &mut World, round: &mut Option<u32>) -> bool {
-        let Some(mut state) = (self.get_mut)(world) else {
-            return false;
-        };
-        if state.len() == 0 {
-            let state = state.bypass_change_detection();
-            state.values.rest();
-            if let Some(mut recycler) = state.recycler.take_if(|it| it.idle(&mut state.retired)) {
-                recycler.births.tidy(world);
-                self.edit(world, |state| state.recycler = Some(recycler));
-            }
-            return false;
-        }
-        // The despawns that are left of an outer flush would hit the successors of their targets.
-        !is_flushing(world, TypeId::of::<DespawnQueue>())
-            && exclusively(world, self.resource, |world| {
-                let round = *round.get_or_insert_with(|| Roster::begin_round(world));
-                self.apply(world, round);
-            })
-    }
-
-    /// The resource stays in the world meanwhile, so that observers can add to it.
-    fn apply(&'static self, world: &mut World, round: u32) {
-        let state = (self.get_mut)(world).expect("it has work").into_inner();
-        let mut job = Job {
-            member: self,
-            round,
-            values: mem::take(&mut state.values),
-            retired: mem::take(&mut state.retired),
-            counters: state.counters,
-        };
-        let recycler = state.recycler.take().filter(|it| it.pairing.is_for(world));
-        let mut recycler = recycler.unwrap_or_default();
-        let outcome = attempt(|| recycler.flush(world, &mut job));
-        self.edit(world, |state| {
-            (state.counters, state.recycler) = (job.counters, Some(recycler));
-            // A panic that the error handler has let through costs what is left, as in Bevy.
-            if outcome.is_ok() {
-                state.values.take_back(job.values);
-                job.retired.append(&mut state.retired);
-                state.retired = job.retired;
-            }
-        });
-        resume(outcome);
-    }
-
-    /// Changes the queue, if it is there, in a way that is nothing to the game's systems.
-    fn edit(&self, world: &mut World, change: impl FnOnce(&mut State)) {
-        if let Some(mut state) = (self.get_mut)(world) {
-            change(state.bypass_change_detection());
-        }
-    }
+struct Entry {
+    member: &'static Member,
+    keep: Vec<Keep>,
+    /// Unless it lives in a resource.
+    state: Option<State>,
 }
 
 impl Roster {
+    fn entry(&mut self, member: &'static Member) -> &mut Entry {
+        let (keep, state) = (Vec::new(), None);
+        let entry = self.members.entry(member.id);
+        self.latest = entry.index();
+        entry.or_insert(Entry {
+            member,
+            keep,
+            state,
+        })
+    }
+
     pub(super) fn enrol<T: Bundle>(world: &mut World, keep: Option<Keep>) {
-        let member = const { &Member::of::<T>() };
-        resident::with(world, |registry: &mut Registry| {
-            let members = &mut registry.recyclers.members;
-            match (members.iter_mut()).find(|(it, _)| it.resource == member.resource) {
-                Some((_, all)) => all.extend(keep),
-                None => members.push((member, keep.into_iter().collect())),
-            }
+        let member = const { &Member::of_queue::<T>() };
+        resident::with(world, |it: &mut Registry| {
+            it.recyclers.entry(member).keep.extend(keep)
         });
     }
 
-    fn members(world: &World) -> &[(&'static Member, Vec<Keep>)] {
-        Registry::get(world).map_or(&[], |registry| &registry.recyclers.members)
+    /// Queues a value of `spawn_recycled` or of its `with_child`.
+    pub(super) fn enqueue<T: Bundle, const IS_CHILD: bool>(world: &mut World, value: T) {
+        let member = const { &Member::of_lives::<T, IS_CHILD>() };
+        resident::with(world, |it: &mut Registry| {
+            let (life, state) = it
+                .recyclers
+                .begin_life(member, Shape::of::<(LifeId, T), true>());
+            state.push((life, value));
+        });
+    }
+
+    fn begin_life(
+        &mut self,
+        member: &'static Member,
+        shape: &'static Shape,
+    ) -> (LifeId, &mut State) {
+        self.introduce();
+        let (number, entity) = (self.lives, UNNAMED);
+        self.lives += 1;
+        let state = self
+            .entry(member)
+            .state
+            .get_or_insert_with(|| State::new(shape));
+        (LifeId { number, entity }, state)
+    }
+
+    /// Gives a child to the value that has just been queued.
+    pub(super) fn add_child(&mut self, child: Child) {
+        let state = self.members[self.latest].state.as_mut();
+        let state = state.expect("the command before has queued the parent");
+        state.children.push((state.values.len() - 1, child));
+    }
+
+    pub(super) fn introduce(&mut self) {
+        if cfg!(feature = "app") && !mem::replace(&mut self.is_introduced, true) {
+            log::error!(
+                "`spawn_recycled` and `retire` wait for a flush, but the world has no \
+                 `LifecyclePlugin`. Add that plugin to the app."
+            );
+        }
+    }
+
+    pub(super) fn state(&self, member: &Member) -> Option<&State> {
+        self.members.get(&member.id)?.state.as_ref()
+    }
+
+    pub(super) fn state_mut(&mut self, member: &Member) -> Option<&mut State> {
+        self.members.get_mut(&member.id)?.state.as_mut()
+    }
+
+    fn get(world: &World) -> Option<&Self> {
+        Some(&Registry::get(world)?.recyclers)
     }
 
     fn states(world: &World) -> impl Iterator<Item = &State> {
-        (Self::members(world).iter()).filter_map(|(member, _)| (member.get)(world))
+        let entries = Self::get(world)
+            .into_iter()
+            .flat_map(|it| it.members.values());
+        entries.filter_map(|it| it.state.as_ref().or_else(|| it.member.state(world)))
     }
 
     /// Visits each queue, also one that an earlier visit has added.
     fn for_each(world: &mut World, mut visit: impl FnMut(&mut World, &'static Member)) {
         let mut place = 0;
-        while let Some(&(member, _)) = Self::members(world).get(place) {
-            visit(world, member);
+        while let Some((_, entry)) = Self::get(world).and_then(|it| it.members.get_index(place)) {
+            visit(world, entry.member);
             place += 1;
         }
     }
 
     pub(super) fn keep<'w>(world: &'w World, member: &Member) -> &'w [Keep] {
-        let mut members = Self::members(world).iter();
-        (members.find(|(it, _)| it.resource == member.resource)).map_or(&[], |(_, keep)| keep)
+        (Self::get(world).and_then(|it| it.members.get(&member.id))).map_or(&[], |it| &it.keep)
     }
 
-    fn begin_round(world: &mut World) -> u32 {
+    pub(super) fn begin_round(world: &mut World) -> u32 {
         resident::with(world, |registry: &mut Registry| {
             let rounds = &mut registry.recyclers.rounds;
             *rounds = rounds.checked_add(1).unwrap_or(1);
@@ -143,13 +136,36 @@ impl Roster {
         })
     }
 
-    /// Flushes each queue, and returns whether any held work.
+    /// Flushes each queue, those of children last, and returns whether any held work.
     pub(crate) fn flush(world: &mut World) -> bool {
         let (mut round, mut executed) = (None, false);
         Self::for_each(world, |world, member| {
-            executed |= member.flush(world, &mut round);
+            executed |= !member.is_child() && member.flush(world, &mut round);
         });
+        if Self::get(world).is_some_and(|it| it.lives > 0) {
+            Self::for_each(world, |world, member| {
+                executed |= member.is_child() && member.flush(world, &mut round);
+            });
+        }
+        if executed && !is_flushing(world, TypeId::of::<LifeId>()) {
+            Self::order_families(world);
+        }
         executed
+    }
+
+    /// Children have landed type by type, and are put in the order of their calls.
+    fn order_families(world: &mut World) {
+        let mut order = Vec::new();
+        for parent in resident::with(world, |it: &mut Registry| {
+            mem::take(&mut it.recyclers.families)
+        }) {
+            order.clear();
+            order.extend(world.get::<Children>(parent).into_iter().flatten());
+            order.sort_by_key(|&child| LifeId::of(world, child));
+            if let Some(mut children) = world.get_mut::<Children>(parent) {
+                children.collection_mut_risky().copy_from_slice(&order);
+            }
+        }
     }
 
     /// Whether a living entity, which was retired to several queues, has a new value by now.
@@ -160,27 +176,33 @@ impl Roster {
 
     pub(crate) fn has_pending(world: &World) -> bool {
         Self::states(world).any(|state| state.len() > 0)
+            || Registry::get(world).is_some_and(|it| it.endings.has_retired())
     }
 
     /// Empties each queue that is not in the middle of its flush.
     pub(crate) fn discard(world: &mut World) {
+        if Self::has_pending(world) {
+            resident::with(world, |it: &mut Registry| it.endings.forget_retired());
+        }
         Self::for_each(world, |world, member| {
-            if !is_flushing(world, member.resource) {
+            if !is_flushing(world, member.lock()) {
                 member.edit(world, State::clear);
             }
         });
     }
 
-    /// Moves those of `entities` that a queue has made to its retired ones.
-    #[cfg(feature = "time")]
-    pub(crate) fn retire_own(world: &mut World, entities: &mut Vec<Entity>) {
+    /// Moves those of `entities` that a queue has made to its retired ones. With `only_children`,
+    /// that must be a queue of `with_child`.
+    pub(super) fn retire_own(world: &mut World, entities: &mut Vec<Entity>, only_children: bool) {
         Self::for_each(world, |world, member| {
-            member.edit(world, |state| {
-                if let Some(recycler) = &state.recycler {
-                    let own = entities.extract_if(.., |it| recycler.births.contains(*it));
-                    state.retired.extend(own);
-                }
-            });
+            if !entities.is_empty() && (member.is_child() || !only_children) {
+                member.edit(world, |state| {
+                    if let Some(recycler) = &state.recycler {
+                        let own = entities.extract_if(.., |it| recycler.births.contains(*it));
+                        state.retired.extend(own);
+                    }
+                });
+            }
         });
     }
 }

@@ -5,6 +5,8 @@
 //! It is added when the component is first registered. That is noticed when the next frame or tick
 //! begins, which is early enough, since a lifetime does not count the one that it was inserted in.
 
+use core::mem;
+
 use bevy_app::{App, FixedMain, FixedMainScheduleOrder, FixedUpdate, MainScheduleOrder, Update};
 use bevy_ecs::{
     change_detection::Tick,
@@ -13,26 +15,28 @@ use bevy_ecs::{
 };
 use bevy_time::{Time, Virtual};
 
+use super::LifecycleSystems;
 use crate::{
-    queues::flush_entity_queues,
-    recycle::{
-        Expired,
-        lifetime::{Clock, DespawnAfter, nanoseconds},
-    },
+    queues::{flush::flush_unbudgeted, flush_entity_queues},
+    recycle::lifetime::{self, Clock, DespawnAfter, Lifetimes, nanoseconds},
 };
 
 /// The label of a clock's countdown.
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct CountdownOf(Clock);
 
-/// When the current frame began, and the current tick.
+/// One for each clock.
 #[derive(Resource, Default)]
-struct Beginnings([Option<Tick>; 2]);
+struct Countdowns([Countdown; 2]);
 
-impl Beginnings {
-    fn of(world: &World, clock: Clock) -> Option<Tick> {
-        world.get_resource::<Self>()?.0[clock as usize]
-    }
+#[derive(Default)]
+struct Countdown {
+    /// When the current frame began, or the current tick.
+    began: Option<Tick>,
+    /// Whether the game's run conditions have held in this stage, if it has any.
+    is_let: Option<bool>,
+    /// By [`count_down_ticks`].
+    is_replaced: bool,
 }
 
 /// Returns the labels of the countdowns, and what must be called before each frame. Without
@@ -58,8 +62,12 @@ fn prepare(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World) {
             return;
         }
         let now = world.increment_change_tick();
-        let beginning = &mut world.get_resource_or_init::<Beginnings>().into_inner().0;
-        if beginning[clock as usize].replace(now).is_none() {
+        let state = &mut world.get_resource_or_init::<Countdowns>().into_inner().0[clock as usize];
+        let (is_first, has_gate) = (state.began.replace(now).is_none(), state.is_let.is_some());
+        if !has_gate {
+            add_gate(world, clock, stage);
+        }
+        if is_first {
             let mut schedule = Schedule::new(countdown);
             schedule
                 .set_executor(SingleThreadedExecutor::new())
@@ -76,6 +84,19 @@ fn prepare(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World) {
     }
 }
 
+/// Gives [`LifecycleSystems::Countdown`] a system, if the game has named that set in the `stage`. In
+/// any other game, it would only move systems whose order is left open.
+fn add_gate(world: &mut World, clock: Clock, stage: InternedScheduleLabel) {
+    let set = LifecycleSystems::Countdown;
+    let is_named = |it: &Schedule| it.graph().system_sets.contains(set.clone());
+    if (world.resource::<Schedules>().get(stage)).is_some_and(is_named) {
+        let gate = move |mut it: ResMut<Countdowns>| it.0[clock as usize].is_let = Some(true);
+        (world.resource_mut::<Schedules>())
+            .add_systems(stage, gate.in_set(set).ambiguous_with_all());
+        world.resource_mut::<Countdowns>().0[clock as usize].is_let = Some(false);
+    }
+}
+
 fn stages(world: &mut World, clock: Clock) -> Option<&mut Vec<InternedScheduleLabel>> {
     Some(match clock {
         Clock::Virtual => &mut (world.get_resource_mut::<MainScheduleOrder>()?.into_inner()).labels,
@@ -88,12 +109,16 @@ fn stages(world: &mut World, clock: Clock) -> Option<&mut Vec<InternedScheduleLa
     })
 }
 
-type Lifetimes = QueryState<(Entity, &'static mut DespawnAfter)>;
-
 fn count_down(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World, &mut Lifetimes) {
     let mut warned = false;
     move |world, lifetimes| {
-        let Some(began) = Beginnings::of(world, clock) else {
+        let countdown =
+            &mut world.get_resource_or_init::<Countdowns>().into_inner().0[clock as usize];
+        let is_stopped = countdown.is_let.as_mut().is_some_and(|it| !mem::take(it));
+        let Some(began) = countdown
+            .began
+            .filter(|_| !is_stopped && !countdown.is_replaced)
+        else {
             return;
         };
         let step = match (clock, world.get_resource::<Time<Virtual>>()) {
@@ -104,35 +129,46 @@ fn count_down(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World, &mut 
                 return;
             }
         };
-        let now = world.change_tick();
-        let any = Expired::collect(world, |world, expired| {
-            lifetimes
-                .iter_mut(world)
-                .for_each(|(entity, mut lifetime)| {
-                    if lifetime.clock() == clock
-                        && !lifetime.last_changed().is_newer_than(began, now)
-                    {
-                        if step > 0 {
-                            lifetime.advance(step);
-                        }
-                        if lifetime.has_run_out() {
-                            expired.push(entity);
-                        }
-                    }
-                });
-        });
-        if any && !flush_follows {
+        if lifetime::count_down(world, lifetimes, (clock, step), Some(began)) && !flush_follows {
             flush_entity_queues(world);
         }
     }
 }
 
+/// Counts one tick of each [`DespawnAfter::ticks`], for a game that simulates in a schedule of its
+/// own. It then flushes, so that what has ended is gone, and what is recycled has landed.
+///
+/// Put it last in that schedule. From its first run on, `FixedUpdate` counts no ticks. It counts
+/// each lifetime that it finds, however new, so a tick that is played again after a rollback has the
+/// same result.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// use lifecycle::{count_down_ticks, prelude::*};
+///
+/// let (mut world, mut simulation) = (World::new(), Schedule::default());
+/// simulation.add_systems(count_down_ticks);
+/// let shell = world.spawn(DespawnAfter::ticks(2)).id();
+/// simulation.run(&mut world);
+/// assert_eq!(world.get::<DespawnAfter>(shell).unwrap().remaining_ticks(), Some(1));
+/// simulation.run(&mut world);
+/// assert!(world.get_entity(shell).is_err());
+/// ```
+pub fn count_down_ticks(
+    world: &mut World,
+    lifetimes: &mut QueryState<(Entity, &'static mut DespawnAfter)>,
+) {
+    world.get_resource_or_init::<Countdowns>().0[Clock::Fixed as usize].is_replaced = true;
+    lifetime::count_down(world, lifetimes, (Clock::Fixed, 1), None);
+    flush_unbudgeted(world);
+}
+
 /// Returns whether any lifetime stands still for want of `Time`.
 fn report_missing_time(world: &World, lifetimes: &mut Lifetimes) -> bool {
     // A game may run its fixed ticks by itself.
-    let has_ticks = Beginnings::of(world, Clock::Fixed).is_some();
-    let mut clocks = lifetimes.iter(world).map(|(_, lifetime)| lifetime.clock());
-    let is_missed = clocks.any(|clock| clock == Clock::Virtual || !has_ticks);
+    let ticks = &world.resource::<Countdowns>().0[Clock::Fixed as usize];
+    let has_ticks = ticks.began.is_some() || ticks.is_replaced;
+    let is_missed = (lifetimes.iter(world)).any(|it| it.1.remaining().is_some() || !has_ticks);
     if is_missed {
         log::error!(
             "`DespawnAfter` cannot run down, because the world has no `Time<Virtual>` resource. \

@@ -1,7 +1,7 @@
 //! Decides when flushes run: sync points that skip themselves, the plugin, and its countdowns.
 
 #[cfg(feature = "time")]
-mod countdown;
+pub(crate) mod countdown;
 mod ext;
 mod feeds;
 mod gate;

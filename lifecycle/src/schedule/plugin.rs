@@ -12,12 +12,12 @@ use bevy_ecs::{
 use super::ScheduleExt;
 use crate::{
     apply::trust_watchers,
-    compat::{renderer, states},
+    compat::{renderer, resident, states},
     queues::{
         DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush::flush_unbudgeted,
         flush_entity_queues, flush_queue,
     },
-    recycle::{Drawing, enable_recycling},
+    recycle::{Drawing, LifeEnded, enable_recycling},
     stream::stage::Stage,
 };
 
@@ -170,6 +170,11 @@ pub enum LifecycleSystems {
     /// The flushes: [`flush_entity_queues`] in [`LifecycleFlush`], and each named queue's in the
     /// schedule given to [`LifecyclePlugin::with_queue`].
     Flush,
+    /// A run condition on it stops all lifetimes: in `Update` those that count time, and in
+    /// `FixedUpdate` those that count ticks. The countdown itself follows that schedule, so an order
+    /// against this set means nothing.
+    #[cfg(feature = "time")]
+    Countdown,
 }
 
 impl Plugin for LifecyclePlugin {
@@ -178,8 +183,14 @@ impl Plugin for LifecyclePlugin {
             trust_watchers(app.world_mut());
         }
         app.init_resource::<SpawnQueue>()
-            .init_resource::<DespawnQueue>();
+            .init_resource::<DespawnQueue>()
+            .add_message::<LifeEnded>();
+        #[cfg(feature = "reflect")]
+        register_types(app);
         add_queue::<Staged>(app);
+        resident::with(app.world_mut(), |it: &mut Registry| {
+            it.recyclers.is_introduced = true
+        });
         self.recyclers.iter().for_each(|add| add(app.world_mut()));
         let mut flushes = vec![(LifecycleFlush.intern(), flush_entity_queues.into_configs())];
         for &(schedule, add) in &self.queues {
@@ -250,6 +261,15 @@ impl Plugin for LifecyclePlugin {
             app.add_systems(Main, end_frame.after(EndFrame).ambiguous_with_all());
         }
     }
+}
+
+#[cfg(feature = "reflect")]
+fn register_types(app: &mut App) {
+    #[cfg(feature = "time")]
+    app.register_type::<crate::DespawnAfter>();
+    app.register_type::<(crate::Permanent, crate::StreamPriority, LifeEnded)>()
+        .register_type::<(crate::ChangeOrder, crate::StreamBudget)>()
+        .register_type::<(crate::OnDeadParent, crate::OnDeadTarget)>();
 }
 
 fn add_queue<Q: 'static>(app: &mut App) {

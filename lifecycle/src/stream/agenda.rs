@@ -14,6 +14,8 @@ use super::Streaming;
 /// Put it on a root, and change it whenever you like. A job without one has the priority of the job
 /// that it lies under, or else zero. It goes before that job's further items.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Component))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct StreamPriority(pub f32);
 
 impl StreamPriority {

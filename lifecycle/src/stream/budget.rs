@@ -11,6 +11,8 @@ use super::pace::{Kind, Pace};
 ///
 /// While there are both loads and unloads, each get half of it.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Resource))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum StreamBudget {
     /// How much longer the main world's frame may get, including what other systems do for the new

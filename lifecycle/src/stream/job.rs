@@ -6,7 +6,7 @@ use core::{
 };
 use std::{collections::VecDeque, sync::Arc};
 
-#[cfg(any(feature = "2d", feature = "3d", feature = "ui"))]
+#[cfg(feature = "_engine")]
 use bevy_camera::visibility::Visibility;
 use bevy_ecs::{entity_disabling::Disabled, prelude::*};
 use bevy_platform::cell::SyncCell;
@@ -169,7 +169,7 @@ pub(crate) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
 
 #[allow(unused_mut, reason = "only a game that draws has something to hide")]
 pub(super) fn unload(mut root: EntityWorldMut, site: Site) {
-    #[cfg(any(feature = "2d", feature = "3d", feature = "ui"))]
+    #[cfg(feature = "_engine")]
     if let Some(mut visibility) = root.get_mut::<Visibility>() {
         visibility.set_if_neq(Visibility::Hidden);
     }

@@ -1,6 +1,7 @@
-//! `RecycleQueue`.
+//! `RecycleQueue`, and in `as_new` the calls that need no queue.
 
 mod advice;
+mod as_new;
 mod faults;
 mod optional;
 mod refusals;

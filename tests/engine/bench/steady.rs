@@ -1,12 +1,14 @@
 //! A game that keeps going: bullets that fly, and expire at random.
 
+use std::{mem, time::Instant};
+
 use bevy::{ecs::system::ScheduleSystem, prelude::*};
 use fastrand::Rng;
-use lifecycle::prelude::*;
-use lifecycle_engine::{Art, Frame, Mode, Queued, Setup, Velocity, frame};
+use lifecycle::{LifeEnded, prelude::*};
+use lifecycle_engine::{Art, Burning, Frame, Mode, Queued, Setup, Velocity, frame};
 
 use crate::{
-    common::{Options, rounds},
+    common::{Options, median, rounds},
     scenes::{Cube, Look},
     speed_ups, times,
 };
@@ -40,32 +42,35 @@ impl Fire {
     }
 }
 
-/// The mean frame of a sample: with `Commands`, with recycling, and with the attribute alone.
-type Round = [Frame; 3];
+/// What else a bullet has, or gets.
+#[derive(Clone, Copy, PartialEq)]
+enum Extra {
+    Nothing,
+    /// A sprite as its child.
+    Glow,
+    /// Every other one catches fire in its second frame.
+    Flames,
+}
 
-const ROWS: [(&str, Fire, fn(Fire) -> Vec<Round>); 6] = [
-    (
-        "Sprites: 2,000; 20,000",
-        Fire::steady(2_000, 20_000),
-        race::<Sprite>,
-    ),
-    (
-        "Sprites: 300; 9,000",
-        Fire::steady(300, 9_000),
-        race::<Sprite>,
-    ),
-    ("Sprites: 30; 900", Fire::steady(30, 900), race::<Sprite>),
-    (
-        "Meshes: 2,000; 20,000",
-        Fire::steady(2_000, 20_000),
-        race::<Cube>,
-    ),
-    ("Meshes: 300; 9,000", Fire::steady(300, 9_000), race::<Cube>),
-    (
-        "Sprites in bursts of 5,000, none reused",
-        Fire::BURSTS,
-        race::<Sprite>,
-    ),
+/// The mean frame of a sample, and the milliseconds of its flushes: with `Commands`, with
+/// `spawn_recycled`, and for plain bullets with a `RecycleQueue` and with the attribute alone.
+type Round = Vec<(Frame, f64)>;
+
+const SMALL: Fire = Fire::steady(30, 900);
+const MIDDLING: Fire = Fire::steady(300, 9_000);
+const LARGE: Fire = Fire::steady(2_000, 20_000);
+
+#[rustfmt::skip]
+const ROWS: [(&str, Fire, Extra, fn(Fire, Extra) -> Vec<Round>); 9] = [
+    ("Sprites: 2,000; 20,000", LARGE, Extra::Nothing, race::<Sprite>),
+    ("Sprites: 300; 9,000", MIDDLING, Extra::Nothing, race::<Sprite>),
+    ("Sprites: 30; 900", SMALL, Extra::Nothing, race::<Sprite>),
+    ("Sprites with a glow: 300; 9,000", MIDDLING, Extra::Glow, race::<Sprite>),
+    ("Sprites of which half catch fire: 300; 9,000", MIDDLING, Extra::Flames, race::<Sprite>),
+    ("Meshes: 2,000; 20,000", LARGE, Extra::Nothing, race::<Cube>),
+    ("Meshes: 300; 9,000", MIDDLING, Extra::Nothing, race::<Cube>),
+    ("Meshes: 30; 900", SMALL, Extra::Nothing, race::<Cube>),
+    ("Sprites in volleys of 5,000, none reused", Fire::BURSTS, Extra::Nothing, race::<Sprite>),
 ];
 
 #[derive(Component)]
@@ -84,6 +89,7 @@ type Bullet<L> = (L, Transform, Velocity, FramesLeft);
 #[derive(Resource)]
 struct Gun {
     fire: Fire,
+    extra: Extra,
     rng: Rng,
     frame: u32,
 }
@@ -126,7 +132,46 @@ fn with_commands<L: Look>(
             commands.entity(entity).despawn();
         }
     }
-    commands.spawn_batch(gun.fire::<L>(&art));
+    let bullets = gun.fire::<L>(&art);
+    match gun.extra {
+        Extra::Glow => bullets.for_each(|it| _ = commands.spawn(it).with_child(art.sprite())),
+        _ => commands.spawn_batch(bullets),
+    }
+}
+
+fn with_spawn_recycled<L: Look>(
+    mut commands: Commands,
+    lives: Lives,
+    mut gun: ResMut<Gun>,
+    art: Res<Art>,
+) {
+    for (entity, mut left) in lives {
+        if left.tick() {
+            commands.entity(entity).retire();
+        }
+    }
+    for bullet in gun.fire::<L>(&art) {
+        let mut bullet = commands.spawn_recycled(bullet);
+        if gun.extra == Extra::Glow {
+            bullet.with_child(art.sprite());
+        }
+    }
+}
+
+fn ignite(mut commands: Commands, new: Query<(Entity, &Velocity), Added<Velocity>>) {
+    for (bullet, _) in new.iter().filter(|it| it.1.0.x > 0.0) {
+        commands.entity(bullet).insert(Burning);
+    }
+}
+
+/// Milliseconds in the plugin's flushes.
+#[derive(Resource, Default)]
+struct Flushing(f64);
+
+fn timed_flush(world: &mut World) {
+    let start = Instant::now();
+    flush_entity_queues(world);
+    world.resource_mut::<Flushing>().0 += start.elapsed().as_secs_f64() * 1e3;
 }
 
 #[deferred]
@@ -146,7 +191,7 @@ fn with_the_attribute<L: Look>(
     }
 }
 
-fn with_recycling<L: Look>(
+fn with_the_queue<L: Look>(
     mut queue: ResMut<RecycleQueue<Bullet<L>>>,
     lives: Lives,
     mut gun: ResMut<Gun>,
@@ -163,7 +208,7 @@ fn with_recycling<L: Look>(
 /// A game that has reached its steady state.
 fn start<L: Look, M>(
     mode: Mode,
-    fire: Fire,
+    (fire, extra): (Fire, Extra),
     shoot: impl IntoScheduleConfigs<ScheduleSystem, M>,
 ) -> App {
     let plugin = LifecyclePlugin::default().with_recycling::<Bullet<L>, L::Extras>();
@@ -174,8 +219,13 @@ fn start<L: Look, M>(
     }
     .build();
     let (rng, frame) = (Rng::with_seed(7), 0);
-    app.insert_resource(Gun { fire, rng, frame })
-        .add_systems(Update, (fly, shoot).chain());
+    app.insert_resource(Gun { fire, extra, rng, frame })
+        .init_resource::<Flushing>()
+        .add_systems(LifecycleFlush, timed_flush.before(LifecycleSystems::Flush));
+    match extra {
+        Extra::Flames => app.add_systems(Update, (fly, ignite, shoot).chain_ignore_deferred()),
+        _ => app.add_systems(Update, (fly, shoot).chain()),
+    };
     // A whole number of periods, so that each sample ends at the height of a burst.
     (0..(fire.longest * 3 / 2).next_multiple_of(SAMPLE)).for_each(|_| app.update());
     app
@@ -193,12 +243,16 @@ fn survey(app: &mut App) -> Vec<([u32; 3], bool)> {
 }
 
 /// Lets the apps take turns.
-fn race<L: Look>(fire: Fire) -> Vec<Round> {
-    let mut apps = [
-        start::<L, _>(Mode::Bevy, fire, with_commands::<L>),
-        start::<L, _>(Mode::Trust, fire, with_recycling::<L>),
-        start::<L, _>(Mode::Trust, fire, with_the_attribute::<L>),
+fn race<L: Look>(fire: Fire, extra: Extra) -> Vec<Round> {
+    let game = (fire, extra);
+    let mut apps = vec![
+        start::<L, _>(Mode::Bevy, game, with_commands::<L>),
+        start::<L, _>(Mode::Trust, game, with_spawn_recycled::<L>),
     ];
+    if extra == Extra::Nothing {
+        apps.push(start::<L, _>(Mode::Trust, game, with_the_queue::<L>));
+        apps.push(start::<L, _>(Mode::Trust, game, with_the_attribute::<L>));
+    }
     let sample = |app: &mut App| {
         let mut mean = Frame::default();
         for frame in (0..SAMPLE).map(|_| frame(app)) {
@@ -206,23 +260,16 @@ fn race<L: Look>(fire: Fire) -> Vec<Round> {
             mean.main += frame.main / f64::from(SAMPLE);
         }
         Queued::of(app).assert_any();
-        mean
+        (mean, mem::take(&mut app.world_mut().resource_mut::<Flushing>().0))
     };
-    let rounds = rounds(15).map(|_| apps.each_mut().map(sample)).collect();
+    let rounds = rounds(15).map(|_| apps.iter_mut().map(sample).collect()).collect();
 
-    let surveys = apps.each_mut().map(survey);
-    assert!(
-        surveys.iter().all(|it| *it == surveys[0]),
-        "the worlds differ"
-    );
-    let counters = apps[1]
-        .world()
-        .resource::<RecycleQueue<Bullet<L>>>()
-        .counters();
-    match fire.every {
-        1 => assert!(counters.reused > 2 * counters.spawned, "{counters:?}"),
-        _ => assert_eq!(counters.reused, 0),
-    }
+    let surveys: Vec<_> = apps.iter_mut().map(survey).collect();
+    assert!(surveys.iter().all(|it| *it == surveys[0]), "the worlds differ");
+    let world = apps[1].world();
+    let ended: Vec<_> = world.resource::<Messages<LifeEnded>>().iter_current_update_messages().collect();
+    let reused = ended.iter().filter(|it| world.get_entity(it.0.entity()).is_ok()).count();
+    assert!(fire.every > 1 || 3 * reused > 2 * ended.len(), "{reused} of {}", ended.len());
     rounds
 }
 
@@ -231,16 +278,23 @@ pub fn print(options: &Options) {
     let mut rows = ROWS.iter().filter(|it| is_selected(it.0)).peekable();
     if rows.peek().is_some() {
         println!("\nBullets that come and go:\n");
-        println!("| New in a frame; alive | `Commands`, ms | Recycling | `#[deferred]` alone |");
-        println!("|---|--:|--:|--:|");
+        println!(
+            "| New in a frame; alive | `Commands`, ms | `spawn_recycled` | `RecycleQueue` | `#[deferred]` alone | Flush, of the queue's |"
+        );
+        println!("|---|--:|--:|--:|--:|--:|");
     }
-    for &(name, fire, race) in rows {
-        let rounds: Vec<_> = (0..options.runs).flat_map(|_| race(fire)).collect();
+    for &(name, fire, extra, race) in rows {
+        let rounds: Vec<_> = (0..options.runs).flat_map(|_| race(fire, extra)).collect();
+        let gains = [1, 2, 3].map(|app| match app < rounds[0].len() {
+            true => speed_ups(&rounds, |it| [it[0].0, it[app].0]),
+            false => String::new(),
+        });
+        let flush = median(&rounds, |it| Some(it[1].1 / it.get(2)?.1));
         println!(
             "| {name} | {} | {} | {} |",
-            times(&rounds, |it| it[0]),
-            speed_ups(&rounds, |it| [it[0], it[1]]),
-            speed_ups(&rounds, |it| [it[0], it[2]]),
+            times(&rounds, |it| it[0].0),
+            gains.join(" | "),
+            flush.map_or_else(String::new, |it| format!("{:.0}%", 100.0 * it)),
         );
     }
 }

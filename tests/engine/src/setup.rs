@@ -17,6 +17,7 @@ use bevy::{
     },
     time::TimeUpdateStrategy,
     window::ExitCondition,
+    winit::WinitPlugin,
 };
 use lifecycle::prelude::*;
 
@@ -101,6 +102,7 @@ impl Setup {
         };
         let plugins = (DefaultPlugins.set(renderer).set(windows))
             .disable::<PipelinedRenderingPlugin>()
+            .disable::<WinitPlugin>()
             // A process can have only one of each.
             .disable::<TerminalCtrlCHandlerPlugin>()
             .disable::<LogPlugin>();

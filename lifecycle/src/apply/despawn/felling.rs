@@ -1,8 +1,6 @@
 //! Takes a tree apart from its leaves, a few entities at a time. The game may change it in between.
 
-use bevy_ecs::{
-    component::ComponentId, entity::EntityHashSet, prelude::*, relationship::RelationshipAccessor,
-};
+use bevy_ecs::{component::ComponentId, entity::EntityHashSet, prelude::*};
 
 use crate::{
     apply::{Manner, catch, despawn_entity, orphans::note_casualty},
@@ -166,17 +164,7 @@ impl Branch {
             return false;
         };
         let (children, mut size) = (world.component_id::<Children>(), 0);
-        for list in owner.archetype().iter_components() {
-            let accessor =
-                (world.components().get_info(list)).and_then(|it| it.relationship_accessor());
-            let Some(&RelationshipAccessor::RelationshipTarget {
-                linked_spawn: true,
-                relationship,
-                ..
-            }) = accessor
-            else {
-                continue;
-            };
+        for (list, relationship) in relations::linked_lists(world, owner.archetype()) {
             let (start, dependant) = (waiting.len(), |it| Dependant(it, relationship));
             if Some(list) == children
                 && let Some(all) = owner.get::<Children>()

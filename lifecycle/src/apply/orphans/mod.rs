@@ -49,6 +49,8 @@ use crate::{
 /// assert_eq!(world.query::<&Name>().iter(&world).count(), 0);
 /// ```
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Resource))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum OnDeadParent {
     /// The child lives on without a parent, as in Bevy.

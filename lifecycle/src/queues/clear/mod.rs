@@ -21,6 +21,8 @@ const MAX_ROUNDS: usize = 8;
 
 /// A marker component that spares an entity and its descendants from [`despawn_all_entities`].
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Component))]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct Permanent;
 
 /// Flushes every queue, then despawns every entity, and returns how many it has despawned.

@@ -17,6 +17,6 @@ impl Root for DeferredEntityCommands<'_> {
     }
 
     fn queue_for_root(&mut self, command: impl FnOnce(&mut World, Entity) + Send + 'static) {
-        self.pass(Passing::Job).queue_for_root(command);
+        self.pass(Passing::Ours).queue_for_root(command);
     }
 }

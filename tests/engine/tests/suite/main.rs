@@ -1,6 +1,7 @@
 //! lifecycle under Bevy's plugins and its renderer. It is one program, since each takes long to link.
 
 mod batches;
+mod as_new;
 mod game;
 mod jobs;
 mod physics;
@@ -9,9 +10,10 @@ mod readme;
 mod recycled_pictures;
 mod recycling;
 mod renderer;
+mod saves;
 mod streaming;
 
-use std::path::{Path, PathBuf};
+use std::{cell::RefCell, path::{Path, PathBuf}, sync::Once};
 
 use bevy::{
     prelude::*,
@@ -27,4 +29,34 @@ fn folder(name: &str) -> PathBuf {
 fn twins(app: &mut App) -> usize {
     let render = app.sub_app_mut(RenderApp).world_mut();
     render.query::<&MainEntity>().iter(render).len()
+}
+
+/// The warnings and errors that this thread logs during `action`.
+fn logged(action: impl FnOnce()) -> Vec<String> {
+    thread_local!(static LINES: RefCell<Vec<String>> = default());
+    struct Capture;
+
+    impl log::Log for Capture {
+        fn enabled(&self, _: &log::Metadata) -> bool {
+            true
+        }
+
+        fn log(&self, record: &log::Record) {
+            // Bevy's asset server has its own say.
+            if !record.target().starts_with("bevy_asset") {
+                LINES.with_borrow_mut(|lines| lines.push(record.args().to_string()));
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    static INSTALL: Once = Once::new();
+    INSTALL.call_once(|| {
+        log::set_logger(&Capture).unwrap();
+        log::set_max_level(log::LevelFilter::Warn);
+    });
+    LINES.take();
+    action();
+    LINES.take()
 }

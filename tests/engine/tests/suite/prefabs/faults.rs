@@ -46,7 +46,7 @@ fn a_logged_panic_in_a_hook_leaves_later_spawns_and_clones_sound() {
     game.0.register_type::<Loot>().insert_resource(Cursed);
     let asset = game.assets().add(chests(6));
     let first = game.spawn(&asset);
-    assert_eq!(errors(|| game.frames(1)).len(), 3);
+    assert_eq!(logged(|| game.frames(1)).len(), 3);
 
     game.world().remove_resource::<Cursed>();
     let second = game.spawn(&asset);
@@ -69,7 +69,7 @@ fn a_panic_in_one_of_bevys_clones_leaves_later_spawns_sound() {
     let chest = descendants(game.world(), first)[1];
     game.0.insert_resource(Cursed);
     game.world().commands().entity(chest).clone_and_spawn();
-    assert_eq!(errors(|| game.world().flush()).len(), 1);
+    assert_eq!(logged(|| game.world().flush()).len(), 1);
 
     game.world().remove_resource::<Cursed>();
     let second = game.spawn(&asset);
@@ -96,7 +96,7 @@ fn each_copied_value_is_dropped_once() {
         .insert_resource(Cursed);
     let asset = game.assets().add(asset);
     let root = game.spawn(&asset);
-    assert_eq!(errors(|| game.frames(1)).len(), 3);
+    assert_eq!(logged(|| game.frames(1)).len(), 3);
     assert_eq!(Arc::strong_count(&count), 5);
     game.world().despawn(root);
     assert_eq!(Arc::strong_count(&count), 3);
@@ -116,7 +116,7 @@ fn interrupt(action: fn(&mut World, Entity, Entity)) -> Vec<String> {
                 commands.queue(move |world: &mut World| action(world, root, entity));
             }
         });
-    assert_eq!(errors(|| _ = game.drain()), [""; 0]);
+    assert_eq!(logged(|| _ = game.drain()), [""; 0]);
     let world = game.world();
     let empty = world.archetypes().empty().len();
     let listed: usize = world
@@ -198,7 +198,7 @@ fn a_value_that_panics_as_it_is_copied_leaves_nothing_half_built() {
     game.0.register_type::<Bomb>();
     let asset = game.assets().add(asset);
     let root = game.spawn(&asset);
-    let log = errors(|| _ = game.drain());
+    let log = logged(|| _ = game.drain());
     assert!(
         matches!(&log[..], [_, line] if line.contains("`Prefab`")),
         "{log:?}"
@@ -217,5 +217,5 @@ fn an_observer_of_the_roots_children_finds_a_small_model_whole() {
         log::warn!("{}", parts.filter(|&it| names.contains(it)).count());
     };
     game.world().spawn(Prefab(house)).observe(count);
-    assert_eq!(errors(|| game.frames(1)), ["20"]);
+    assert_eq!(logged(|| game.frames(1)), ["20"]);
 }

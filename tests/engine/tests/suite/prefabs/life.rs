@@ -34,7 +34,7 @@ fn an_asset_that_fails_to_load_is_named_once_and_its_jobs_end() {
         .spawn(())
         .stream_in(vec![Prefab(missing); 100])
         .id();
-    let log = errors(|| {
+    let log = logged(|| {
         let start = std::time::Instant::now();
         // The load fails on another thread.
         while game.count::<Streaming>() > 0 && start.elapsed().as_secs() < 60 {
@@ -69,7 +69,7 @@ fn an_unregistered_type_is_named_once_and_nothing_lands_until_the_asset_is_mende
         let culprit = spoil(&mut asset.world);
         let house = game.assets().add(asset);
         let roots = [(); 3].map(|()| game.spawn(&house));
-        let log = errors(|| game.frames(9));
+        let log = logged(|| game.frames(9));
         assert!(
             matches!(&log[..], [line] if words.iter().all(|it| line.contains(it))),
             "{log:?}"
@@ -133,7 +133,7 @@ fn a_reload_replaces_every_instance_whole_or_not() {
         game.frames(7);
         assert_eq!(game.finished().len(), 1);
         reload(&mut game.assets(), &house);
-        assert_eq!(errors(|| (game.frames(2), game.drain()).0), [""; 0]);
+        assert_eq!(logged(|| (game.frames(2), game.drain()).0), [""; 0]);
         for root in roots {
             assert_eq!((game.names(root)[0], game.names(root).len()), ("new", 200));
         }
@@ -168,7 +168,7 @@ fn an_asset_that_is_removed_leaves_whole_instances_and_nothing_half_built() {
     let roots = [(); 3].map(|()| game.spawn(&house));
     game.frames(7);
     game.assets().remove(&house);
-    let log = errors(|| _ = game.drain());
+    let log = logged(|| _ = game.drain());
     assert!(
         matches!(&log[..], [line] if line.contains("removed")),
         "{log:?}"
@@ -183,7 +183,7 @@ fn an_asset_goes_with_its_last_root_even_in_mid_load() {
     let root = game.world().spawn(Prefab(house)).id();
     game.frames(2);
     game.world().entity_mut(root).stream_out();
-    assert_eq!(errors(|| (_ = game.drain(), game.frames(2)).0), [""; 0]);
+    assert_eq!(logged(|| (_ = game.drain(), game.frames(2)).0), [""; 0]);
     assert_eq!((game.count::<Name>(), game.assets().len()), (0, 0));
 }
 
@@ -239,7 +239,7 @@ fn a_model_that_stands_in_for_a_failed_one_tells_its_end_and_lands_once() {
     game.assets().remove(&gone);
     let root = game.spawn(&gone);
     let hat = game.world().spawn((Prefab(late), ChildOf(root))).id();
-    assert_eq!(errors(|| game.frames(3)).len(), 1);
+    assert_eq!(logged(|| game.frames(3)).len(), 1);
 
     for _ in 0..2 {
         let mut root = game.world().entity_mut(root);

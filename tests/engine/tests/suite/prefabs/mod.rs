@@ -5,14 +5,14 @@ mod gltf;
 mod life;
 mod random;
 
-use std::{cell::RefCell, sync::Once};
-
 use bevy::{
     ecs::{entity::EntityHashMap, schedule::SingleThreadedExecutor},
     prelude::*,
     world_serialization::WorldSerializationPlugin,
 };
 use lifecycle::{StreamBudget, StreamedIn, Streaming, prelude::*};
+
+use crate::logged;
 
 /// The roots of the `StreamedIn` events.
 #[derive(Resource, Default)]
@@ -150,36 +150,6 @@ fn assert_same(bevys: &[String], ours: &[String], context: &str) {
     }
 }
 
-/// The errors that this thread logs during `action`.
-fn errors(action: impl FnOnce()) -> Vec<String> {
-    thread_local!(static LINES: RefCell<Vec<String>> = default());
-    struct Capture;
-
-    impl log::Log for Capture {
-        fn enabled(&self, _: &log::Metadata) -> bool {
-            true
-        }
-
-        fn log(&self, record: &log::Record) {
-            // Bevy's asset server has its own say.
-            if !record.target().starts_with("bevy_asset") {
-                LINES.with_borrow_mut(|lines| lines.push(record.args().to_string()));
-            }
-        }
-
-        fn flush(&self) {}
-    }
-
-    static INSTALL: Once = Once::new();
-    INSTALL.call_once(|| {
-        log::set_logger(&Capture).unwrap();
-        log::set_max_level(log::LevelFilter::Warn);
-    });
-    LINES.take();
-    action();
-    LINES.take()
-}
-
 #[test]
 fn small_models_that_are_spawned_in_play_land_in_the_frame_in_which_bevys_do() {
     let mut game = Game::new(0);
@@ -241,7 +211,7 @@ fn a_chunk_ends_after_its_prefabs_and_those_after_the_prefabs_in_their_assets() 
         .observe(check)
         .stream_in(vec![house; 10])
         .id();
-    assert_eq!(errors(|| assert_eq!(game.drain(), 10)), [""; 0]);
+    assert_eq!(logged(|| assert_eq!(game.drain(), 10)), [""; 0]);
     assert_eq!((game.finished().len(), game.finished()[20]), (21, chunk));
 }
 
@@ -263,7 +233,7 @@ fn an_observer_sees_each_entity_once_and_under_its_parent() {
     let house = game.assets().add(model("house", 200));
     let root = game.spawn(&house);
     let before = game.world().entities().count_spawned();
-    assert_eq!(errors(|| _ = game.drain()), [""; 0]);
+    assert_eq!(logged(|| _ = game.drain()), [""; 0]);
     let world = game.world();
     assert_eq!(world.resource::<Seen>().0, descendants(world, root));
     assert!((200..210).contains(&(world.entities().count_spawned() - before)));

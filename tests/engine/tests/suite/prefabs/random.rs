@@ -148,7 +148,7 @@ fn a_prefab_gives_the_world_that_bevy_gives_and_no_frame_has_a_reference_that_da
         let bevys = game.world().spawn(WorldAssetRoot(asset.clone())).id();
         let ours = game.spawn(&asset);
         while game.count::<Streaming>() > 0 {
-            assert_eq!(errors(|| game.frames(1)), [""; 0], "seed {seed}");
+            assert_eq!(logged(|| game.frames(1)), [""; 0], "seed {seed}");
             assert_nothing_dangles(game.world(), ours, seed);
         }
         let [bevys, ours] = [bevys, ours].map(|it| describe(game.world(), it));

@@ -1,0 +1,126 @@
+//! Entities that have been retired, or whose `DespawnAfter` has run out, on their way to the next
+//! flush.
+
+use core::mem;
+
+use bevy_ecs::{archetype::ArchetypeId, prelude::*};
+
+use super::{LifeEnded, LifeId, Roster};
+use crate::{
+    apply::despawn::marks::Marks,
+    buffer::{Call, End, Origin, Retention, Shape},
+    compat::{relations, resident},
+    queues::{DespawnQueue, Registry},
+};
+
+/// What the report shows the despawns of retired entities as, and those of expired ones.
+const CALLS: [Call; 2] = [despawn(&origin("retire")), despawn(&origin("DespawnAfter"))];
+
+const fn origin(system: &'static str) -> Origin {
+    let relaxed = false;
+    Origin { system, relaxed }
+}
+
+const fn despawn(origin: &'static Origin) -> Call {
+    let call = Call::new(Shape::DESPAWN, None);
+    Call { origin, ..call }
+}
+
+/// A world's lists of them.
+#[derive(Default)]
+pub(crate) struct Endings {
+    /// Each with the life that was meant, since a flush under way may give it another.
+    retired: Vec<(Entity, Option<LifeId>)>,
+    pub(super) expired: Vec<Entity>,
+    /// The entities that end in this flush, and those whose tree is being walked.
+    ending: Vec<Entity>,
+    walk: Vec<Entity>,
+    pub(super) seen: Marks,
+    messages: Vec<LifeEnded>,
+    retention: Retention,
+}
+
+impl Endings {
+    pub(super) fn retire(world: &mut World, entity: Entity, life: Option<LifeId>) {
+        resident::with(world, |it: &mut Registry| {
+            it.recyclers.introduce();
+            it.endings.retired.push((entity, life));
+        });
+    }
+
+    /// Whether a flush has work here, or memory to release.
+    pub(crate) fn is_due(&self) -> bool {
+        self.has_retired() || !self.expired.is_empty() || self.retention.is_large()
+    }
+
+    pub(crate) fn has_retired(&self) -> bool {
+        !self.retired.is_empty()
+    }
+
+    pub(super) fn forget_retired(&mut self) {
+        self.retired.clear();
+    }
+
+    /// Hands each entity to the recycling queue that made it, or else to the [`DespawnQueue`].
+    pub(crate) fn end(world: &mut World) {
+        #[cfg(feature = "time")]
+        super::lifetime::announce_expiry(world);
+        Self::lend(world, |world, this| {
+            let bytes = size_of_val(&*this.retired) + size_of_val(&*this.expired);
+            let is_meant = |it: &(_, Option<_>)| it.1.is_none() || LifeId::of(world, it.0) == it.1;
+            let retired = this.retired.drain(..).filter(is_meant);
+            this.ending.extend(retired.map(|it| it.0));
+            this.seen.clear();
+            for call in &CALLS {
+                this.announce_lives(world);
+                Roster::retire_own(world, &mut this.ending, false);
+                for entity in this.ending.drain(..) {
+                    let mut queue = world.get_resource_or_init::<DespawnQueue>();
+                    queue.0.record(call).push_list(Some(entity), End);
+                }
+                this.ending.append(&mut this.expired);
+            }
+            if this.retention.releases(bytes) {
+                *this = Self::default();
+            }
+        });
+    }
+
+    /// Writes a message for each life in the trees of the ending entities.
+    fn announce_lives(&mut self, world: &mut World) {
+        if self.ending.is_empty() || world.component_id::<LifeId>().is_none() {
+            return;
+        }
+        let mut leaf = ArchetypeId::EMPTY;
+        self.walk.extend(self.ending.iter().rev());
+        while let Some(id) = self.walk.pop() {
+            let Some(entity) = world.get_entity(id).ok().filter(|_| self.seen.insert(id)) else {
+                continue;
+            };
+            self.messages.extend(LifeId::of(world, id).map(LifeEnded));
+            if entity.archetype().id() != leaf {
+                let mut lists = relations::linked_lists(world, entity.archetype()).peekable();
+                if lists.peek().is_none() {
+                    leaf = entity.archetype().id();
+                }
+                let lists = lists.filter_map(|it| relations::sources(world, entity, it.0));
+                self.walk.extend(lists.flatten());
+            }
+        }
+        let lives = self.messages.drain(..);
+        if let Some(mut messages) = world
+            .get_resource_mut::<Messages<_>>()
+            .filter(|_| lives.len() > 0)
+        {
+            messages.write_batch(lives);
+        }
+    }
+
+    /// Takes the lists out of the world for an action that runs none of the game's code.
+    pub(super) fn lend<R>(world: &mut World, action: impl FnOnce(&mut World, &mut Self) -> R) -> R {
+        let mut endings = resident::with(world, |it: &mut Registry| mem::take(&mut it.endings));
+        let result = action(world, &mut endings);
+        resident::with(world, |it: &mut Registry| it.endings = endings);
+        result
+    }
+}

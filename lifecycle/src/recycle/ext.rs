@@ -1,0 +1,118 @@
+//! The calls that stand in for `spawn` and `despawn`.
+
+use bevy_ecs::prelude::*;
+
+use super::{Endings, LifeId, Roster};
+use crate::{compat::resident, queues::Registry};
+
+/// Spawns entities by writing them over ones that have ended. It needs `LifecyclePlugin`.
+///
+/// ```
+/// # use bevy_app::prelude::*;
+/// # use bevy_ecs::prelude::*;
+/// use lifecycle::prelude::*;
+///
+/// #[derive(Component)]
+/// struct Bullet;
+///
+/// fn shoot(mut commands: Commands, bullets: Query<Entity, With<Bullet>>) {
+///     for bullet in bullets {
+///         commands.entity(bullet).retire();
+///     }
+///     commands.spawn_recycled(Bullet).with_child(Name::new("glow"));
+/// }
+///
+/// let mut app = App::new();
+/// app.add_plugins(LifecyclePlugin::default()).add_systems(Update, shoot);
+/// let mut bullets = app.world_mut().query_filtered::<Entity, With<Bullet>>();
+/// app.update();
+/// let first = bullets.single(app.world()).unwrap();
+/// app.update();
+/// assert_eq!(bullets.single(app.world()).unwrap(), first);
+/// ```
+pub trait RecycleExt: Sink {
+    /// Spawns a bundle after the current stage, such as `Update`. It takes over an entity that was
+    /// made from the same type and has been [retired](RetireExt::retire) in that stage, if there is
+    /// one.
+    ///
+    /// The entity has a [`LifeId`], and is as good as new: what it had gained is gone, and what its
+    /// bundle requires is back at the default. Where that cannot be done, the old entity is
+    /// despawned, and a warning tells a game for which that is the rule.
+    #[track_caller]
+    fn spawn_recycled<B: Bundle>(&mut self, bundle: B) -> RecycledSpawn<'_> {
+        let mut commands = self.sink();
+        commands.queue(|world: &mut World| Roster::enqueue::<B, false>(world, bundle));
+        RecycledSpawn(commands)
+    }
+
+    /// Like [`RetireExt::retire`], but does nothing once that life is over.
+    #[track_caller]
+    fn retire(&mut self, life: LifeId) {
+        let retire = move |world: &mut World| Endings::retire(world, life.entity, Some(life));
+        self.sink().queue(retire);
+    }
+}
+
+/// Ends an entity in a way that lets it be reused. It needs `LifecyclePlugin`.
+pub trait RetireExt: Retiree {
+    /// Ends the entity and its descendants after the current stage, such as `Update`.
+    ///
+    /// It is reused if [`spawn_recycled`](RecycleExt::spawn_recycled) or a
+    /// [`RecycleQueue`](crate::RecycleQueue) has made it and has a new value for it. Any other
+    /// entity is despawned. Dead entities, and repeats within the stage, do no harm.
+    #[track_caller]
+    fn retire(&mut self) {
+        let mut handle = self.handle();
+        let entity = handle.id();
+        (handle.commands_mut()).queue(move |world: &mut World| {
+            Endings::retire(world, entity, LifeId::of(world, entity))
+        });
+    }
+}
+
+/// What [`spawn_recycled`](RecycleExt::spawn_recycled) returns. It has no id, since the entity is
+/// picked later: query for `Added`.
+pub struct RecycledSpawn<'a>(Commands<'a, 'a>);
+
+impl RecycledSpawn<'_> {
+    /// Adds a child, which is recycled with its parent.
+    pub fn with_child<B: Bundle>(&mut self, bundle: B) -> &mut Self {
+        let child = Box::new(|world: &mut World, parent| {
+            Roster::enqueue::<_, true>(world, (bundle, ChildOf(parent)));
+        });
+        self.0.queue(|world: &mut World| {
+            resident::with(world, |it: &mut Registry| it.recyclers.add_child(child));
+        });
+        self
+    }
+}
+
+/// Seals [`RecycleExt`].
+pub trait Sink {
+    #[doc(hidden)]
+    fn sink(&mut self) -> Commands<'_, '_>;
+}
+
+/// Seals [`RetireExt`].
+pub trait Retiree {
+    #[doc(hidden)]
+    fn handle(&mut self) -> EntityCommands<'_>;
+}
+
+impl RecycleExt for Commands<'_, '_> {}
+
+impl Sink for Commands<'_, '_> {
+    #[inline]
+    fn sink(&mut self) -> Commands<'_, '_> {
+        self.reborrow()
+    }
+}
+
+impl RetireExt for EntityCommands<'_> {}
+
+impl Retiree for EntityCommands<'_> {
+    #[inline]
+    fn handle(&mut self) -> EntityCommands<'_> {
+        self.reborrow()
+    }
+}

@@ -1,0 +1,166 @@
+//! One recycling queue, reached without its type.
+
+use core::{
+    any::{TypeId, type_name},
+    mem,
+};
+
+use bevy_ecs::prelude::*;
+
+use super::{
+    LifeId, RecycleQueue, Roster, State,
+    recycler::{Job, Namer},
+};
+use crate::{
+    buffer::{Kind, One, Peek, Shape},
+    compat::resident,
+    queues::{DespawnQueue, Registry, exclusively, is_flushing},
+    unwind::{attempt, resume},
+};
+
+/// All that is compiled for each type of queue.
+pub(super) struct Member {
+    pub(super) id: TypeId,
+    pub(super) name: fn() -> &'static str,
+    pub(super) insert: &'static Shape,
+    home: Home,
+}
+
+enum Home {
+    /// A [`RecycleQueue`].
+    Resource {
+        get: fn(&World) -> Option<&State>,
+        get_mut: fn(&mut World) -> Option<Mut<'_, State>>,
+    },
+    /// The roster holds the values of `spawn_recycled`, and those of its `with_child`.
+    Roster { is_child: bool, name: Name },
+}
+
+/// Writes an entity into the [`LifeId`] of a value.
+pub(super) type Name = fn(Peek, Entity);
+
+impl Member {
+    pub(super) const fn of_queue<T: Bundle>() -> Self {
+        Self {
+            id: TypeId::of::<RecycleQueue<T>>(),
+            name: type_name::<T>,
+            insert: const { &Shape::part::<One<T>>(Kind::Insert) },
+            home: Home::Resource {
+                get: |world| Some(&world.get_resource::<RecycleQueue<T>>()?.state),
+                get_mut: |world| {
+                    let queue = world.get_resource_mut::<RecycleQueue<T>>()?;
+                    Some(queue.map_unchanged(|queue| &mut queue.state))
+                },
+            },
+        }
+    }
+
+    /// Its values are of the type `(LifeId, T)`.
+    pub(super) const fn of_lives<T: Bundle, const IS_CHILD: bool>() -> Self {
+        struct Role<const IS_CHILD: bool>;
+        Self {
+            id: TypeId::of::<(T, Role<IS_CHILD>)>(),
+            name: type_name::<T>,
+            insert: const { &Shape::part::<One<(LifeId, T)>>(Kind::Insert) },
+            home: Home::Roster {
+                is_child: IS_CHILD,
+                name: |value, entity| value.bundle::<(LifeId, T)>().0.entity = entity,
+            },
+        }
+    }
+
+    /// Whether its entities are made as good as new. Otherwise they keep what they have.
+    pub(super) fn renews(&self) -> bool {
+        matches!(self.home, Home::Roster { .. })
+    }
+
+    pub(super) fn is_child(&self) -> bool {
+        matches!(self.home, Home::Roster { is_child: true, .. })
+    }
+
+    /// Those in the roster share one, so that no nested flush comes between parents and children.
+    pub(super) fn lock(&self) -> TypeId {
+        match self.renews() {
+            true => TypeId::of::<LifeId>(),
+            false => self.id,
+        }
+    }
+
+    pub(super) fn state<'w>(&self, world: &'w World) -> Option<&'w State> {
+        match self.home {
+            Home::Resource { get, .. } => get(world),
+            Home::Roster { .. } => Registry::get(world)?.recyclers.state(self),
+        }
+    }
+
+    /// Changes the queue, if it is there, in a way that is nothing to the game's systems.
+    pub(super) fn edit<R>(
+        &self,
+        world: &mut World,
+        edit: impl FnOnce(&mut State) -> R,
+    ) -> Option<R> {
+        match self.home {
+            Home::Resource { get_mut, .. } => Some(edit(get_mut(world)?.bypass_change_detection())),
+            Home::Roster { .. } => resident::with(world, |it: &mut Registry| {
+                it.recyclers.state_mut(self).map(edit)
+            }),
+        }
+    }
+
+    /// Returns whether the queue held work. A call from within its own flush does nothing.
+    pub(super) fn flush(&'static self, world: &mut World, round: &mut Option<u32>) -> bool {
+        let (mut has_work, mut untidy) = (false, None);
+        self.edit(world, |state| {
+            has_work = state.len() > 0;
+            if !has_work {
+                state.values.rest();
+                untidy = state.recycler.take_if(|it| it.idle(&mut state.retired));
+            }
+        });
+        if let Some(mut recycler) = untidy {
+            recycler.births.tidy(world);
+            self.edit(world, |state| state.recycler = Some(recycler));
+        }
+        // The despawns that are left of an outer flush would hit the successors of their targets.
+        has_work
+            && !is_flushing(world, TypeId::of::<DespawnQueue>())
+            && exclusively(world, self.lock(), |world| {
+                let round = *round.get_or_insert_with(|| Roster::begin_round(world));
+                self.apply(world, round);
+            })
+    }
+
+    /// The queue stays in the world meanwhile, so that observers can add to it.
+    fn apply(&'static self, world: &mut World, round: u32) {
+        let mut namer = Namer::default();
+        match self.home {
+            Home::Resource { get_mut, .. } => get_mut(world).expect("it has work").set_changed(),
+            Home::Roster { name, .. } => namer.name = Some(name),
+        }
+        let take = |state: &mut State| {
+            let job = Job {
+                member: self,
+                round,
+                values: mem::take(&mut state.values),
+                namer,
+                children: mem::take(&mut state.children),
+                retired: mem::take(&mut state.retired),
+                counters: state.counters,
+            };
+            (job, state.recycler.take())
+        };
+        let (mut job, recycler) = self.edit(world, take).expect("it has work");
+        let mut recycler = (recycler.filter(|it| it.pairing.is_for(world))).unwrap_or_default();
+        let outcome = attempt(|| recycler.flush(world, &mut job));
+        self.edit(world, |state| {
+            (state.counters, state.recycler) = (job.counters, Some(recycler));
+            // A panic that the error handler has let through costs what is left, as in Bevy.
+            if outcome.is_ok() {
+                state.values.take_back(job.values);
+                job.retired.append(&mut state.retired);
+                state.retired = job.retired;
+            }
+        });
+        resume(outcome);
+    }
+}

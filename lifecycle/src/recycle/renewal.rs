@@ -1,0 +1,253 @@
+//! Makes a retired entity as good as new.
+//!
+//! It first sheds what it has gained, while it still has its old value. What its bundle only requires
+//! is left in place if none of that has changed since the life began. Otherwise all of it is removed,
+//! and the insert of the new value has Bevy construct it again.
+
+use bevy_ecs::{
+    archetype::ArchetypeId, change_detection::MAX_CHANGE_AGE, component::ComponentId,
+    observer::ObservedBy, prelude::*,
+};
+
+use super::{
+    LifeId, Roster,
+    fit::{Flaw, Ids, Refusal, info, is_watched, those, watched, with_required},
+};
+use crate::{
+    apply::{Audience, audience_at, catch, despawn_now},
+    compat::{
+        engine::{self, Care, Reset},
+        moments::Moments,
+        overwrite::mark_added,
+        relations,
+    },
+};
+
+/// What that takes for the entities of one archetype, which were given the same components.
+pub(super) struct Renewal {
+    /// The components that stay, or come back with the new value.
+    own: Ids,
+    /// Those of them that the engine's table lacks, that the entity lacks, and that it only requires.
+    unknown: Ids,
+    lost: Ids,
+    required: Ids,
+    /// Those of the last that are made anew.
+    pub(super) remade: Ids,
+    resets: Vec<Reset>,
+    /// What the engine has added and keeps up to date, and `Children`.
+    pub(super) kept: Vec<ComponentId>,
+    gained: Ids,
+    /// The lists of the entities that die with it.
+    lists: Ids,
+    /// How many entries its `VisibilityClass` may have.
+    classes: usize,
+    is_observed: bool,
+    /// Whether it is from `with_child`. The queues of its own children may have had their turn then.
+    is_child: bool,
+    /// For this flush: whether a trusted watcher may have set the entity up, and which archetypes of
+    /// children nobody would miss.
+    is_set_up: bool,
+    quiet: Vec<(ArchetypeId, bool)>,
+}
+
+impl Renewal {
+    pub(super) fn new(
+        world: &World,
+        archetype: ArchetypeId,
+        given: &[ComponentId],
+        is_child: bool,
+    ) -> Self {
+        let archetype = &world.archetypes()[archetype];
+        let (held, bundle) = (archetype.components(), with_required(world, given));
+        let care = |id| engine::care(world, id);
+        let has = |name: &str| bundle.iter().any(|&id| engine::is_named(world, id, name));
+        let is_kept = |id| matches!(care(id), Some(Care::Kept(applies, _)) if applies(&has));
+        let mut kept = those(held, |id| !bundle.contains(&id) && is_kept(id));
+        let own = with_required(world, &[&*bundle, &kept].concat());
+        let mut required = those(&bundle, |id| !given.contains(&id));
+        let resets = (required.iter().chain(&kept)).filter_map(|&id| match care(id)? {
+            Care::Required(reset) => reset,
+            Care::Kept(_, reset) => reset.filter(|_| kept.contains(&id)),
+            _ => None,
+        });
+        let resets = resets.collect();
+        let remade = those(&required, |id| {
+            info(world, id).layout().size() > 0 && !matches!(care(id), Some(Care::Required(_)))
+        });
+        // Its children may be reused with it, and then never leave.
+        let children = (world.component_id::<Children>()).filter(|&id| archetype.contains(id));
+        kept.extend(children);
+        required.extend(children);
+        Self {
+            unknown: those(&own, |id| care(id).is_none()),
+            lost: those(&bundle, |id| !archetype.contains(id)),
+            gained: those(held, |id| !own.contains(&id) && Some(id) != children),
+            lists: relations::linked_lists(world, archetype)
+                .map(|it| it.0)
+                .collect(),
+            classes: those(&own, |id| engine::adds_class(world, id)).len(),
+            is_observed: (world.component_id::<ObservedBy>()).is_some_and(|it| held.contains(&it)),
+            is_child,
+            is_set_up: false,
+            quiet: Vec::new(),
+            kept: kept.into_vec(),
+            own,
+            required,
+            remade,
+            resets,
+        }
+    }
+
+    /// Asks who watches now.
+    pub(super) fn begin_flush(&mut self, world: &World) {
+        self.is_set_up = is_heard(world, Moments::ADD, &self.unknown);
+        self.quiet.clear();
+    }
+
+    /// What keeps all of these entities from being reused.
+    pub(super) fn flaw(&self, world: &World) -> Option<Flaw> {
+        let found = |refusal, ids: Ids| (!ids.is_empty()).then(|| Flaw(refusal, ids));
+        let is_final = |id| matches!(engine::care(world, id), Some(Care::Final));
+        // A removal stands in for the despawn of what it has gained.
+        let is_missed = |id| {
+            !self.lists.contains(&id)
+                && audience_at(world, Moments::DESPAWN, &[id]) == Audience::Anybody
+        };
+        // The engine does not expect a sprite to come back to the same entity.
+        let is_for_good = |id| {
+            info(world, id).relationship_accessor().is_none()
+                && (!self.unknown.contains(&id) || is_heard(world, !Moments::REPLACEMENT, &[id]))
+        };
+        let acts_once =
+            |id| engine::is_bevys(world, id) && is_heard(world, !Moments::REPLACEMENT, &[id]);
+        (watched(world, &self.own).or_else(|| watched(world, &self.lists)))
+            .or_else(|| found(Refusal::Watched, those(&self.gained, is_missed)))
+            .or_else(|| found(Refusal::Linked, those(&self.gained, is_final)))
+            .or_else(|| found(Refusal::Lost, those(&self.lost, is_for_good)))
+            .or_else(|| found(Refusal::Gained, those(&self.unknown, acts_once)))
+    }
+
+    /// The components to name if single entities have been refused.
+    pub(super) fn suspects(&self, world: &World) -> Ids {
+        let set_up = those(&self.unknown, |id| is_heard(world, Moments::ADD, &[id]));
+        if set_up.is_empty() {
+            self.gained.clone()
+        } else {
+            set_up
+        }
+    }
+
+    /// Finds what keeps one of them from being reused.
+    #[inline]
+    pub(super) fn check(&self, world: &World, id: Entity) -> Result<(), Refusal> {
+        if !self.is_observed && !self.is_set_up && self.classes == 0 && self.gained.is_empty() {
+            return Ok(());
+        }
+        let entity = world.entity(id);
+        // Bevy cannot take one entity from an observer, and no removal is a despawn to it.
+        let observers = entity
+            .get()
+            .filter(|_| self.is_observed)
+            .into_iter()
+            .flat_map(ObservedBy::get);
+        let mut observers = observers.filter_map(|&it| world.get(it).map(Observer::descriptor));
+        if observers.any(|it| it.entities() != [id] || it.event_keys().iter().any(Moments::include))
+        {
+            return Err(Refusal::Linked);
+        }
+        // Any difference may be the work of a watcher that would not run again.
+        let undoes_setup = || self.must_shed() || self.is_touched(world, id);
+        match engine::classes(entity) > self.classes || (self.is_set_up && undoes_setup()) {
+            true => Err(Refusal::Gained),
+            false => Ok(()),
+        }
+    }
+
+    /// Whether it has gained a component, apart from `Children`.
+    pub(super) fn has_gained(&self) -> bool {
+        !self.gained.is_empty()
+    }
+
+    pub(super) fn must_shed(&self) -> bool {
+        self.has_gained() || !self.lists.is_empty()
+    }
+
+    /// Removes what an entity has gained, and ends what would die with it. A child from `with_child`
+    /// goes to its own queue, unless somebody would see it outlive its parent's value.
+    pub(super) fn shed(&mut self, world: &mut World, id: Entity, spare: &mut Vec<Entity>) {
+        let (entity, mut doomed) = (world.entity(id), Vec::new());
+        let children = world.component_id::<Children>();
+        spare.clear();
+        for &list in self.lists.iter().filter(|&&it| Some(it) != children) {
+            doomed.extend(
+                relations::sources(world, entity, list)
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+        for &child in entity.get::<Children>().into_iter().flatten() {
+            match !self.is_child && self.is_quiet(world, child) {
+                true => spare.push(child),
+                false => doomed.push(child),
+            }
+        }
+        Roster::retire_own(world, spare, true);
+        doomed.append(spare);
+        if !doomed.is_empty() {
+            despawn_now(world, doomed);
+        }
+        if self.has_gained() {
+            catch(world, |world| {
+                _ = world
+                    .get_entity_mut(id)
+                    .map(|mut it| _ = it.remove_by_ids(&self.gained))
+            });
+        }
+    }
+
+    fn is_quiet(&mut self, world: &World, child: Entity) -> bool {
+        let Ok(child) = world.get_entity(child) else {
+            return false;
+        };
+        let archetype = child.archetype();
+        let known = self.quiet.iter().find(|it| it.0 == archetype.id());
+        known.map(|it| it.1).unwrap_or_else(|| {
+            let is_leaf = relations::linked_lists(world, archetype).next().is_none();
+            let is_quiet = is_leaf && !is_watched(world, archetype.components());
+            self.quiet.push((archetype.id(), is_quiet));
+            is_quiet
+        })
+    }
+
+    /// Whether a component that it requires may differ from a new one, or any is missing.
+    #[inline]
+    pub(super) fn is_touched(&self, world: &World, entity: Entity) -> bool {
+        if self.remade.is_empty() || !self.lost.is_empty() {
+            return !self.lost.is_empty();
+        }
+        let entity = world.entity(entity);
+        let born = entity.get_change_ticks::<LifeId>().map(|it| it.added);
+        // Bevy makes all very old ticks alike.
+        let born = born
+            .filter(|it| world.read_change_tick().get().wrapping_sub(it.get()) < MAX_CHANGE_AGE);
+        (self.remade.iter())
+            .any(|&id| entity.get_change_ticks_by_id(id).map(|it| it.changed) != born)
+    }
+
+    /// Brings what has stayed on an entity to the start of a life.
+    #[inline]
+    pub(super) fn renew(&self, world: &mut World, entity: Entity) {
+        if !self.required.is_empty() {
+            mark_added(world, entity, &self.required);
+        }
+        if !self.resets.is_empty()
+            && let Ok(mut entity) = world.get_entity_mut(entity)
+        {
+            self.resets.iter().for_each(|reset| reset(&mut entity));
+        }
+    }
+}
+
+fn is_heard(world: &World, moments: Moments, components: &[ComponentId]) -> bool {
+    audience_at(world, moments, components) != Audience::Nobody
+}
