@@ -24,7 +24,8 @@ use bevy_ecs::{entity::MapEntities, prelude::*};
 /// # bevy_ecs::system::assert_is_system(give_up);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, MapEntities)]
-#[component(clone_behavior = Ignore, map_entities)]
+// A clone has no life of its own. With `Ignore`, a save would leave it out too.
+#[component(clone_behavior = Custom(|_, _| {}), map_entities)]
 #[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Component))]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct LifeId {

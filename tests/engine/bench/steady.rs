@@ -219,9 +219,14 @@ fn start<L: Look, M>(
     }
     .build();
     let (rng, frame) = (Rng::with_seed(7), 0);
-    app.insert_resource(Gun { fire, extra, rng, frame })
-        .init_resource::<Flushing>()
-        .add_systems(LifecycleFlush, timed_flush.before(LifecycleSystems::Flush));
+    app.insert_resource(Gun {
+        fire,
+        extra,
+        rng,
+        frame,
+    })
+    .init_resource::<Flushing>()
+    .add_systems(LifecycleFlush, timed_flush.before(LifecycleSystems::Flush));
     match extra {
         Extra::Flames => app.add_systems(Update, (fly, ignite, shoot).chain_ignore_deferred()),
         _ => app.add_systems(Update, (fly, shoot).chain()),
@@ -260,16 +265,34 @@ fn race<L: Look>(fire: Fire, extra: Extra) -> Vec<Round> {
             mean.main += frame.main / f64::from(SAMPLE);
         }
         Queued::of(app).assert_any();
-        (mean, mem::take(&mut app.world_mut().resource_mut::<Flushing>().0))
+        (
+            mean,
+            mem::take(&mut app.world_mut().resource_mut::<Flushing>().0),
+        )
     };
-    let rounds = rounds(15).map(|_| apps.iter_mut().map(sample).collect()).collect();
+    let rounds = rounds(15)
+        .map(|_| apps.iter_mut().map(sample).collect())
+        .collect();
 
     let surveys: Vec<_> = apps.iter_mut().map(survey).collect();
-    assert!(surveys.iter().all(|it| *it == surveys[0]), "the worlds differ");
+    assert!(
+        surveys.iter().all(|it| *it == surveys[0]),
+        "the worlds differ"
+    );
     let world = apps[1].world();
-    let ended: Vec<_> = world.resource::<Messages<LifeEnded>>().iter_current_update_messages().collect();
-    let reused = ended.iter().filter(|it| world.get_entity(it.0.entity()).is_ok()).count();
-    assert!(fire.every > 1 || 3 * reused > 2 * ended.len(), "{reused} of {}", ended.len());
+    let ended: Vec<_> = world
+        .resource::<Messages<LifeEnded>>()
+        .iter_current_update_messages()
+        .collect();
+    let reused = ended
+        .iter()
+        .filter(|it| world.get_entity(it.0.entity()).is_ok())
+        .count();
+    assert!(
+        fire.every > 1 || 3 * reused > 2 * ended.len(),
+        "{reused} of {}",
+        ended.len()
+    );
     rounds
 }
 

@@ -1,7 +1,7 @@
 //! lifecycle under Bevy's plugins and its renderer. It is one program, since each takes long to link.
 
-mod batches;
 mod as_new;
+mod batches;
 mod game;
 mod jobs;
 mod physics;
@@ -13,7 +13,11 @@ mod renderer;
 mod saves;
 mod streaming;
 
-use std::{cell::RefCell, path::{Path, PathBuf}, sync::Once};
+use std::{
+    cell::RefCell,
+    path::{Path, PathBuf},
+    sync::Once,
+};
 
 use bevy::{
     prelude::*,

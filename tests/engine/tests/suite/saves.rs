@@ -16,14 +16,19 @@ fn a_save_that_is_loaded_in_mid_fade_goes_on_from_there() {
     let life = *world.query::<&LifeId>().single(world).unwrap();
     let lifetime = *world.get::<DespawnAfter>(life.entity()).unwrap();
     let registry = world.resource::<AppTypeRegistry>().read();
-    let save = DynamicWorldBuilder::from_world(world, &registry).extract_entity(life.entity()).build();
+    let save = DynamicWorldBuilder::from_world(world, &registry)
+        .extract_entity(life.entity())
+        .build();
 
     let (mut after, mut ids) = (app(Mode::Trust), EntityHashMap::default());
     after.world_mut().spawn_batch([(); 50]).count();
     save.write_to_world(after.world_mut(), &mut ids).unwrap();
     let loaded = after.world().entity(ids[&life.entity()]);
     assert_eq!(loaded.get::<LifeId>().unwrap().entity(), loaded.id());
-    assert_eq!(loaded.components::<(&DespawnAfter, &StreamPriority, &Permanent)>(), (&lifetime, &fading.1, &Permanent));
+    assert_eq!(
+        loaded.components::<(&DespawnAfter, &StreamPriority, &Permanent)>(),
+        (&lifetime, &fading.1, &Permanent)
+    );
 
     let (id, left) = (loaded.id(), lifetime.remaining().unwrap());
     let frames = (1..9).find(|_| {
@@ -58,5 +63,8 @@ fn stored_values_keep_their_form() {
     }
     let text = "(number:7,entity:4294967290)";
     let life: LifeId = ron::from_str(text).unwrap();
-    assert_eq!((life.entity().index_u32(), &*ron::to_string(&life).unwrap()), (5, text));
+    assert_eq!(
+        (life.entity().index_u32(), &*ron::to_string(&life).unwrap()),
+        (5, text)
+    );
 }

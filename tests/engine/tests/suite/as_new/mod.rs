@@ -70,7 +70,11 @@ fn play(app: &mut App, recycles: bool, stage: impl ScheduleLabel, script: fn(&mu
     app.add_systems(stage, move |world: &mut World, mut frame: Local<u32>| {
         if frame.is_multiple_of(TURN) {
             let (old, turn) = (shots(world), *frame / TURN);
-            let mut game = Game { world, recycles, turn };
+            let mut game = Game {
+                world,
+                recycles,
+                turn,
+            };
             old.into_values().for_each(|it| game.end(it));
             script(&mut game);
             world.flush();
@@ -85,9 +89,14 @@ fn shots(world: &mut World) -> BTreeMap<Shot, Entity> {
 }
 
 /// The kinds whose entity has been reused between two looks.
-fn reused(before: &BTreeMap<Shot, Entity>, after: &BTreeMap<Shot, Entity>) -> BTreeSet<&'static str> {
+fn reused(
+    before: &BTreeMap<Shot, Entity>,
+    after: &BTreeMap<Shot, Entity>,
+) -> BTreeSet<&'static str> {
     let old: EntityHashSet = before.values().copied().collect();
-    let after = after.iter().filter(|it| !before.contains_key(it.0) && old.contains(it.1));
+    let after = after
+        .iter()
+        .filter(|it| !before.contains_key(it.0) && old.contains(it.1));
     after.map(|it| it.0.0).collect()
 }
 
@@ -113,16 +122,33 @@ fn each_kind(game: &mut Game) {
         ..art.cell(turn)
     };
     game.spawn("sprite", (sized(40.0), at(-560.0, 280.0, 0.0)));
-    game.spawn("away", (sized(40.0), at(600.0 + 300.0 * (step % 2.0), 0.0, 0.0)));
-    game.spawn_with("glow", (art.sprite(), at(-400.0, 280.0, 0.0)), (sized(20.0), at(0.0, 0.0, 1.0)));
+    game.spawn(
+        "away",
+        (sized(40.0), at(600.0 + 300.0 * (step % 2.0), 0.0, 0.0)),
+    );
+    game.spawn_with(
+        "glow",
+        (art.sprite(), at(-400.0, 280.0, 0.0)),
+        (sized(20.0), at(0.0, 0.0, 1.0)),
+    );
     game.spawn("token", (Token, at(-200.0, 280.0, 2.0 * (step % 2.0))));
-    game.spawn("cover", (Sprite::from_color(colour, Vec2::splat(60.0)), at(-170.0, 260.0, 1.0)));
+    game.spawn(
+        "cover",
+        (
+            Sprite::from_color(colour, Vec2::splat(60.0)),
+            at(-170.0, 260.0, 1.0),
+        ),
+    );
 
     let disc = Mesh2d(game.world.add_asset(Circle::new(20.0 + 5.0 * step)));
     let paint = MeshMaterial2d::<ColorMaterial>(game.world.add_asset(colour));
     game.spawn("disc", (disc, paint, at(0.0, 280.0, 0.0)));
     let font = TextFont::from_font_size(50.0);
-    game.spawn_with("label", (Text2d::new(word), font.clone(), at(300.0, 280.0, 0.0)), (TextSpan::new("!"), font.clone()));
+    game.spawn_with(
+        "label",
+        (Text2d::new(word), font.clone(), at(300.0, 280.0, 0.0)),
+        (TextSpan::new("!"), font.clone()),
+    );
 
     game.spawn("cube", (art.cube(turn), at(-300.0, 0.0, 60.0)));
     let wall = at(0.0, 0.0, -30.0).with_scale(Vec3::new(30.0, 8.0, 1.0));
@@ -169,9 +195,15 @@ fn each_kind(game: &mut Game) {
 fn wear(world: &mut World) {
     for (Shot(kind, turn), entity) in shots(world) {
         let mut entity = world.entity_mut(entity);
-        entity.get_mut().map(|mut it: Mut<TextColor>| it.0.set_alpha(0.1));
-        entity.get_mut().map(|mut it: Mut<UiTransform>| it.scale *= 0.8);
-        entity.get_mut().map(|mut it: Mut<Anchor>| *it = Anchor::TOP_LEFT);
+        entity
+            .get_mut()
+            .map(|mut it: Mut<TextColor>| it.0.set_alpha(0.1));
+        entity
+            .get_mut()
+            .map(|mut it: Mut<UiTransform>| it.scale *= 0.8);
+        entity
+            .get_mut()
+            .map(|mut it: Mut<Anchor>| *it = Anchor::TOP_LEFT);
         if kind.len() as u32 % 2 == turn % 2 {
             entity.insert(Visibility::Hidden);
         } else if entity.contains::<Node>() {
@@ -201,7 +233,8 @@ fn in_the_stage_after_its_birth_the_engine_has_derived_nothing_from_the_life_bef
     );
     let look = |all: Query<Derived>, mut seen: ResMut<Seen>| {
         let new = all.iter().sort::<&Shot>();
-        seen.0.extend(new.map(|it| format!("{:?} {it:?}", it.1.as_ref().map(Ref::is_added))));
+        seen.0
+            .extend(new.map(|it| format!("{:?} {it:?}", it.1.as_ref().map(Ref::is_added))));
     };
     let [plain, ours] = [false, true].map(|recycles| {
         let mut app = both_views().build();
@@ -222,11 +255,15 @@ fn what_a_pointer_has_been_over_is_not_reused() {
         game.spawn("other", game.art().sprite());
     });
     let location = Location {
-        target: NormalizedRenderTarget::None { width: 1, height: 1 },
+        target: NormalizedRenderTarget::None {
+            width: 1,
+            height: 1,
+        },
         position: Vec2::ZERO,
     };
     let pointer = PointerId::Touch(0);
-    app.world_mut().spawn((pointer, PointerLocation::new(location)));
+    app.world_mut()
+        .spawn((pointer, PointerLocation::new(location)));
     app.update();
     let before = shots(app.world_mut());
     let hovered = before[&Shot("hovered", 0)];
@@ -245,8 +282,14 @@ fn what_acts_only_when_it_is_added_is_not_reused_and_the_warning_names_it() {
     use bevy::pbr::decal::ForwardDecal;
 
     let earlier = |app: &mut App| _ = app.world_mut().register_component::<ForwardDecal>();
-    let mut app = Setup { earlier, ..both_views() }.build();
-    play(&mut app, true, Update, |game| game.spawn("scorch", ForwardDecal));
+    let mut app = Setup {
+        earlier,
+        ..both_views()
+    }
+    .build();
+    play(&mut app, true, Update, |game| {
+        game.spawn("scorch", ForwardDecal)
+    });
     let lines = logged(|| {
         for _ in 0..12 * TURN {
             app.update();
@@ -254,7 +297,10 @@ fn what_acts_only_when_it_is_added_is_not_reused_and_the_warning_names_it() {
             assert_ne!(app.world().get(decal), Some(&Mesh3d::default()));
         }
     });
-    assert!(matches!(&lines[..], [it] if it.contains("(`ForwardDecal`)")), "{lines:?}");
+    assert!(
+        matches!(&lines[..], [it] if it.contains("(`ForwardDecal`)")),
+        "{lines:?}"
+    );
 }
 
 #[test]
@@ -262,7 +308,9 @@ fn a_light_that_was_gained_leaves_nothing_behind() {
     use bevy::camera::visibility::VisibilityClass;
 
     let mut app = both_views().build();
-    play(&mut app, true, Update, |game| game.spawn("cube", game.art().cube(0)));
+    play(&mut app, true, Update, |game| {
+        game.spawn("cube", game.art().cube(0))
+    });
     for _ in 0..3 {
         (0..TURN).for_each(|_| app.update());
         let cube = shots(app.world_mut()).into_values().next().unwrap();
@@ -280,20 +328,35 @@ fn avian_bullets_hit_what_fresh_ones_hit() {
     let physics = |app: &mut App| _ = app.add_plugins(PhysicsPlugins::default());
     let volley: fn(&mut Game) = |game| {
         let at = |row: u32| Transform::from_xyz(0.0, 100.0 * ((game.turn + row) % 5) as f32, 0.0);
-        let (at, size) = ([at(0), at(2)], Collider::circle(2.0 + game.turn as f32 % 3.0));
+        let (at, size) = (
+            [at(0), at(2)],
+            Collider::circle(2.0 + game.turn as f32 % 3.0),
+        );
         let body = (RigidBody::Dynamic, LinearVelocity(Vec2::X * 600.0));
-        game.spawn("bullet", (body, size.clone(), CollisionEventsEnabled, at[0]));
+        game.spawn(
+            "bullet",
+            (body, size.clone(), CollisionEventsEnabled, at[0]),
+        );
         let at = at[1].with_translation(at[1].translation + Vec3::X * 20.0);
         game.spawn("mine", (Sensor, size, CollisionEventsEnabled, at));
     };
-    let note = |hit: On<CollisionStart>, shots: Query<&Shot>, names: Query<&Name>, mut hits: ResMut<Hits>| {
+    let note = |hit: On<CollisionStart>,
+                shots: Query<&Shot>,
+                names: Query<&Name>,
+                mut hits: ResMut<Hits>| {
         let wall = names.get(hit.collider2).unwrap().to_string();
         hits.0.push((*shots.get(hit.collider1).unwrap(), wall));
     };
     let base = Setup::new(Mode::Trust);
     for setup in [
-        Setup { earlier: physics, ..base.clone() },
-        Setup { later: physics, ..base },
+        Setup {
+            earlier: physics,
+            ..base.clone()
+        },
+        Setup {
+            later: physics,
+            ..base
+        },
     ] {
         let [plain, ours] = [false, true].map(|recycles| {
             let mut app = setup.clone().build();
@@ -301,7 +364,8 @@ fn avian_bullets_hit_what_fresh_ones_hit() {
             for row in 0..5 {
                 let wall = (RigidBody::Kinematic, Collider::rectangle(10.0, 50.0));
                 let at = Transform::from_xyz(20.0, 100.0 * row as f32, 0.0);
-                app.world_mut().spawn((wall, at, Name::new(format!("wall {row}"))));
+                app.world_mut()
+                    .spawn((wall, at, Name::new(format!("wall {row}"))));
             }
             play(&mut app, recycles, Update, volley);
             (0..10 * TURN).for_each(|_| app.update());

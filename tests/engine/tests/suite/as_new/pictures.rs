@@ -18,7 +18,12 @@ fn compare(
 ) -> BTreeSet<&'static str> {
     let mut apps = [false, true].map(|recycles| {
         let (plugin, device) = (plugin.clone(), Device::Software);
-        let mut app = Setup { plugin, device, ..both_views() }.build();
+        let mut app = Setup {
+            plugin,
+            device,
+            ..both_views()
+        }
+        .build();
         play(&mut app, recycles, stage.clone(), script);
         app
     });
@@ -48,7 +53,12 @@ fn compare(
 
 #[test]
 fn each_kind_is_reused_in_each_stage_that_comes_in_time() {
-    for stage in [First.intern(), PreUpdate.intern(), FixedUpdate.intern(), Update.intern()] {
+    for stage in [
+        First.intern(),
+        PreUpdate.intern(),
+        FixedUpdate.intern(),
+        Update.intern(),
+    ] {
         let kinds = compare(&format!("{stage:?}"), default(), stage, each_kind);
         assert_eq!(kinds.len(), KINDS, "in {stage:?}: {kinds:?}");
     }
@@ -70,18 +80,31 @@ fn nothing_of_the_life_before_is_drawn_while_an_asset_loads() {
         let at = |x: f32, y: f32| Transform::from_xyz(x, y + 10.0 * turn as f32, 0.0);
         let image = game.world.resource::<Assets<Image>>().reserve_handle();
         for (place, kind) in ["first", "second", "third"].into_iter().enumerate() {
-            let mut sprite = art.cell(0);
+            let mut sprite = art.sprite();
             if turn == place as u32 + 1 {
                 sprite.image = image.clone();
             }
-            game.spawn(kind, (sprite, at(100.0 * place as f32, 0.0).with_scale(Vec3::splat(3.0))));
+            game.spawn(
+                kind,
+                (
+                    sprite,
+                    at(100.0 * place as f32, 0.0).with_scale(Vec3::splat(3.0)),
+                ),
+            );
         }
         let (mut font, mut cube) = (TextFont::from_font_size(50.0), art.cube(turn));
         if turn == 2 {
-            font.font = game.world.resource::<Assets<Font>>().reserve_handle().into();
+            font.font = game
+                .world
+                .resource::<Assets<Font>>()
+                .reserve_handle()
+                .into();
             cube.0.0 = game.world.resource::<Assets<Mesh>>().reserve_handle();
         } else if turn == 4 {
-            cube.1.0 = game.world.resource::<Assets<StandardMaterial>>().reserve_handle();
+            cube.1.0 = game
+                .world
+                .resource::<Assets<StandardMaterial>>()
+                .reserve_handle();
         }
         game.spawn("label", (Text2d::new("word"), font.clone(), at(0.0, 200.0)));
         game.spawn("text", (Text::new("word"), font));
