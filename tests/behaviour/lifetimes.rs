@@ -407,3 +407,31 @@ fn a_schedule_of_the_games_own_counts_the_same_ticks_after_a_rollback() {
     });
     assert_eq!(end, Some(3));
 }
+
+#[test]
+fn there_a_recycled_entity_lives_as_long_as_a_spawned_one() {
+    for ticks in 1..4 {
+        let mut app = app();
+        let shoot = move |mut commands: Commands| {
+            commands.spawn((A(0), DespawnAfter::ticks(ticks)));
+            commands.spawn_recycled((B(0), DespawnAfter::ticks(ticks)));
+        };
+        let (mut simulation, world) =
+            (schedule((shoot, count_down_ticks).chain()), app.world_mut());
+        (0..6).for_each(|_| simulation.run(world));
+        let alive = [count::<With<A>>(world), count::<With<B>>(world)];
+        assert_eq!(alive, [ticks as usize - 1; 2]);
+    }
+}
+
+#[test]
+fn a_shell_that_hits_as_its_time_runs_out_does_not_expire_as_well() {
+    let mut app = app();
+    let shell = (Tag, frames(1), children![frames(1)]);
+    let shell = app.world_mut().spawn(shell).id();
+    app.add_observer(|_: On<LifetimeExpired>| panic!("it has been retired"))
+        .add_systems(Update, move |mut commands: Commands| {
+            commands.entity(shell).retire()
+        });
+    assert_eq!(frames_left(&mut app, shell), Some(1));
+}

@@ -29,7 +29,7 @@ pub(crate) enum Care {
     Classed,
     /// It is required, and stays.
     Required(Option<Reset>),
-    /// The engine adds it to such entities. It stays, and `PostUpdate` renews it.
+    /// The engine adds it to such entities. It stays, and is up to date by the end of the frame.
     Kept(fn(Has) -> bool, Option<Reset>),
     /// The engine adds it, and does so again. It goes, like all that an entity has gained.
     Removed,
@@ -37,11 +37,13 @@ pub(crate) enum Care {
     Final,
 }
 
-const SPRITE: &str = "bevy_sprite::sprite::Sprite";
+pub(super) const SPRITE: &str = "bevy_sprite::sprite::Sprite";
 const TEXT_2D: &str = "bevy_sprite::text2d::Text2d";
 const MESH_2D: &str = "bevy_mesh::components::Mesh2d";
 const MESH_3D: &str = "bevy_mesh::components::Mesh3d";
 const SYNCED: &str = "bevy_extract::sync_world::SyncToSubWorld<bevy_render::RenderApp>";
+const MOTION: &str = "bevy_core_pipeline::prepass::MotionVectorPrepass";
+pub(super) const PREVIOUS: &str = "bevy_pbr::prepass::PreviousGlobalTransform";
 pub(super) const AABB: &str = "bevy_camera::primitives::Aabb";
 
 /// What an entity requires and is not listed here is made anew if it has changed, as the layout of
@@ -63,8 +65,7 @@ const TABLE: &[(&str, Care)] = cfg_select! {
         ("bevy_sprite_render::mesh2d::material::MeshMaterial2d<bevy_sprite_render::sprite_mesh::sprite_mesh_material::SpriteMeshMaterial>", Care::Kept(|has| has(SPRITE), None)),
         (MESH_3D, Care::Classed),
         (TEXT_2D, Care::Classed),
-        // Without it, a mesh has no motion vectors in its first frame.
-        ("bevy_pbr::prepass::PreviousGlobalTransform", Care::Removed),
+        (PREVIOUS, Care::Kept(|has| has(MESH_3D), None)),
         // Lights.
         ("bevy_light::point_light::PointLight", Care::Classed),
         ("bevy_light::spot_light::SpotLight", Care::Classed),
@@ -108,7 +109,29 @@ pub(crate) fn is_bevys(world: &World, id: ComponentId) -> bool {
 }
 
 pub(crate) fn care(world: &World, id: ComponentId) -> Option<Care> {
-    Some(TABLE.iter().find(|it| is_named(world, id, it.0))?.1)
+    let name = world.components().get_name(id)?;
+    Some(TABLE.iter().find(|it| *name == *it.0)?.1)
+}
+
+/// Whether the engine remembers entities with this component by their ids. The renderer takes a mesh's
+/// motion from where its id was last drawn, whatever its `PreviousGlobalTransform` says.
+pub(crate) fn remembers(world: &World, id: ComponentId) -> bool {
+    let sees_motion = || {
+        let camera: Option<ComponentId> = cfg_select! {
+            feature = "_engine" => world.component_id::<bevy_camera::Camera>(),
+            _ => None,
+        };
+        let holders = camera.and_then(|it| world.archetypes().component_index().get(&it));
+        let holders = holders
+            .into_iter()
+            .flatten()
+            .map(|it| &world.archetypes()[*it.0]);
+        let mut ids = holders
+            .filter(|it| !it.is_empty())
+            .flat_map(|it| it.components());
+        ids.any(|&id| is_named(world, id, MOTION))
+    };
+    matches!(care(world, id), Some(Care::Final)) || (is_named(world, id, MESH_3D) && sees_motion())
 }
 
 /// Whether a component has the hook of [`Care::Classed`], as a `Mesh2d` has too.
@@ -121,5 +144,13 @@ pub(crate) fn classes(_entity: EntityRef) -> usize {
     cfg_select! {
         feature = "_engine" => _entity.get().map_or(0, |it: &VisibilityClass| it.len()),
         _ => 0,
+    }
+}
+
+/// Takes out what the hooks of components that were made anew have added for the second time.
+pub(crate) fn limit_classes(_world: &mut World, _entity: Entity, _count: usize) {
+    #[cfg(feature = "_engine")]
+    if let Some(mut classes) = _world.get_mut::<VisibilityClass>(_entity) {
+        classes.bypass_change_detection().truncate(_count);
     }
 }

@@ -1,11 +1,11 @@
 //! What recycling must know of Bevy's renderer, by name so that we need not depend on its crates.
 //! `tests/engine/tests/suite/recycled_pictures.rs` covers it.
 
-use core::alloc::Layout;
-
 use bevy_ecs::{archetype::Archetype, component::ComponentId, prelude::*, world::WorldId};
+#[cfg(feature = "_engine")]
+use bevy_transform::components::GlobalTransform;
 
-use super::engine::{AABB, has_bounds, is_named};
+use super::engine::{AABB, PREVIOUS, SPRITE, has_bounds, is_named};
 
 /// Whether the app draws, at the end of each frame, what its `PostUpdate` has worked out.
 #[cfg(feature = "app")]
@@ -21,43 +21,76 @@ pub(crate) fn is_in(app: &bevy_app::App) -> bool {
 pub(crate) struct Bounds {
     world: WorldId,
     pub(crate) id: ComponentId,
+    /// A mesh's `PreviousGlobalTransform`, if that is to be renewed too.
+    #[cfg_attr(not(feature = "_engine"), expect(dead_code))]
+    previous: Option<ComponentId>,
 }
 
 /// In place of a zero. No game can tell the two apart by more than `==`.
 const MARK: f32 = f32::MIN_POSITIVE;
 
 impl Bounds {
-    /// `None` unless the engine gives these entities their bounds, and Bevy keeps names.
-    pub(crate) fn of(world: &World, archetype: &Archetype) -> Option<Self> {
+    /// `None` unless the engine gives these entities their bounds, and Bevy keeps names. It computes
+    /// those of a mesh or a text again only if that `is_renewed` too.
+    pub(crate) fn of(world: &World, archetype: &Archetype, is_renewed: bool) -> Option<Self> {
         let find = |name: &str| (archetype.iter_components()).find(|&id| is_named(world, id, name));
-        let id = find(AABB).filter(|_| has_bounds(&|name| find(name).is_some()))?;
-        let (layout, world) = (world.components().get_info(id)?.layout(), world.id());
-        (Ok(layout) == Layout::from_size_align(32, 16)).then_some(Self { world, id })
+        let has = |name: &str| find(name).is_some();
+        let id = find(AABB).filter(|_| has_bounds(&has) && (is_renewed || has(SPRITE)))?;
+        let previous = find(PREVIOUS).filter(|_| is_renewed);
+        let world = world.id();
+        Some(Self {
+            world,
+            id,
+            previous,
+        })
     }
 
-    pub(crate) fn mark(self, world: &mut World, sprite: Entity) {
-        if let Some(depth) = self.depth(world, sprite) {
+    pub(crate) fn mark(self, world: &mut World, entity: Entity) {
+        self.stand_still(world, entity);
+        if let Some([_, _, depth]) = self.head::<[f32; 3]>(world, entity, self.id, 32) {
             *depth = MARK;
         }
     }
 
-    pub(crate) fn is_marked(self, world: &mut World, sprite: Entity) -> bool {
-        self.depth(world, sprite).is_some_and(|it| *it == MARK)
+    /// To be called once the engine has placed the entity. Returns whether the mark is still there.
+    pub(crate) fn settle(self, world: &mut World, entity: Entity) -> bool {
+        self.stand_still(world, entity);
+        (self.head(world, entity, self.id, 32)).is_some_and(|it: &mut [f32; 3]| it[2] == MARK)
     }
 
-    /// The `z` of its centre or of its extents.
+    /// Gives a mesh its present place for its previous one.
+    fn stand_still(self, _world: &mut World, _entity: Entity) {
+        #[cfg(feature = "_engine")]
+        if let Some(id) = self.previous
+            && let Some(&place) = _world.get::<GlobalTransform>(_entity)
+            && let Some(previous) = self.head(_world, _entity, id, size_of_val(&place))
+        {
+            *previous = place.affine();
+        }
+    }
+
+    /// The start of one of the two components, if that has the expected size.
     #[expect(
         unsafe_code,
-        reason = "to remove the bounds of each makes a frame a third longer"
+        reason = "to remove them from each makes a frame a third longer"
     )]
-    fn depth(self, world: &mut World, sprite: Entity) -> Option<&mut f32> {
-        let world = Some(world).filter(|it| it.id() == self.world)?;
-        let start = world
-            .get_mut_by_id(sprite, self.id)?
-            .bypass_change_detection()
-            .as_ptr();
-        // SAFETY: An `Aabb` is two vectors that each begin with three `f32`s, and the world is
-        // borrowed mutably.
-        Some(unsafe { &mut *start.cast::<f32>().add(2) })
+    fn head<T>(
+        self,
+        world: &mut World,
+        entity: Entity,
+        id: ComponentId,
+        size: usize,
+    ) -> Option<&mut T> {
+        let layout = world
+            .components()
+            .get_info(id)
+            .filter(|_| world.id() == self.world)?
+            .layout();
+        let mut value = world
+            .get_mut_by_id(entity, id)
+            .filter(|_| layout.size() == size)?;
+        // SAFETY: An `Aabb` is two vectors that each begin with three `f32`s, and a
+        // `PreviousGlobalTransform` is an `Affine3A`. The world is borrowed mutably.
+        Some(unsafe { &mut *value.bypass_change_detection().as_ptr().cast() })
     }
 }

@@ -8,7 +8,7 @@
 
 use core::{
     marker::PhantomData,
-    mem::{ManuallyDrop, MaybeUninit},
+    mem::{ManuallyDrop, MaybeUninit, offset_of},
 };
 
 use bevy_ecs::prelude::*;
@@ -150,8 +150,7 @@ impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
     #[inline]
     pub(super) fn skip(self) -> Chain<'h, 'a, 'p, Rest> {
         Chain {
-            // SAFETY: It is a field of the list.
-            left: unsafe { &raw mut (*self.left).1 },
+            left: (self.left.wrapping_byte_add(offset_of!(Link<B, Rest>, 1))).cast(),
             draft: self.draft,
         }
     }

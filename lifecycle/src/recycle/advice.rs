@@ -38,10 +38,9 @@ fn words(refusal: Refusal, member: &Member) -> (&'static str, &'static str) {
             "Use `commands.spawn_recycled`, with `with_child` for the children.",
         ),
         (Refusal::Linked, true) => (
-            "a pointer has been over them, or an observer of their own watches their components or \
-             other entities too",
-            "Add `Pickable::IGNORE`, or give each its own observer, of an event such as \
-             `LifetimeExpired`.",
+            "a pointer, a camera with motion vectors or an observer remembers them by their ids",
+            "For a pointer, add `Pickable::IGNORE`. Under motion blur or TAA, use `spawn` for meshes. \
+             Give each its own observer, of an event such as `LifetimeExpired`.",
         ),
         (Refusal::Watched, _) => (
             "a hook or an observer would miss their removal or arrival",

@@ -61,7 +61,7 @@ impl Drawing {
         let drawing = resident::with(world, |it: &mut Registry| it.drawing.take());
         let mut sprites = drawing.map_or_else(Vec::new, |it| it.sprites);
         for (sprite, bounds) in sprites.drain(..) {
-            if bounds.is_marked(world, sprite) {
+            if bounds.settle(world, sprite) {
                 world.entity_mut(sprite).remove_by_id(bounds.id);
             }
         }

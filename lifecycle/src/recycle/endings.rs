@@ -13,8 +13,9 @@ use crate::{
     queues::{DespawnQueue, Registry},
 };
 
-/// What the report shows the despawns of retired entities as, and those of expired ones.
-const CALLS: [Call; 2] = [despawn(&origin("retire")), despawn(&origin("DespawnAfter"))];
+/// What the report shows the despawns as.
+const RETIRE: Call = despawn(&origin("retire"));
+const EXPIRY: Call = despawn(&origin("DespawnAfter"));
 
 const fn origin(system: &'static str) -> Origin {
     let relaxed = false;
@@ -35,7 +36,7 @@ pub(crate) struct Endings {
     /// The entities that end in this flush, and those whose tree is being walked.
     ending: Vec<Entity>,
     walk: Vec<Entity>,
-    pub(super) seen: Marks,
+    seen: Marks,
     messages: Vec<LifeEnded>,
     retention: Retention,
 }
@@ -63,41 +64,60 @@ impl Endings {
 
     /// Hands each entity to the recycling queue that made it, or else to the [`DespawnQueue`].
     pub(crate) fn end(world: &mut World) {
+        let bytes = Self::lend(world, |world, this| {
+            let bytes = size_of_val(&*this.retired) + size_of_val(&*this.expired);
+            this.seen.clear();
+            this.end_retired(world);
+            // What is retired, or goes with what is, does not expire as well.
+            this.expired.retain(|&it| !this.seen.contains(it));
+            bytes
+        });
         #[cfg(feature = "time")]
         super::lifetime::announce_expiry(world);
         Self::lend(world, |world, this| {
-            let bytes = size_of_val(&*this.retired) + size_of_val(&*this.expired);
-            let is_meant = |it: &(_, Option<_>)| it.1.is_none() || LifeId::of(world, it.0) == it.1;
-            let retired = this.retired.drain(..).filter(is_meant);
-            this.ending.extend(retired.map(|it| it.0));
-            this.seen.clear();
-            for call in &CALLS {
-                this.announce_lives(world);
-                Roster::retire_own(world, &mut this.ending, false);
-                for entity in this.ending.drain(..) {
-                    let mut queue = world.get_resource_or_init::<DespawnQueue>();
-                    queue.0.record(call).push_list(Some(entity), End);
-                }
-                this.ending.append(&mut this.expired);
-            }
+            this.end_retired(world);
+            this.ending.append(&mut this.expired);
+            this.hand_over(world, &EXPIRY);
             if this.retention.releases(bytes) {
                 *this = Self::default();
             }
         });
     }
 
-    /// Writes a message for each life in the trees of the ending entities.
-    fn announce_lives(&mut self, world: &mut World) {
-        if self.ending.is_empty() || world.component_id::<LifeId>().is_none() {
+    fn end_retired(&mut self, world: &mut World) {
+        let is_meant = |it: &(_, Option<_>)| it.1.is_none() || LifeId::of(world, it.0) == it.1;
+        self.ending
+            .extend(self.retired.drain(..).filter(is_meant).map(|it| it.0));
+        self.hand_over(world, &RETIRE);
+    }
+
+    fn hand_over(&mut self, world: &mut World, call: &Call) {
+        if self.ending.is_empty() {
             return;
         }
+        if world.component_id::<LifeId>().is_some() || !self.expired.is_empty() {
+            self.walk_trees(world);
+        }
+        Roster::retire_own(world, &mut self.ending, false);
+        let mut queue = world.get_resource_or_init::<DespawnQueue>();
+        (self.ending.drain(..)).for_each(|it| queue.0.record(call).push_list(Some(it), End));
+    }
+
+    /// Writes a message for each life in the trees of the ending entities, and adds it to those.
+    fn walk_trees(&mut self, world: &mut World) {
         let mut leaf = ArchetypeId::EMPTY;
         self.walk.extend(self.ending.iter().rev());
+        let mut roots = self.walk.len();
         while let Some(id) = self.walk.pop() {
+            let is_descendant = self.walk.len() >= roots;
+            roots = roots.min(self.walk.len());
             let Some(entity) = world.get_entity(id).ok().filter(|_| self.seen.insert(id)) else {
                 continue;
             };
-            self.messages.extend(LifeId::of(world, id).map(LifeEnded));
+            if let Some(life) = LifeId::of(world, id) {
+                self.messages.push(LifeEnded(life));
+                self.ending.extend(is_descendant.then_some(id));
+            }
             if entity.archetype().id() != leaf {
                 let mut lists = relations::linked_lists(world, entity.archetype()).peekable();
                 if lists.peek().is_none() {

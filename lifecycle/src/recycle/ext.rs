@@ -38,6 +38,11 @@ pub trait RecycleExt: Sink {
     /// The entity has a [`LifeId`], and is as good as new: what it had gained is gone, and what its
     /// bundle requires is back at the default. Where that cannot be done, the old entity is
     /// despawned, and a warning tells a game for which that is the rule.
+    ///
+    /// - Required components are constructed again only if one of them has changed, as change
+    ///   detection sees it. So put one in the bundle if its constructor is not constant.
+    /// - The bundle's components write no removal message, and those that are constructed again write
+    ///   one although the entity has them. Read [`LifeEnded`](super::LifeEnded) instead.
     #[track_caller]
     fn spawn_recycled<B: Bundle>(&mut self, bundle: B) -> RecycledSpawn<'_> {
         let mut commands = self.sink();

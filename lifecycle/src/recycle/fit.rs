@@ -62,9 +62,9 @@ impl<'a> Body<'a> {
     }
 
     /// Those that it would keep, if the engine gives it any.
-    pub(super) fn kept_bounds(&self) -> Option<Bounds> {
+    pub(super) fn kept_bounds(&self, is_renewed: bool) -> Option<Bounds> {
         let own = with_required(self.world, self.given);
-        Bounds::of(self.world, self.archetype).filter(|it| !own.contains(&it.id))
+        Bounds::of(self.world, self.archetype, is_renewed).filter(|it| !own.contains(&it.id))
     }
 
     pub(super) fn flaw(&self, kept: &[ComponentId]) -> Option<Flaw> {

@@ -60,7 +60,8 @@ impl PartialEq for DespawnAfter {
 /// Triggered when a [`DespawnAfter`] has run out, with its entity still whole.
 ///
 /// Unlike an observer of the despawn, an observer of this prevents no reuse. It can keep the entity
-/// alive by inserting a new lifetime, or by removing this one.
+/// alive by inserting a new lifetime, or by removing this one. An entity that has been retired in the
+/// same stage gets none.
 #[derive(EntityEvent, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LifetimeExpired {
     /// The entity that is about to end.
@@ -152,55 +153,55 @@ impl DespawnAfter {
 
 pub(crate) type Lifetimes = QueryState<(Entity, &'static mut DespawnAfter)>;
 
-/// Takes `step` off each lifetime of a clock, and returns whether any is over. One that has started
-/// since `began` is left alone.
+/// Takes `step` off each lifetime of a clock that `counts`, and returns whether any is over. That is
+/// told the ticks of the lifetime's arrival, and of its last start.
 pub(crate) fn count_down(
     world: &mut World,
     lifetimes: &mut Lifetimes,
     (clock, step): (Clock, u64),
-    began: Option<Tick>,
+    counts: impl Fn(Tick, Tick) -> bool,
 ) -> bool {
-    let now = world.change_tick();
-    let is_recent = |tick: Tick| began.is_some_and(|it| tick.is_newer_than(it, now));
     Endings::lend(world, |world, Endings { expired, .. }| {
-        lifetimes
-            .iter_mut(world)
-            .for_each(|(entity, mut lifetime)| {
-                if lifetime.clock != clock {
-                    return;
+        // Those that no flush has ended yet are found again.
+        expired.retain(|&it| {
+            world
+                .get(it)
+                .is_some_and(|it: &DespawnAfter| it.clock != clock)
+        });
+        lifetimes.iter_mut(world).for_each(|(entity, mut it)| {
+            if it.clock != clock {
+                return;
+            }
+            let was_switched = mem::take(&mut it.bypass_change_detection().was_switched);
+            let start = if was_switched {
+                it.added()
+            } else {
+                it.last_changed()
+            };
+            if counts(it.added(), start) && !it.is_paused {
+                if step > 0 {
+                    it.elapsed = it.elapsed.saturating_add(step);
                 }
-                let was_switched = mem::take(&mut lifetime.bypass_change_detection().was_switched);
-                let is_new = is_recent(lifetime.last_changed())
-                    && (!was_switched || is_recent(lifetime.added()));
-                if !is_new && !lifetime.is_paused {
-                    if step > 0 {
-                        lifetime.elapsed = lifetime.elapsed.saturating_add(step);
-                    }
-                    if lifetime.has_run_out() {
-                        expired.push(entity);
-                    }
-                }
-            });
+                expired.extend(it.has_run_out().then_some(entity));
+            }
+        });
         !expired.is_empty()
     })
 }
 
-/// Tells the game of each expired entity, once, and keeps those that it does not save. A staged
-/// change may have saved one already.
+/// Tells the game of each expired entity, and keeps those that it does not save. A staged change may
+/// have saved one already.
 pub(super) fn announce_expiry(world: &mut World) {
     let is_over = |world: &World, entity| world.get(entity).is_some_and(DespawnAfter::is_over);
-    let mut expired = Endings::lend(world, |world, Endings { expired, seen, .. }| {
-        seen.clear();
-        expired.retain(|&it| is_over(world, it) && seen.insert(it));
-        mem::take(expired)
-    });
+    let mut expired = Endings::lend(world, |_, endings| mem::take(&mut endings.expired));
     if world.event_key::<LifetimeExpired>().is_some() {
         for &entity in &expired {
-            is_over(world, entity)
-                .then(|| catch(world, |it| it.trigger(LifetimeExpired { entity })));
+            if is_over(world, entity) {
+                catch(world, |it| it.trigger(LifetimeExpired { entity }));
+            }
         }
-        expired.retain(|&it| is_over(world, it));
     }
+    expired.retain(|&it| is_over(world, it));
     Endings::lend(world, |_, endings| endings.expired = expired);
 }
 

@@ -45,9 +45,11 @@ use crate::{
 
 /// Spawns and despawns entities of one bundle type, by writing each new one over an old one.
 ///
-/// That skips what the engine does when an entity is spawned and despawned, which is most of a
-/// sprite's cost. **The price:** a reused entity keeps its id, the components that are not in `T`
-/// keep their values, and no removal message is written. `T`'s own components match [`Added`].
+/// [`spawn_recycled`](RecycleExt::spawn_recycled) is the simpler way, and leaves nothing of the
+/// life before. This queue does less for each entity. **The price:** a reused entity keeps its id,
+/// the components that are not in `T` keep their values, and no removal message is written. `T`'s
+/// own components match [`Added`], and a `DespawnAfter` restarts even where it is only required or
+/// kept. If the game hides a bullet, put `Visibility` in `T`, or the next one starts hidden.
 ///
 /// Add the resource with `LifecyclePlugin::with_recycling` or [`enable_recycling`]. A flush pairs
 /// the queued values with the retired entities, despawns the entities that are left over, and
@@ -61,9 +63,35 @@ use crate::{
 /// - It has no children, no observer of its own, and no relationship that its value did not give
 ///   it.
 /// - None of its components has a hook or an observer that is not [trusted](crate::trust_watchers).
+///   One that is added during a flush counts from the next.
 /// - If the app has a renderer and the entity a `Transform`, its flush comes before `PostUpdate`.
 ///
-/// [`counters`](Self::counters) tells how many were reused, and why the rest were not.
+/// [`counters`](Self::counters) tells how many were reused, and why the rest were not. The queue
+/// warns once for each cause that has stopped nine in ten, and if it keeps despawning and spawning
+/// but never in the same flush. It needs 20 to 80 bytes for each entity that it has made. Removing
+/// it drops its values, and a new one does not know its entities.
+///
+/// # What to keep
+///
+/// | `T` has | `Keep`, for Bevy 0.20.1 with its renderer |
+/// |---|---|
+/// | `Sprite` | `(Aabb, RenderEntity, Mesh2d, MeshMaterial2d<SpriteMeshMaterial>)` |
+/// | `Mesh3d` and a material | `(Aabb, bevy::pbr::PreviousGlobalTransform)` |
+/// | Nothing that is drawn | `()` |
+///
+/// With `Transform` in `T`, the engine brings all of these up to date as soon as after a spawn. A
+/// sprite whose image has not loaded loses its `Aabb` until it has, which takes the plugin and the
+/// `names` feature. Text whose font is still loading shows the old glyphs, and a mesh has one frame
+/// of motion vectors from the old place.
+///
+/// # Slower bundles
+///
+/// A bundle with a relationship, an immutable component, or a trusted watcher of `Insert` or
+/// `Discard` is inserted over the old one, which takes about twice as long.
+///
+/// A value with optional fields takes an entity with the same fields if there is one. Otherwise
+/// components are removed and inserted, with removal messages, which costs more than a bare spawn.
+/// If any hook or observer would see that, even a trusted one, the value is spawned instead.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -144,7 +172,7 @@ impl<T: Bundle> RecycleQueue<T> {
     /// descendants.
     ///
     /// Dead entities, and repeats before the flush, do no harm. After the flush, the id may belong
-    /// to a new value, so do not keep it.
+    /// to a new value, so do not keep it, nor leave a change for it in a named queue.
     #[inline]
     pub fn retire(&mut self, entity: Entity) {
         self.state.retired.push(entity);

@@ -162,29 +162,26 @@ impl Pairing {
         member: &Member,
         is_needed: bool,
     ) -> Result<(), Refusal> {
-        let mut has_shed = false;
+        // How many children it has kept, once it has shed.
+        let mut spared = None;
         let group = loop {
             self.judge(world, (archetype, outfit), member)?;
             let group = &mut self.groups[self.recent];
             let Rule::Renew(renewal) = &mut group.rule else {
                 break group;
             };
-            match renewal.check(world, entity) {
-                Err(refusal) => return Err(group.refuse(refusal)),
-                // A watcher of the removal has added something.
-                Ok(()) if has_shed && renewal.has_gained() => {
-                    return Err(group.refuse(Refusal::Gained));
+            match (renewal.check(world, entity, spared), spared) {
+                (Err(refusal), _) => return Err(group.refuse(refusal)),
+                (_, None) if renewal.must_shed() && !is_needed => return Ok(()),
+                (_, None) if renewal.must_shed() => {
+                    spared = Some(renewal.shed(world, entity, &mut self.children));
                 }
-                Ok(()) if has_shed || !renewal.must_shed() => break group,
-                Ok(()) if !is_needed => return Ok(()),
-                Ok(()) => renewal.shed(world, entity, &mut self.children),
+                _ => break group,
             }
-            let Some(location) =
-                (world.entities().get_spawned(entity).ok()).filter(|_| self.is_for(world))
-            else {
-                return Ok(());
-            };
-            (archetype, has_shed) = (location.archetype_id, true);
+            match world.entities().get_spawned(entity) {
+                Ok(location) if self.is_for(world) => archetype = location.archetype_id,
+                _ => return Ok(()),
+            }
         };
         if group.waiting.entities.is_empty() {
             let outfit = outfit.0 as usize;
@@ -242,7 +239,7 @@ impl Pairing {
             };
             Group {
                 rule,
-                bounds: body.kept_bounds(),
+                bounds: body.kept_bounds(member.renews()),
                 refusal: (0, None),
                 refused: (0, None),
                 waiting: Waiting {

@@ -40,8 +40,7 @@ pub(super) struct Renewal {
     /// The lists of the entities that die with it.
     lists: Ids,
     /// How many entries its `VisibilityClass` may have.
-    classes: usize,
-    is_observed: bool,
+    pub(super) classes: usize,
     /// Whether it is from `with_child`. The queues of its own children may have had their turn then.
     is_child: bool,
     /// For this flush: whether a trusted watcher may have set the entity up, and which archetypes of
@@ -86,7 +85,6 @@ impl Renewal {
                 .map(|it| it.0)
                 .collect(),
             classes: those(&own, |id| engine::adds_class(world, id)).len(),
-            is_observed: (world.component_id::<ObservedBy>()).is_some_and(|it| held.contains(&it)),
             is_child,
             is_set_up: false,
             quiet: Vec::new(),
@@ -107,7 +105,12 @@ impl Renewal {
     /// What keeps all of these entities from being reused.
     pub(super) fn flaw(&self, world: &World) -> Option<Flaw> {
         let found = |refusal, ids: Ids| (!ids.is_empty()).then(|| Flaw(refusal, ids));
-        let is_final = |id| matches!(engine::care(world, id), Some(Care::Final));
+        let remembered = |ids| {
+            found(
+                Refusal::Linked,
+                those(ids, |id| engine::remembers(world, id)),
+            )
+        };
         // A removal stands in for the despawn of what it has gained.
         let is_missed = |id| {
             !self.lists.contains(&id)
@@ -122,7 +125,7 @@ impl Renewal {
             |id| engine::is_bevys(world, id) && is_heard(world, !Moments::REPLACEMENT, &[id]);
         (watched(world, &self.own).or_else(|| watched(world, &self.lists)))
             .or_else(|| found(Refusal::Watched, those(&self.gained, is_missed)))
-            .or_else(|| found(Refusal::Linked, those(&self.gained, is_final)))
+            .or_else(|| remembered(&self.gained).or_else(|| remembered(&self.own)))
             .or_else(|| found(Refusal::Lost, those(&self.lost, is_for_good)))
             .or_else(|| found(Refusal::Gained, those(&self.unknown, acts_once)))
     }
@@ -137,19 +140,20 @@ impl Renewal {
         }
     }
 
-    /// Finds what keeps one of them from being reused.
+    /// Finds what keeps one of them from being reused. One that has shed has `spared` some children.
     #[inline]
-    pub(super) fn check(&self, world: &World, id: Entity) -> Result<(), Refusal> {
-        if !self.is_observed && !self.is_set_up && self.classes == 0 && self.gained.is_empty() {
+    pub(super) fn check(
+        &self,
+        world: &World,
+        id: Entity,
+        spared: Option<usize>,
+    ) -> Result<(), Refusal> {
+        if !self.is_set_up && self.classes == 0 && !self.must_shed() {
             return Ok(());
         }
         let entity = world.entity(id);
         // Bevy cannot take one entity from an observer, and no removal is a despawn to it.
-        let observers = entity
-            .get()
-            .filter(|_| self.is_observed)
-            .into_iter()
-            .flat_map(ObservedBy::get);
+        let observers = entity.get().into_iter().flat_map(ObservedBy::get);
         let mut observers = observers.filter_map(|&it| world.get(it).map(Observer::descriptor));
         if observers.any(|it| it.entities() != [id] || it.event_keys().iter().any(Moments::include))
         {
@@ -157,14 +161,20 @@ impl Renewal {
         }
         // Any difference may be the work of a watcher that would not run again.
         let undoes_setup = || self.must_shed() || self.is_touched(world, id);
-        match engine::classes(entity) > self.classes || (self.is_set_up && undoes_setup()) {
+        // A watcher of the shedding may add something.
+        let regained =
+            |spared| self.has_gained() || entity.get().map_or(0, |it: &Children| it.len()) > spared;
+        match engine::classes(entity) > self.classes
+            || (self.is_set_up && undoes_setup())
+            || spared.is_some_and(regained)
+        {
             true => Err(Refusal::Gained),
             false => Ok(()),
         }
     }
 
     /// Whether it has gained a component, apart from `Children`.
-    pub(super) fn has_gained(&self) -> bool {
+    fn has_gained(&self) -> bool {
         !self.gained.is_empty()
     }
 
@@ -173,8 +183,8 @@ impl Renewal {
     }
 
     /// Removes what an entity has gained, and ends what would die with it. A child from `with_child`
-    /// goes to its own queue, unless somebody would see it outlive its parent's value.
-    pub(super) fn shed(&mut self, world: &mut World, id: Entity, spare: &mut Vec<Entity>) {
+    /// goes to its own queue, unless somebody would see it outlive its parent's value. Returns how many.
+    pub(super) fn shed(&mut self, world: &mut World, id: Entity, spare: &mut Vec<Entity>) -> usize {
         let (entity, mut doomed) = (world.entity(id), Vec::new());
         let children = world.component_id::<Children>();
         spare.clear();
@@ -191,7 +201,9 @@ impl Renewal {
                 false => doomed.push(child),
             }
         }
+        let quiet = spare.len();
         Roster::retire_own(world, spare, true);
+        let spared = quiet - spare.len();
         doomed.append(spare);
         if !doomed.is_empty() {
             despawn_now(world, doomed);
@@ -203,6 +215,7 @@ impl Renewal {
                     .map(|mut it| _ = it.remove_by_ids(&self.gained))
             });
         }
+        spared
     }
 
     fn is_quiet(&mut self, world: &World, child: Entity) -> bool {

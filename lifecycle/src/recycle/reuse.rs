@@ -7,6 +7,7 @@ use crate::{
     apply::{catch, despawn::marks::Marks},
     buffer::{Lane, Owned},
     compat::{
+        engine,
         overwrite::{Overwriter, mark_added},
         relations::LONG_LIST,
     },
@@ -62,6 +63,9 @@ pub(super) fn reinsert(
         // First, so that the insert's watchers see it too.
         mark_added(world, target, found.components);
         _ = value.write(world, target, hooks);
+        if let Some(renewal) = found.renewal.filter(|_| remakes) {
+            engine::limit_classes(world, target, renewal.classes);
+        }
     })
 }
 

@@ -129,7 +129,9 @@ fn count_down(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World, &mut 
                 return;
             }
         };
-        if lifetime::count_down(world, lifetimes, (clock, step), Some(began)) && !flush_follows {
+        let now = world.change_tick();
+        let is_old = |_, start: Tick| !start.is_newer_than(began, now);
+        if lifetime::count_down(world, lifetimes, (clock, step), is_old) && !flush_follows {
             flush_entity_queues(world);
         }
     }
@@ -138,9 +140,9 @@ fn count_down(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World, &mut 
 /// Counts one tick of each [`DespawnAfter::ticks`], for a game that simulates in a schedule of its
 /// own. It then flushes, so that what has ended is gone, and what is recycled has landed.
 ///
-/// Put it last in that schedule. From its first run on, `FixedUpdate` counts no ticks. It counts
-/// each lifetime that it finds, however new, so a tick that is played again after a rollback has the
-/// same result.
+/// Put it last in that schedule. From its first run on, `FixedUpdate` counts no ticks. The tick of
+/// a spawn counts too. So a tick that is played again has the same result, although a rollback makes
+/// each lifetime look new.
 ///
 /// ```
 /// # use bevy_ecs::prelude::*;
@@ -159,8 +161,14 @@ pub fn count_down_ticks(
     lifetimes: &mut QueryState<(Entity, &'static mut DespawnAfter)>,
 ) {
     world.get_resource_or_init::<Countdowns>().0[Clock::Fixed as usize].is_replaced = true;
-    lifetime::count_down(world, lifetimes, (Clock::Fixed, 1), None);
+    lifetime::count_down(world, lifetimes, (Clock::Fixed, 1), |_, _| true);
+    let before = world.increment_change_tick();
     flush_unbudgeted(world);
+    let now = world.change_tick();
+    let has_landed = |added: Tick, _| added.is_newer_than(before, now);
+    if lifetime::count_down(world, lifetimes, (Clock::Fixed, 1), has_landed) {
+        flush_unbudgeted(world);
+    }
 }
 
 /// Returns whether any lifetime stands still for want of `Time`.

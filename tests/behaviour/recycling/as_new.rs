@@ -283,6 +283,34 @@ fn what_the_hook_of_a_removal_adds_does_not_reach_the_next_life() {
 }
 
 #[test]
+fn nor_does_a_child_that_an_observer_of_the_removal_gives_it() {
+    let mut world = world();
+    world.add_observer(|end: On<Remove<Burning>>, mut commands: Commands| {
+        commands.spawn((Tag, ChildOf(end.entity)));
+    });
+    let first = fire(&mut world, 0);
+    world.entity_mut(first).insert(Burning);
+    fire(&mut world, 1);
+    assert_eq!(count::<With<Tag>>(&mut world), 0);
+}
+
+#[test]
+fn lives_that_go_with_a_retired_parent_end_and_are_no_loss() {
+    let mut world = world();
+    quietly(|| {
+        for number in 0..300 {
+            let enemy = world.spawn_empty().id();
+            let spark = stage(&mut world, |it| {
+                _ = it.spawn_recycled((A(number), ChildOf(enemy)))
+            })[0];
+            let life = life(&world, spark);
+            assert_eq!(stage(&mut world, |it| it.entity(enemy).retire()), []);
+            assert_eq!(ended(&mut world), [life]);
+        }
+    });
+}
+
+#[test]
 fn an_observer_of_its_own_ends_with_its_life() {
     let mut world = world();
     let first = fire(&mut world, 0);

@@ -104,11 +104,16 @@ fn reused(
 #[require(Sprite::from_color(Color::srgb(1.0, 0.0, 1.0), Vec2::splat(90.0)))]
 struct Token;
 
+#[derive(Component)]
+#[require(Text2d::new("hit"), TextFont::from_font_size(50.0))]
+#[require(PointLight { intensity: 2e8, range: 150.0, ..default() })]
+struct Flash;
+
 /// The node that clips the rows.
 #[derive(Resource)]
 struct List(Entity);
 
-const KINDS: usize = 14;
+const KINDS: usize = 15;
 
 /// One of each kind of thing that the engine draws, in another place and look for each turn. In odd
 /// turns, some are off the screen.
@@ -150,6 +155,7 @@ fn each_kind(game: &mut Game) {
         (TextSpan::new("!"), font.clone()),
     );
 
+    game.spawn("flash", (Flash, at(0.0, 0.0, 40.0)));
     game.spawn("cube", (art.cube(turn), at(-300.0, 0.0, 60.0)));
     let wall = at(0.0, 0.0, -30.0).with_scale(Vec3::new(30.0, 8.0, 1.0));
     game.spawn("wall", (art.cube(3), wall));
@@ -229,7 +235,6 @@ fn in_the_stage_after_its_birth_the_engine_has_derived_nothing_from_the_life_bef
         Option<Ref<'a, GlobalTransform>>,
         (&'a InheritedVisibility, &'a ViewVisibility),
         (Option<&'a ComputedNode>, Option<&'a UiGlobalTransform>),
-        Has<bevy::pbr::PreviousGlobalTransform>,
     );
     let look = |all: Query<Derived>, mut seen: ResMut<Seen>| {
         let new = all.iter().sort::<&Shot>();
@@ -245,6 +250,34 @@ fn in_the_stage_after_its_birth_the_engine_has_derived_nothing_from_the_life_bef
     });
     assert_eq!(ours.len(), 3 * TURN as usize * KINDS);
     (ours.iter().zip(&plain)).for_each(|(ours, plain)| assert_eq!(ours, plain));
+}
+
+#[test]
+fn a_mesh_has_no_motion_from_the_life_before() {
+    use bevy::{core_pipeline::prepass::MotionVectorPrepass, pbr::PreviousGlobalTransform};
+
+    let mut app = both_views().build();
+    play(&mut app, true, Update, |game| {
+        let at = Transform::from_xyz(50.0 * game.turn as f32, 0.0, 0.0);
+        game.spawn("cube", (game.art().cube(0), at));
+    });
+    (0..TURN).for_each(|_| app.update());
+    let before = shots(app.world_mut());
+    app.update();
+    let previous = app
+        .world()
+        .get::<PreviousGlobalTransform>(before[&Shot("cube", 0)]);
+    assert_eq!(previous.unwrap().0.translation.x, 50.0);
+
+    let world = app.world_mut();
+    let camera = world
+        .query_filtered::<Entity, With<Camera3d>>()
+        .single(world)
+        .unwrap();
+    world.entity_mut(camera).insert(MotionVectorPrepass);
+    let before = shots(world);
+    (0..TURN).for_each(|_| app.update());
+    assert_eq!(reused(&before, &shots(app.world_mut())).len(), 0);
 }
 
 #[test]
