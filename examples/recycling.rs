@@ -5,31 +5,28 @@ use std::time::Duration;
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_time::{TimePlugin, TimeUpdateStrategy};
-use lifecycle::prelude::*;
+use lifecycle::{LifeEnded, LifeId, prelude::*};
 
 const FRAME: Duration = Duration::from_millis(16);
 
-type Spark = (Name, DespawnAfter);
-
-fn emit(mut sparks: ResMut<RecycleQueue<Spark>>) {
+fn emit(mut commands: Commands) {
     for _ in 0..100 {
-        sparks.enqueue((Name::new("spark"), DespawnAfter::new(3 * FRAME)));
+        commands.spawn_recycled((Name::new("spark"), DespawnAfter::new(3 * FRAME)));
     }
+}
+
+fn tell(mut ended: MessageReader<LifeEnded>, lives: Query<&LifeId>) {
+    let reused = ended.read().filter(|it| lives.contains(it.0.entity()));
+    println!("{} alive, {} just reused", lives.count(), reused.count());
 }
 
 fn main() {
     let mut app = App::new();
-    app.add_plugins(TimePlugin)
-        .add_plugins(LifecyclePlugin::default().with_recycling::<Spark, ()>())
+    app.add_plugins((TimePlugin, LifecyclePlugin::default()))
         .insert_resource(TimeUpdateStrategy::ManualDuration(FRAME))
-        .add_systems(Update, emit);
-
-    for frame in 1..=6 {
+        .add_systems(Update, emit)
+        .add_systems(PostUpdate, tell);
+    for _ in 0..6 {
         app.update();
-        let counters = app.world().resource::<RecycleQueue<Spark>>().counters();
-        println!(
-            "frame {frame}: {} spawned, {} reused",
-            counters.spawned, counters.reused
-        );
     }
 }

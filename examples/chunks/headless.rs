@@ -17,7 +17,6 @@ use crate::{
     archetypes::Ground,
     game::{self, Side},
     terrain::Loader,
-    with_lifecycle::Sparks,
 };
 
 const USUAL_FRAMES: u32 = 600;
@@ -77,7 +76,7 @@ impl Run {
             .update();
         self.count_removals();
         let world = self.app.world_mut();
-        let reused = (world.get_resource::<Sparks>()).map_or(0, |sparks| sparks.counters().reused);
+        let reused = flush_counters(world).reused;
         let tiles = world.resource::<Loader>().tiles_left_behind;
         Census {
             despawned: self.removed + reused as usize + tiles,

@@ -11,7 +11,6 @@ use crate::{
     game::{self, Side},
     graph::FrameTimes,
     map,
-    with_lifecycle::Sparks,
 };
 
 const KEYS: &str = " space switches lifecycle and plain Bevy | arrows steer | c clears | q quits";
@@ -35,7 +34,7 @@ pub fn draw(frame: &mut Frame, world: &mut World, times: &FrameTimes) {
     let figures = format!(
         " {} entities | {} sparks reused | {} chunks stream",
         game::alive(world),
-        world.resource::<Sparks>().counters().reused,
+        lifecycle::flush_counters(world).reused,
         world.query::<&Streaming>().iter(world).len(),
     );
     frame.render_widget(

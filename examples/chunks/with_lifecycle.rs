@@ -6,29 +6,23 @@ use bevy_transform::prelude::*;
 use lifecycle::{StreamPriority, prelude::*};
 
 use crate::{
-    archetypes::{Enemy, Particle, Shield, Ship, Shot},
+    archetypes::{Enemy, Shield, Ship, Shot},
     game::Side,
     rules::{Emitters, Guns, Hits, find_hits},
     terrain::{Chunk, Loader},
 };
 
-pub type Sparks = RecycleQueue<(Particle, DespawnAfter)>;
-
 pub fn plugin(app: &mut App) {
     let chosen = || resource_equals(Side::Lifecycle);
-    app.add_plugins(
-        LifecyclePlugin::default()
-            .trust_earlier_plugins()
-            .with_recycling::<(Particle, DespawnAfter), ()>(),
-    )
-    .add_systems(
-        FixedUpdate,
-        (fire, sparkle, strike).after(find_hits).run_if(chosen()),
-    )
-    .add_systems(
-        Update,
-        (populate, stream, nearest_first).chain().run_if(chosen()),
-    );
+    app.add_plugins(LifecyclePlugin::default().trust_earlier_plugins())
+        .add_systems(
+            FixedUpdate,
+            (fire, sparkle, strike).after(find_hits).run_if(chosen()),
+        )
+        .add_systems(
+            Update,
+            (populate, stream, nearest_first).chain().run_if(chosen()),
+        );
 }
 
 #[deferred]
@@ -74,9 +68,9 @@ fn fire(mut commands: Commands, guns: Guns) {
     }
 }
 
-fn sparkle(mut sparks: ResMut<Sparks>, emitters: Emitters) {
+fn sparkle(mut commands: Commands, emitters: Emitters) {
     for (spark, ticks) in emitters.sparks() {
-        sparks.enqueue((spark, DespawnAfter::ticks(ticks)));
+        commands.spawn_recycled((spark, DespawnAfter::ticks(ticks)));
     }
 }
 

@@ -52,6 +52,7 @@ pub use recycle::{
     LifeEnded, LifeId, RecycleCounters, RecycleExt, RecycleQueue, RecycledSpawn, RetireExt,
     enable_recycling,
 };
+pub use report::census::EntityCensus;
 #[cfg(feature = "perf-counters")]
 pub use report::{
     counters::{FlushCounters, flush_counters, reset_flush_counters},

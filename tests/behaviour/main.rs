@@ -9,6 +9,7 @@ mod archetypes;
 mod batching;
 mod budgets;
 mod call_shapes;
+mod census;
 mod cleared_worlds;
 mod clearing;
 #[cfg(feature = "perf-counters")]

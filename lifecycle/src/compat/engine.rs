@@ -113,6 +113,16 @@ pub(crate) fn care(world: &World, id: ComponentId) -> Option<Care> {
     Some(TABLE.iter().find(|it| *name == *it.0)?.1)
 }
 
+/// Whether the engine adds a component to an entity that has `all` these.
+pub(crate) fn is_derived(world: &World, id: ComponentId, all: &[ComponentId]) -> bool {
+    match care(world, id) {
+        Some(Care::Kept(applies, _)) => {
+            applies(&|name| all.iter().any(|&it| is_named(world, it, name)))
+        }
+        care => matches!(care, Some(Care::Removed | Care::Final)),
+    }
+}
+
 /// Whether the engine remembers entities with this component by their ids. The renderer takes a mesh's
 /// motion from where its id was last drawn, whatever its `PreviousGlobalTransform` says.
 pub(crate) fn remembers(world: &World, id: ComponentId) -> bool {

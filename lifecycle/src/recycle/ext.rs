@@ -1,9 +1,15 @@
 //! The calls that stand in for `spawn` and `despawn`.
 
+use core::panic::Location;
+
 use bevy_ecs::prelude::*;
 
 use super::{Endings, LifeId, Roster};
-use crate::{compat::resident, queues::Registry};
+use crate::{
+    compat::{TRACKING, resident},
+    queues::Registry,
+    report::census::SpawnedAt,
+};
 
 /// Spawns entities by writing them over ones that have ended. It needs `LifecyclePlugin`.
 ///
@@ -46,7 +52,12 @@ pub trait RecycleExt: Sink {
     #[track_caller]
     fn spawn_recycled<B: Bundle>(&mut self, bundle: B) -> RecycledSpawn<'_> {
         let mut commands = self.sink();
-        commands.queue(|world: &mut World| Roster::enqueue::<B, false>(world, bundle));
+        if const { TRACKING } {
+            let value = (bundle, SpawnedAt(Location::caller()));
+            commands.queue(|world: &mut World| Roster::enqueue::<_, false>(world, value));
+        } else {
+            commands.queue(|world: &mut World| Roster::enqueue::<B, false>(world, bundle));
+        }
         RecycledSpawn(commands)
     }
 

@@ -27,7 +27,7 @@ pub struct FlushCounters {
     pub spawned: u64,
     /// Despawns that found their entity alive. Descendants that went with it are not counted.
     pub despawned: u64,
-    /// Values that a [`RecycleQueue`](crate::RecycleQueue) wrote over a retired entity. They count
+    /// Values that [recycling](crate::RecycleExt) wrote over a retired entity. They count
     /// as neither spawned nor despawned.
     pub reused: u64,
     /// Inserts that found their entity alive.

@@ -1,4 +1,5 @@
-//! What flushes have done. Without `perf-counters`, each call of this module is empty.
+//! What a world holds, and what flushes have done. Without `perf-counters`, each call about the
+//! second is empty.
 //!
 //! Counting only looks on: nothing here registers a bundle, or decides how a change is applied.
 
@@ -7,6 +8,8 @@
     expect(dead_code, reason = "nothing reads the figures")
 )]
 
+pub(crate) mod census;
+mod columns;
 pub(crate) mod counters;
 #[cfg(all(feature = "app", feature = "perf-counters"))]
 pub(crate) mod diagnostics;

@@ -16,18 +16,18 @@ pub struct FlushReport {
     pub sync_points: Vec<SyncPointReport>,
 }
 
-/// A line of a [`FlushReport`]: one call in one system, one [`RecycleQueue`](crate::RecycleQueue),
-/// or the despawns of all lifetimes that have run out.
+/// A line of a [`FlushReport`]: one call in one system, one recycled bundle type, or the despawns
+/// of all that has been retired, or has run out.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SiteReport {
-    /// The system's path, the bundle type of a `RecycleQueue`, or the text `DespawnAfter`.
+    /// The system's path, the recycled bundle type, or the text `retire` or `DespawnAfter`.
     ///
     /// It is empty for a call on a queue or a [`QueueHandle`](crate::QueueHandle). It is also empty
     /// for a system without `#[deferred]`, unless Bevy's `debug` feature is on.
     pub system: &'static str,
-    /// Where the call is, which may be in a function that the system calls. `None` for a
-    /// `RecycleQueue` and for lifetimes.
+    /// Where the call is, which may be in a function that the system calls. `None` for
+    /// recycling and for lifetimes.
     pub location: Option<&'static Location<'static>>,
     /// What the call does, such as "spawn".
     pub work: &'static str,
@@ -36,7 +36,7 @@ pub struct SiteReport {
     /// For work that goes through Bevy's own `Commands`, this counts the calls that reached those,
     /// and not the commands that were queued there.
     pub changes: u64,
-    /// How many of those changes nothing kept out of a batch. For a `RecycleQueue`, how many values
+    /// How many of those changes nothing kept out of a batch. For recycling, how many values
     /// reused an entity.
     pub fast: u64,
     /// How long the changes took to apply, including the hooks and observers that they set off.

@@ -1,12 +1,13 @@
 //! The report, as text for a terminal.
 
-use core::{array, fmt, iter};
+use core::fmt;
 
 use bevy_ecs::utils::prelude::ShortName;
 use bevy_platform::hash::FixedHasher;
 use indexmap::IndexSet;
 
 use super::{
+    columns::write_table,
     rows::{FlushReport, SiteReport, SyncPointReport},
     sites::RECYCLE,
 };
@@ -85,27 +86,4 @@ impl SyncPointReport {
             self.after.clone(),
         ]
     }
-}
-
-/// The first `numbers` columns are aligned to the right.
-fn write_table<const N: usize>(
-    f: &mut fmt::Formatter<'_>,
-    head: [&str; N],
-    numbers: usize,
-    rows: impl Iterator<Item = [String; N]>,
-) -> fmt::Result {
-    let rows: Vec<_> = iter::once(head.map(String::from)).chain(rows).collect();
-    let widths: [usize; N] = array::from_fn(|column| {
-        let widths = rows.iter().map(|row| row[column].chars().count());
-        widths.max().unwrap_or(0)
-    });
-    for row in &rows {
-        let pad = |(column, cell): (usize, &String)| match column < numbers {
-            true => format!("{cell:>width$}", width = widths[column]),
-            false => format!("{cell:width$}", width = widths[column]),
-        };
-        let cells = row.iter().enumerate().map(pad);
-        writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
-    }
-    Ok(())
 }

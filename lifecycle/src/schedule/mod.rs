@@ -6,6 +6,8 @@ mod ext;
 mod feeds;
 mod gate;
 #[cfg(feature = "app")]
+mod leaks;
+#[cfg(feature = "app")]
 mod plugin;
 mod sync_points;
 

@@ -57,6 +57,7 @@ pub struct LifecyclePlugin {
     skip_idle_sync_points: bool,
     flush_between_stages: bool,
     trust_earlier_plugins: bool,
+    warn_of_leaks: bool,
     #[cfg(feature = "perf-counters")]
     log_report_on_exit: bool,
     /// The schedule of each named queue, and a function that adds the queue and returns its flush.
@@ -71,6 +72,7 @@ impl Default for LifecyclePlugin {
             skip_idle_sync_points: true,
             flush_between_stages: true,
             trust_earlier_plugins: false,
+            warn_of_leaks: false,
             #[cfg(feature = "perf-counters")]
             log_report_on_exit: false,
             queues: Vec::new(),
@@ -108,6 +110,16 @@ impl LifecyclePlugin {
     #[must_use]
     pub fn with_recycling<T: Bundle, Keep: Bundle>(mut self) -> Self {
         self.recyclers.push(enable_recycling::<T, Keep>);
+        self
+    }
+
+    /// Takes an [`EntityCensus`](crate::EntityCensus) about once in sixty frames, and warns once for
+    /// each group that has been larger than ever some thirty times, without a long rest.
+    ///
+    /// Entities with a `DespawnAfter`, and trees that are still streaming, are left out.
+    #[must_use]
+    pub fn warn_of_leaks(mut self) -> Self {
+        self.warn_of_leaks = true;
         self
     }
 
@@ -248,6 +260,12 @@ impl Plugin for LifecyclePlugin {
             end_frame.after(Main::run_main).in_set(EndFrame),
         );
         app.add_systems(Main, frame.ambiguous_with_all());
+        if self.warn_of_leaks {
+            app.add_systems(
+                Main,
+                super::leaks::watch.after(EndFrame).ambiguous_with_all(),
+            );
+        }
 
         #[cfg(feature = "perf-counters")]
         crate::report::diagnostics::add(app, self.log_report_on_exit);

@@ -3,6 +3,7 @@
 //!
 //! `scripts/engine bench -- [FILTER] [--size N] [--runs N] [--chart FILE]`
 
+mod census;
 #[path = "../../../lifecycle/benches/common/mod.rs"]
 mod common;
 mod despawns;
@@ -37,6 +38,7 @@ fn run(options: &Options) -> Result<(), String> {
         waiting::print(options);
         prefabs::print(options);
         steady::print(options);
+        census::print(options);
     }
     print_changes(options, options.size.unwrap_or(CHANGES));
     Ok(())

@@ -1,0 +1,269 @@
+//! Counts a world's entities by what they are, and by where they came from.
+
+use core::{cmp::Reverse, fmt, panic::Location};
+use std::{collections::BTreeMap, sync::Arc};
+
+use bevy_ecs::{
+    archetype::{Archetype, ArchetypeId},
+    component::ComponentId,
+    prelude::*,
+    resource::IsResource,
+    utils::prelude::ShortName,
+};
+use bevy_platform::{collections::HashMap, hash::FixedHasher};
+use indexmap::IndexMap;
+
+use super::columns::write_table;
+use crate::compat::{HAS_NAMES, TRACKING, engine, resident::Lodger};
+
+/// How many components name a group in the table.
+const SHOWN: usize = 4;
+
+type Line = Option<&'static Location<'static>>;
+
+/// Under `track_location`, the line of a spawn for which Bevy knows only ours.
+#[derive(Component)]
+pub(crate) struct SpawnedAt(pub(crate) &'static Location<'static>);
+
+/// The living entities of a world, in groups. `Display` prints them as a table, the largest first.
+///
+/// A group's entities have the same components, leaving out those that are required or that the
+/// engine derives. Under Bevy's `track_location`, they are also from the same line. Descendants are
+/// counted under their root. Disabled entities count, and those behind resources do not.
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// use lifecycle::EntityCensus;
+///
+/// #[derive(Component)]
+/// struct Footstep;
+///
+/// let mut world = World::new();
+/// let before = EntityCensus::take(&world);
+/// world.spawn((Footstep, children![Name::new("echo")]));
+/// let left = EntityCensus::take(&world).grown_since(&before);
+/// assert_eq!(left.total(), 2);
+/// println!("{left}");
+/// ```
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct EntityCensus {
+    pub(crate) groups: BTreeMap<Group, usize>,
+}
+
+/// Some roots, or some of their descendants.
+pub(crate) type Group = (Kind, Option<Kind>);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Kind {
+    /// The most telling first.
+    components: Arc<[String]>,
+    line: Line,
+}
+
+impl EntityCensus {
+    /// Counts every entity, however it was spawned.
+    pub fn take(world: &World) -> Self {
+        Self::take_where(world, |_| true)
+    }
+
+    /// Leaves out the entities of an archetype that does not count, and those under such a root.
+    pub(crate) fn take_where(world: &World, counts: impl Fn(&Archetype) -> bool) -> Self {
+        let resources = [
+            world.component_id::<IsResource>(),
+            world.component_id::<Lodger>(),
+        ];
+        let counts = |it| counts(it) && !resources.iter().flatten().any(|&id| it.contains(id));
+        let (mut names, mut census) = (HashMap::new(), Self::default());
+        let mut kind = |(id, line): Tag| {
+            let archetype = Some(&world.archetypes()[id]).filter(|&it| counts(it))?;
+            let components = names
+                .entry(id)
+                .or_insert_with(|| telling(world, archetype))
+                .clone();
+            Some(Kind { components, line })
+        };
+        for ((root, member), count) in tally(world) {
+            if let (Some(root), member @ (None | Some(Some(_)))) =
+                (kind(root), member.map(&mut kind))
+            {
+                *census.groups.entry((root, member.flatten())).or_default() += count;
+            }
+        }
+        census
+    }
+
+    /// The groups that are larger than in an `earlier` census of the same world, with what they have
+    /// gained. An entity that has changed its components is new to its group.
+    #[must_use]
+    pub fn grown_since(&self, earlier: &Self) -> Self {
+        let mut groups = self.groups.clone();
+        groups.retain(|group, count| {
+            *count = count.saturating_sub(earlier.groups.get(group).copied().unwrap_or(0));
+            *count > 0
+        });
+        Self { groups }
+    }
+
+    /// The number of entities in all groups.
+    pub fn total(&self) -> usize {
+        self.groups.values().sum()
+    }
+}
+
+/// A [`Kind`] that is quick to find.
+type Tag = (ArchetypeId, Line);
+
+fn tally(world: &World) -> IndexMap<(Tag, Option<Tag>), usize, FixedHasher> {
+    let (entities, archetypes) = (world.entities(), world.archetypes());
+    let has = |archetype: &Archetype, id: Option<_>| id.is_some_and(|id| archetype.contains(id));
+    let (child_of, children) = (
+        world.component_id::<ChildOf>(),
+        world.component_id::<Children>(),
+    );
+    let line = |id| {
+        let bevys = entities
+            .entity_get_spawned_or_despawned_by(id)
+            .into_option()?;
+        world.get(id).map(|it: &SpawnedAt| it.0).or(bevys)
+    };
+    let mut counts = IndexMap::default();
+    // For each archetype: where its last entity was counted, and how many have been.
+    let mut seen = vec![(usize::MAX, 0); archetypes.len()];
+    let mut count = |key, archetype: ArchetypeId| {
+        let (place, seen) = &mut seen[archetype.index()];
+        if counts.get_index(*place).is_none_or(|it| *it.0 != key) {
+            let entry = counts.entry(key);
+            *place = entry.index();
+            entry.or_insert(0);
+        }
+        counts[*place] += 1;
+        *seen += 1;
+    };
+    let mut parents = Vec::new();
+    let is_walked = |it: &&Archetype| !has(it, child_of) && (TRACKING || has(it, children));
+    for archetype in archetypes.iter().filter(is_walked) {
+        for entity in archetype.entities() {
+            let root = (archetype.id(), line(entity.id()));
+            count((root, None), archetype.id());
+            parents.push(entity.id());
+            while let Some(parent) = parents.pop() {
+                for &child in world.get::<Children>(parent).into_iter().flatten() {
+                    let Ok(location) = entities.get_spawned(child) else {
+                        continue;
+                    };
+                    let archetype = location.archetype_id;
+                    count((root, Some((archetype, line(child)))), archetype);
+                    parents.extend(has(&archetypes[archetype], children).then_some(child));
+                }
+            }
+        }
+    }
+    // The rest have no family, or one that is a cycle.
+    for (archetype, (_, seen)) in archetypes.iter().zip(seen) {
+        if let left @ 1.. = (archetype.len() as usize).saturating_sub(seen) {
+            *counts.entry(((archetype.id(), None), None)).or_default() += left;
+        }
+    }
+    counts
+}
+
+/// The game's own before the engine's, and of each, those first that require the most.
+fn telling(world: &World, archetype: &Archetype) -> Arc<[String]> {
+    let (all, components) = (archetype.components(), world.components());
+    let required = |id| {
+        components
+            .get_info(id)
+            .into_iter()
+            .flat_map(|it| it.required_components().iter_ids())
+    };
+    let implied: Vec<_> = all.iter().copied().flat_map(required).collect();
+    let name = |id: ComponentId| match components.get_name(id).filter(|_| HAS_NAMES) {
+        Some(name) => name.to_string(),
+        None => format!("#{}", id.index()),
+    };
+    let links = [
+        world.component_id::<ChildOf>(),
+        world.component_id::<Children>(),
+        world.component_id::<SpawnedAt>(),
+    ];
+    let is_telling = |&&id: &&_| {
+        !implied.contains(&id) && !links.contains(&Some(id)) && !engine::is_derived(world, id, all)
+    };
+    let rank = |id: &ComponentId| {
+        let name = name(*id);
+        let is_foreign = name.starts_with("bevy_") || name.starts_with("lifecycle::");
+        (is_foreign, Reverse(required(*id).count()), name)
+    };
+    let mut ranked: Vec<_> = all.iter().filter(is_telling).map(rank).collect();
+    ranked.sort();
+    ranked.into_iter().map(|it| it.2).collect()
+}
+
+impl Kind {
+    fn cells(&self, count: usize, indent: &str) -> [String; 3] {
+        let shown = self.components.iter().take(SHOWN);
+        let names: Vec<_> = shown.map(|it| ShortName(it).to_string()).collect();
+        let names = match (names.join(", "), self.components.len()) {
+            (_, 0) => "no component of its own".to_owned(),
+            (names, ..=SHOWN) => names,
+            (names, all) => format!("{names} and {} more", all - SHOWN),
+        };
+        let line = self.line.map(|it| format!("{}:{}", it.file(), it.line()));
+        [
+            count.to_string(),
+            format!("{indent}{names}"),
+            line.unwrap_or_default(),
+        ]
+    }
+}
+
+impl fmt::Display for EntityCensus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.groups.is_empty() {
+            return writeln!(f, "No entities.");
+        }
+        let mut groups: Vec<_> = self.groups.iter().collect();
+        let mut families: Vec<_> = groups.chunk_by_mut(|a, b| a.0.0 == b.0.0).collect();
+        families.sort_by_key(|family| Reverse(family.iter().map(|it| it.1).sum::<usize>()));
+        let mut rows = Vec::new();
+        for family in families {
+            family.sort_by_key(|it| Reverse(it.1));
+            // Descendants can grow under roots that do not.
+            let roots = family
+                .iter()
+                .find(|it| it.0.1.is_none())
+                .map_or(0, |it| *it.1);
+            rows.push(family[0].0.0.cells(roots, ""));
+            rows.extend(
+                family
+                    .iter()
+                    .filter_map(|it| Some(it.0.1.as_ref()?.cells(*it.1, "  └ "))),
+            );
+        }
+        let head = [
+            "Entities",
+            "Components",
+            if TRACKING { "Spawned at" } else { "" },
+        ];
+        write_table(f, head, 1, rows.into_iter())?;
+        if !HAS_NAMES {
+            writeln!(
+                f,
+                "Turn on Bevy's `debug` feature to see the components' names."
+            )?;
+        }
+        if !TRACKING {
+            writeln!(
+                f,
+                "Turn on Bevy's `track_location` feature to see the spawning lines."
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for EntityCensus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
