@@ -14,6 +14,7 @@ pages! {
     archetypes: "archetypes.md",
     architecture: "architecture.md",
     faults: "faults.md",
+    leaks: "leaks.md",
     moving_from_commands: "moving-from-commands.md",
     ordering: "ordering.md",
     performance: "performance.md",

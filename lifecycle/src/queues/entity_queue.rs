@@ -33,6 +33,60 @@ pub struct Staged;
 /// flush_entity_queues(&mut world);
 /// assert_eq!(world.resource::<EntityQueue>().len(), 1);
 /// ```
+///
+/// # Staged systems
+///
+/// - A staged system asks for no sync point, and its commands conflict with no other system.
+///   `chain_weak` and its like order only systems that conflict, so use `chain` between staged
+///   ones.
+/// - Their changes land in the order in which the systems finished. That holds for all their
+///   commands, `insert_resource` included, so a system that is chained after one does not see them
+///   yet.
+/// - An id from a staged spawn is not alive until it lands. **Change it, and give it children,
+///   through the same queue.** From any other `#[deferred]` system or queue, an insert or a
+///   `ChildOf` warns, and a despawn does nothing unless the queue has a budget. From plain
+///   `Commands`, the first two are errors of Bevy's. Where Bevy's own command writes the `ChildOf`,
+///   as in `spawn_batch`, `insert_batch`, `insert_if_new` or `with_children`, or under
+///   `track_location`, Bevy's hook panics.
+/// - Order a system `.before(LifecycleSystems::Flush)` if it is in its queue's schedule. In
+///   `PostUpdate`, order that set before `TransformSystems::Propagate`.
+/// - A queue that keeps filling and is never flushed warns once. Under the plugin, so does one that
+///   has held a change for a hundred frames without ever being flushed.
+///
+/// # Budgets
+///
+/// [Jobs](crate::manual::streaming) are the simpler way to load a world.
+/// [`set_budget`](Self::set_budget) and [`set_time_budget`](Self::set_time_budget) spread out any
+/// commands, strictly in their order.
+///
+/// - With both, the first to run out wins. The time is for the flush alone, and the engine's work
+///   can take a few times as long.
+/// - A budget is for one flush. The plugin flushes `EntityQueue<Staged>` about seven times in a
+///   frame, and five more in each fixed tick. So for a budget per frame, use a named queue.
+/// - One change is a spawn with all that is chained to it, a chain of inserts that the attribute
+///   sees, or all consecutive calls that go to Bevy's own commands. So all of one `with_children`
+///   or `children![]` lands at once.
+/// - `spawn_batch` is divided only if the queue had a budget when the system began. It then runs
+///   its iterator at once, and acts as a loop of spawns.
+/// - The real time is read between batches of up to 256 changes. So changes that suddenly cost more
+///   than their like can overrun the time, as can a table's growth, or the way down a tree that is
+///   many thousands deep.
+/// - While a queue with a budget has work, a despawn of an id that is not spawned yet waits for the
+///   spawn, from whichever `#[deferred]` system or queue it came. A flush that runs some of Bevy's
+///   own commands has to look at every despawn that waits.
+/// - A queue that keeps growing, other than within its limit, warns once.
+/// - [`clear_queue`](crate::clear_queue) drops the waiting values and despawns, frees their ids,
+///   and leaves a tree that was going gradually as far as it has got. The budget and each
+///   [`QueueHandle`] carry on. [`clear`](Self::clear) leaves the ids to the next flush.
+///
+/// # Panics, and cleared worlds
+///
+/// A panic that the error handler lets through costs the rest of that run of that system. Other
+/// systems' changes stay for the next flush. What handles have added between two such runs counts
+/// as one.
+///
+/// `World::clear_entities`, `clear_all` and `clear_resources` drop what is pending, and close the
+/// handles. Systems go on, staged ones too.
 #[derive(Resource)]
 pub struct EntityQueue<Q: 'static = Staged> {
     shared: Arc<SharedQueue>,

@@ -31,6 +31,14 @@ use crate::{
 /// Schedule::default().add_systems((plant, flush_entity_queues).chain()).run(&mut world);
 /// assert_eq!(world.query::<&Name>().iter(&world).count(), 1);
 /// ```
+///
+/// # Calls during a flush
+///
+/// A command from an observer may queue work, flush, remove a queue or clear the world. A queue
+/// that is in the middle of its flush is left out of a nested one, and so is recycling in that of
+/// [`DespawnQueue`]. Its remaining changes land afterwards, also after a nested
+/// [`despawn_all_entities`](crate::despawn_all_entities), unless it is [cleared](clear_queue)
+/// itself. That ends its flush after the current change or batch.
 pub fn flush_entity_queues(world: &mut World) {
     let executed = flush_spawns(world) | flush_shared::<Staged>(world) | flush_despawns(world);
     finish(world, executed);

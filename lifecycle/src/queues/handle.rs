@@ -24,6 +24,9 @@ use crate::buffer::{Call, End, Link, List, Shape};
 /// flush_entity_queues(&mut world);
 /// assert!(world.entity(chunk).contains::<Name>());
 /// ```
+///
+/// If a loader's parent may be despawned meanwhile, choose
+/// [`OnDeadParent::Despawn`](crate::OnDeadParent).
 #[derive(Clone)]
 pub struct QueueHandle {
     queue: Arc<SharedQueue>,

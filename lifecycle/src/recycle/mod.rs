@@ -111,6 +111,12 @@ use crate::{
 /// flush_entity_queues(&mut world);
 /// assert_eq!(world.get::<Bullet>(first).unwrap().0, 2);
 /// ```
+///
+/// # Panics
+///
+/// If an old value panics in its `Drop` when a new one is written over it, the entity still gets
+/// the whole new value. A panic in a value that has to be inserted, from a `Drop` or from a trusted
+/// hook or observer, despawns the entity and costs that value. The same goes for `spawn_recycled`.
 #[derive(Resource)]
 pub struct RecycleQueue<T: Bundle> {
     state: State,

@@ -40,6 +40,22 @@ pub trait ScheduleExt: sealed::Sealed {
     /// schedule.run(&mut world); // The sync point runs.
     /// schedule.run(&mut world); // It has nothing to apply, and is skipped.
     /// ```
+    ///
+    /// A skipped sync point still waits for the systems that are running, and those after it still
+    /// wait for it. What is saved is the hand-over between threads, so on one thread nothing is.
+    ///
+    /// What plain `Commands`, another `Deferred` buffer, a `DeferredWorld` or an exclusive system
+    /// leave in `world.commands()` lands at the sync point that follows them, which can be one
+    /// sooner than in Bevy. What code outside the schedule leaves there without a `world.flush()`
+    /// can land later.
+    ///
+    /// In a schedule with `set_apply_final_deferred(false)` changes could wait for good, so nothing
+    /// is skipped there once a run has ended with unapplied systems. To find that out, and to flush
+    /// the world's commands, the schedule gains a few small systems, which stepping and tracing
+    /// show.
+    ///
+    /// Call it before the schedule first runs. Later works too, but a pipe that has already run
+    /// keeps its sync point.
     fn skip_idle_sync_points(&mut self);
 }
 

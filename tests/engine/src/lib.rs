@@ -32,6 +32,9 @@ mod manual {
     #[doc = include_str!("../../../docs/states.md")]
     struct States;
 
+    #[doc = include_str!("../../../docs/leaks.md")]
+    struct Leaks;
+
     #[doc = include_str!("../../../docs/replays.md")]
     struct Replays;
 

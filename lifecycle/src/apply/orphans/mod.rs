@@ -48,6 +48,31 @@ use crate::{
 /// world.run_system_once(build).unwrap();
 /// assert_eq!(world.query::<&Name>().iter(&world).count(), 0);
 /// ```
+///
+/// # Children that are held back
+///
+/// Such a child never lands, nor do its own children or what is chained to it. That takes none of a
+/// count budget, and nothing warns. Other changes whose entity has died during their wait are
+/// skipped quietly too, whatever [`OnDeadTarget`](crate::OnDeadTarget) says.
+///
+/// The wait counts from when the queue fell behind, and Bevy forgets when an entity died once it
+/// uses that index again. So a held-back child can also be dropped if its parent was dead before
+/// the call.
+///
+/// # Children that land first
+///
+/// Some children cannot be seen before they land. Those are despawned later in the same flush, even
+/// if they have another parent by then, so hooks and observers see them come and go:
+///
+/// | Child | Bevy warns |
+/// |---|---|
+/// | One that gets its parent in a later statement, as by `add_child` | No |
+/// | The first of each bundle type that has `ChildOf` and a bundle effect, or that is inserted with `ChildOf` among other components | No |
+/// | One from `with_children` or `spawn_batch`, unless a budget was set when its system began, and has held it back | Yes |
+/// | One that goes through Bevy's own types, as in a helper without the attribute, and any under `track_location` | Yes |
+///
+/// The last two kinds are found by an observer of `ChildOf`, which is added on first need, and
+/// prevents no batch.
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "reflect", derive(bevy_reflect::Reflect), reflect(Resource))]
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]

@@ -46,6 +46,9 @@ pub struct Permanent;
 /// assert_eq!(despawn_all_entities(&mut world), 1);
 /// assert_eq!(world.entity(camera).get::<Children>().unwrap().len(), 1);
 /// ```
+///
+/// Parents go before their children, except in very deep trees and in long lists of a relationship
+/// other than `ChildOf`.
 pub fn despawn_all_entities(world: &mut World) -> usize {
     let mut cleared = 0;
     for round in 0..MAX_ROUNDS {

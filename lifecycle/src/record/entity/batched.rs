@@ -63,6 +63,12 @@ impl DeferredEntityCommands<'_> {
     /// relationship with `linked_spawn`. Each entity counts as one change of the budget. Later
     /// changes in the same queue wait until the root is gone. Without a budget, the whole tree goes
     /// in one flush.
+    ///
+    /// - The newest child goes first, and the root last. The queue's `len` counts the tree as one.
+    /// - A child that is added meanwhile goes too. A branch that keeps growing faster than it is
+    ///   taken apart goes all at once in the end.
+    /// - An entity that is moved out between two flushes is spared, and so is what it still has,
+    ///   down to 32 levels.
     #[track_caller]
     pub fn despawn_gradually(&mut self) {
         self.record_list(|| Shape::FELL, End, false);

@@ -7,9 +7,9 @@ use bevy::prelude::*;
 
 use crate::Side;
 
-const BARS: usize = 240;
+const BARS: usize = 300;
 /// The milliseconds of the graph's height.
-const TOP: f32 = 100.0;
+const TOP: f32 = 80.0;
 
 #[derive(Resource)]
 struct Frames {
@@ -78,7 +78,7 @@ fn draw(
         format!("{} {:.0} ms", side.name(), times.fold(0.0, f32::max))
     };
     caption.0 = format!(
-        "Now {} (space switches), at {:.0} frames a second. The main thread's longest: {}, {}",
+        "Now {} (space switches), at {:.0} fps. The main thread's longest: {}, {}",
         side.name(),
         1.0 / time.delta_secs().max(1e-3),
         longest(Side::Bevy),

@@ -7,6 +7,8 @@ mod blocks;
 mod graph;
 mod sparks;
 
+use std::time::Duration;
+
 use bevy::{
     core_pipeline::tonemapping::Tonemapping, diagnostic::FrameCount, ecs::resource::IsResource,
     input::common_conditions::input_just_pressed, prelude::*,
@@ -31,6 +33,8 @@ fn main() -> AppExit {
         .add_plugins(LifecyclePlugin::default().trust_earlier_plugins())
         .add_plugins((art::plugin, blocks::plugin, sparks::plugin, graph::plugin))
         .insert_resource(ClearColor(SKY))
+        // A slow machine flies more slowly, and not past a town that has had no frames to load in.
+        .insert_resource(Time::<Virtual>::from_max_delta(Duration::from_millis(40)))
         .init_resource::<Side>()
         .add_systems(Startup, set_the_scene)
         .add_systems(Update, (fly, write_title))
@@ -51,8 +55,8 @@ fn set_the_scene(mut commands: Commands) {
         ..default()
     };
     let eye = Transform::from_xyz(0.0, 42.0, 0.0).looking_to(vec3(0.0, -0.42, -1.0), Vec3::Y);
-    // Bevy's default needs a table that is not built in.
-    commands.spawn((Camera3d::default(), Tonemapping::AcesFitted, fog, eye));
+    // So that the fog has the colour of the sky.
+    commands.spawn((Camera3d::default(), Tonemapping::None, Msaa::Off, fog, eye));
     let sun = DirectionalLight {
         color: Color::srgb(1.0, 0.8, 0.6),
         illuminance: 3_000.0,
