@@ -81,14 +81,9 @@ impl Bounds {
         id: ComponentId,
         size: usize,
     ) -> Option<&mut T> {
-        let layout = world
-            .components()
-            .get_info(id)
-            .filter(|_| world.id() == self.world)?
-            .layout();
-        let mut value = world
-            .get_mut_by_id(entity, id)
-            .filter(|_| layout.size() == size)?;
+        let info = world.components().get_info(id)?;
+        (world.id() == self.world && info.layout().size() == size).then_some(())?;
+        let mut value = world.get_mut_by_id(entity, id)?;
         // SAFETY: An `Aabb` is two vectors that each begin with three `f32`s, and a
         // `PreviousGlobalTransform` is an `Affine3A`. The world is borrowed mutably.
         Some(unsafe { &mut *value.bypass_change_detection().as_ptr().cast() })

@@ -127,13 +127,10 @@ impl Endings {
                 self.walk.extend(lists.flatten());
             }
         }
-        let lives = self.messages.drain(..);
-        if let Some(mut messages) = world
-            .get_resource_mut::<Messages<_>>()
-            .filter(|_| lives.len() > 0)
-        {
-            messages.write_batch(lives);
+        if let Some(mut all) = world.get_resource_mut::<Messages<LifeEnded>>() {
+            all.write_batch(self.messages.drain(..));
         }
+        self.messages.clear();
     }
 
     /// Takes the lists out of the world for an action that runs none of the game's code.

@@ -7,10 +7,7 @@ use core::{
 
 use bevy_ecs::prelude::*;
 
-use super::{
-    LifeId, RecycleQueue, Roster, State,
-    recycler::{Job, Namer},
-};
+use super::{LifeId, RecycleQueue, Roster, State, recycler::Job};
 use crate::{
     buffer::{Kind, One, Peek, Shape},
     compat::resident,
@@ -33,11 +30,11 @@ enum Home {
         get_mut: fn(&mut World) -> Option<Mut<'_, State>>,
     },
     /// The roster holds the values of `spawn_recycled`, and those of its `with_child`.
-    Roster { is_child: bool, name: Name },
+    Roster {
+        is_child: bool,
+        name: fn(Peek, Entity),
+    },
 }
-
-/// Writes an entity into the [`LifeId`] of a value.
-pub(super) type Name = fn(Peek, Entity);
 
 impl Member {
     pub(super) const fn of_queue<T: Bundle>() -> Self {
@@ -76,6 +73,15 @@ impl Member {
 
     pub(super) fn is_child(&self) -> bool {
         matches!(self.home, Home::Roster { is_child: true, .. })
+    }
+
+    /// Writes an entity into the [`LifeId`] of a value, and returns whether that has one.
+    #[inline]
+    pub(super) fn name_life(&self, value: Peek, entity: Entity) -> bool {
+        if let Home::Roster { name, .. } = self.home {
+            name(value, entity);
+        }
+        self.renews()
     }
 
     /// Those in the roster share one, so that no nested flush comes between parents and children.
@@ -132,17 +138,14 @@ impl Member {
 
     /// The queue stays in the world meanwhile, so that observers can add to it.
     fn apply(&'static self, world: &mut World, round: u32) {
-        let mut namer = Namer::default();
-        match self.home {
-            Home::Resource { get_mut, .. } => get_mut(world).expect("it has work").set_changed(),
-            Home::Roster { name, .. } => namer.name = Some(name),
+        if let Home::Resource { get_mut, .. } = self.home {
+            get_mut(world).expect("it has work").set_changed();
         }
         let take = |state: &mut State| {
             let job = Job {
                 member: self,
                 round,
                 values: mem::take(&mut state.values),
-                namer,
                 children: mem::take(&mut state.children),
                 retired: mem::take(&mut state.retired),
                 counters: state.counters,

@@ -15,6 +15,7 @@ mod life;
 #[cfg(feature = "time")]
 pub(crate) mod lifetime;
 mod member;
+mod newborns;
 mod outfits;
 mod pairing;
 mod recycler;

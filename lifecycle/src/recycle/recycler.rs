@@ -9,8 +9,9 @@ use super::{
     advice::{self, Advice},
     births::{Births, Kinship},
     drawn,
-    fit::{self, Ids, Refusal},
-    member::{Member, Name},
+    fit::{self, Refusal},
+    member::Member,
+    newborns::Newborns,
     outfits::Outfit,
     pairing::Pairing,
     reuse::{self, Newcomers},
@@ -20,10 +21,10 @@ use crate::{
         ChangeOrder, Manner, apply_one, apply_run, catch,
         orphans::{self, parents},
     },
-    buffer::{Call, End, Lane, ParentPlace, Peek, Retention, Shape, Site, UNNAMED},
+    buffer::{Call, End, Lane, ParentPlace, Retention, Shape, Site, UNNAMED},
     bundle::Effect,
-    compat::{relations, renderer::Bounds, resident},
-    queues::{OwnedQueue, Registry},
+    compat::renderer::Bounds,
+    queues::OwnedQueue,
     report,
     unwind::{attempt, resume},
 };
@@ -46,8 +47,7 @@ pub(super) struct Recycler {
     newcomers: Newcomers,
     /// Those that have been reused in this flush.
     bounded: Vec<(Entity, Bounds)>,
-    /// The memory of the job's [`Namer`].
-    named: Vec<Entity>,
+    newborns: Newborns,
     /// For the lists of retired entities.
     retention: Retention,
     flushes: u32,
@@ -59,27 +59,9 @@ pub(super) struct Job {
     /// The number of the call that flushes all of the world's recycling queues.
     pub(super) round: u32,
     pub(super) values: OwnedQueue,
-    pub(super) namer: Namer,
     pub(super) children: Vec<(usize, Child)>,
     pub(super) retired: Vec<Entity>,
     pub(super) counters: RecycleCounters,
-}
-
-/// Tells each value of `spawn_recycled` its entity, and lists those in the order of the values.
-#[derive(Default)]
-pub(super) struct Namer {
-    pub(super) name: Option<Name>,
-    entities: Vec<Entity>,
-}
-
-impl Namer {
-    #[inline]
-    fn name(&mut self, value: Peek, entity: Entity) {
-        if let Some(name) = self.name {
-            name(value, entity);
-            self.entities.push(entity);
-        }
-    }
 }
 
 impl Recycler {
@@ -91,7 +73,7 @@ impl Recycler {
             operation: report::RECYCLE,
         };
         world.flush();
-        job.namer.entities = mem::take(&mut self.named);
+        self.newborns.0.clear();
         report::scope(world, |world| {
             report::begin(world, site);
             let apply = |world: &mut World| report::scope(world, |it| self.apply(it, job));
@@ -108,11 +90,9 @@ impl Recycler {
         });
         job.values.rest();
         self.births.bound(world);
-        self.advice
-            .review(world, job.member, job.counters, &self.pairing);
-        self.advice
-            .review_losses(job.member, job.counters, self.births.losses);
-        self.named = mem::take(&mut job.namer.entities);
+        let (advice, counters) = (&mut self.advice, job.counters);
+        advice.review(world, job.member, counters, &self.pairing);
+        advice.review_losses(job.member, counters, self.births.losses);
         if self.rest(&mut job.retired) {
             self.births.tidy(world);
         }
@@ -150,44 +130,11 @@ impl Recycler {
         self.despawn(world);
         if has_values {
             self.spawn(world, job, usize::MAX);
-            self.unlink(world, job);
-            Self::queue_children(world, job);
         }
-    }
-
-    /// Ends the relationships of new lives with a retired entity, as a despawn would have.
-    fn unlink(&self, world: &mut World, job: &Job) {
-        let mut links: Ids = self.pairing.outfits.all_components().collect();
-        links.retain(|&mut id| {
-            self.pairing.is_for(world)
-                && fit::relationships(world, &[id]) > 0
-                && Some(id) != world.component_id::<ChildOf>()
-        });
-        for link in links {
-            for &entity in &job.namer.entities {
-                let target = relations::target(world, entity, link);
-                if target.is_some_and(|it| self.is_retired(world, it, job.round)) {
-                    catch(world, |world| {
-                        _ = world.entity_mut(entity).remove_by_id(link)
-                    });
-                }
-            }
-        }
-    }
-
-    fn queue_children(world: &mut World, job: &mut Job) {
-        let mut last = (usize::MAX, 0);
-        for (place, child) in job.children.drain(..) {
-            let parent = job.namer.entities[place];
-            last = (place, if place == last.0 { last.1 + 1 } else { 1 });
-            if world.entities().contains_spawned(parent) {
-                child(world, parent);
-            }
-            if last.1 == 2 {
-                resident::with(world, |it: &mut Registry| {
-                    it.recyclers.families.push(parent)
-                });
-            }
+        if self.pairing.is_for(world) {
+            let is_retired = |world: &World, entity| self.is_retired(world, entity, job.round);
+            (self.newborns).unlink(world, self.pairing.outfits.all_components(), is_retired);
+            self.newborns.adopt(world, mem::take(&mut job.children));
         }
     }
 
@@ -298,13 +245,13 @@ impl Recycler {
             }
             let differs = found.outfit != outfit || found.next_is_touched(world);
             if !differs && judged.1 {
-                let start = job.namer.entities.len();
+                let start = self.newborns.0.len();
                 reuse::overwrite(world, lane, &mut found, |lane: &mut Lane, entity, place| {
-                    job.namer.name(lane.values.peek(0), entity);
+                    self.newborns.name(job.member, lane.values.peek(0), entity);
                     note_reuse(place);
                 });
                 if let Some(renewal) = found.renewal {
-                    (job.namer.entities[start..].iter()).for_each(|&it| renewal.renew(world, it));
+                    (self.newborns.0[start..].iter()).for_each(|&it| renewal.renew(world, it));
                 }
             } else if let Some((entity, place)) = found.waiting.next(world) {
                 if found.outfit != outfit {
@@ -315,13 +262,13 @@ impl Recycler {
                     let may_skip = are_many && fit::relationships(world, found.components) == 1;
                     self.newcomers.add(world, entity, parent, may_skip)
                 });
-                job.namer.name(lane.values.peek(0), entity);
+                self.newborns.name(job.member, lane.values.peek(0), entity);
                 let value = lane.values.take().with_shape(job.member.insert);
                 if reuse::reinsert(world, entity, value, &found, hooks, differs) {
                     note_reuse(place);
                 }
             }
-            end_birth(world, job);
+            self.newborns.close_tick(world);
         }
     }
 
@@ -347,7 +294,7 @@ impl Recycler {
     /// For a value that may have to be taken apart, or must know its entity.
     fn spawn_alone(&mut self, world: &mut World, job: &mut Job) {
         let (call, id, mut value) = job.values.lanes()[0].take(world);
-        job.namer.name(value.peek(), id);
+        self.newborns.name(job.member, value.peek(), id);
         catch(world, |world| {
             let outfits = &mut self.pairing.outfits;
             if (call.shape.effect)() == Effect::Derived {
@@ -361,7 +308,7 @@ impl Recycler {
             }
             apply_one(world, call, value, id, Manner::default());
         });
-        end_birth(world, job);
+        self.newborns.close_tick(world);
     }
 
     /// Notes a flush that has found nothing, and returns whether [`Births::tidy`] is due.
@@ -373,21 +320,13 @@ impl Recycler {
     fn rest(&mut self, retired: &mut Vec<Entity>) -> bool {
         // Each has had a place in the pairing too, of twice the size.
         let bytes =
-            (3 * retired.drain(..).len() + self.named.drain(..).len()) * size_of::<Entity>();
+            (3 * retired.drain(..).len() + self.newborns.0.drain(..).len()) * size_of::<Entity>();
         if self.retention.releases(bytes) {
             *retired = Vec::new();
             self.pairing.reset();
-            self.newcomers = Newcomers::default();
-            (self.bounded, self.named) = (Vec::new(), Vec::new());
+            (self.newcomers, self.bounded, self.newborns) = Default::default();
         }
         self.flushes = self.flushes.wrapping_add(1);
         self.flushes.is_multiple_of(TIDY_EVERY) && self.births.is_large()
-    }
-}
-
-/// Gives what is changed from now on another tick than the lives that have just begun.
-fn end_birth(world: &mut World, job: &Job) {
-    if job.member.renews() {
-        world.increment_change_tick();
     }
 }

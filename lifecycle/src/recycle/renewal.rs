@@ -27,11 +27,12 @@ use crate::{
 pub(super) struct Renewal {
     /// The components that stay, or come back with the new value.
     own: Ids,
-    /// Those of them that the engine's table lacks, that the entity lacks, and that it only requires.
+    /// Those of them that the engine's table lacks.
     unknown: Ids,
+    /// Those that the entity lacks.
     lost: Ids,
+    /// Those that the bundle only requires, and the part of them that may have to be made anew.
     required: Ids,
-    /// Those of the last that are made anew.
     pub(super) remade: Ids,
     resets: Vec<Reset>,
     /// What the engine has added and keeps up to date, and `Children`.
@@ -105,27 +106,24 @@ impl Renewal {
     /// What keeps all of these entities from being reused.
     pub(super) fn flaw(&self, world: &World) -> Option<Flaw> {
         let found = |refusal, ids: Ids| (!ids.is_empty()).then(|| Flaw(refusal, ids));
-        let remembered = |ids| {
-            found(
-                Refusal::Linked,
-                those(ids, |id| engine::remembers(world, id)),
-            )
-        };
+        let is_remembered = |id| engine::remembers(world, id);
         // A removal stands in for the despawn of what it has gained.
         let is_missed = |id| {
             !self.lists.contains(&id)
                 && audience_at(world, Moments::DESPAWN, &[id]) == Audience::Anybody
         };
-        // The engine does not expect a sprite to come back to the same entity.
+        // Those who have seen a component go do not expect it back: the renderer, for one.
         let is_for_good = |id| {
             info(world, id).relationship_accessor().is_none()
                 && (!self.unknown.contains(&id) || is_heard(world, !Moments::REPLACEMENT, &[id]))
         };
+        // The engine's own trusted watchers may be skipped only where the table says so.
         let acts_once =
             |id| engine::is_bevys(world, id) && is_heard(world, !Moments::REPLACEMENT, &[id]);
         (watched(world, &self.own).or_else(|| watched(world, &self.lists)))
             .or_else(|| found(Refusal::Watched, those(&self.gained, is_missed)))
-            .or_else(|| remembered(&self.gained).or_else(|| remembered(&self.own)))
+            .or_else(|| found(Refusal::Linked, those(&self.gained, is_remembered)))
+            .or_else(|| found(Refusal::Linked, those(&self.own, is_remembered)))
             .or_else(|| found(Refusal::Lost, those(&self.lost, is_for_good)))
             .or_else(|| found(Refusal::Gained, those(&self.unknown, acts_once)))
     }
@@ -188,13 +186,12 @@ impl Renewal {
         let (entity, mut doomed) = (world.entity(id), Vec::new());
         let children = world.component_id::<Children>();
         spare.clear();
-        for &list in self.lists.iter().filter(|&&it| Some(it) != children) {
-            doomed.extend(
-                relations::sources(world, entity, list)
-                    .into_iter()
-                    .flatten(),
-            );
-        }
+        let others = self.lists.iter().filter(|&&it| Some(it) != children);
+        doomed.extend(
+            others
+                .filter_map(|&it| relations::sources(world, entity, it))
+                .flatten(),
+        );
         for &child in entity.get::<Children>().into_iter().flatten() {
             match !self.is_child && self.is_quiet(world, child) {
                 true => spare.push(child),
@@ -208,11 +205,9 @@ impl Renewal {
         if !doomed.is_empty() {
             despawn_now(world, doomed);
         }
-        if self.has_gained() {
-            catch(world, |world| {
-                _ = world
-                    .get_entity_mut(id)
-                    .map(|mut it| _ = it.remove_by_ids(&self.gained))
+        if self.has_gained() && world.entities().contains_spawned(id) {
+            catch(world, |it| {
+                _ = it.entity_mut(id).remove_by_ids(&self.gained)
             });
         }
         spared

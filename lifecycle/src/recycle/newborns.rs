@@ -1,0 +1,70 @@
+//! The lives that a flush of `spawn_recycled` has begun, and what must follow for them.
+
+use bevy_ecs::{component::ComponentId, prelude::*};
+
+use super::{Child, fit, member::Member};
+use crate::{
+    apply::catch,
+    buffer::Peek,
+    compat::{relations, resident},
+    queues::Registry,
+};
+
+/// Their entities, in the order of the values. It stays empty for a `RecycleQueue`.
+#[derive(Default)]
+pub(super) struct Newborns(pub(super) Vec<Entity>);
+
+impl Newborns {
+    /// Tells the next value its entity.
+    #[inline]
+    pub(super) fn name(&mut self, member: &Member, value: Peek, entity: Entity) {
+        if member.name_life(value, entity) {
+            self.0.push(entity);
+        }
+    }
+
+    /// Gives what is changed from now on another tick than the lives so far.
+    pub(super) fn close_tick(&self, world: &mut World) {
+        if !self.0.is_empty() {
+            world.increment_change_tick();
+        }
+    }
+
+    /// Ends their relationships with a retired entity, as its despawn would have. `ChildOf` has been
+    /// dealt with before they landed.
+    pub(super) fn unlink(
+        &self,
+        world: &mut World,
+        components: impl Iterator<Item = ComponentId>,
+        is_retired: impl Fn(&World, Entity) -> bool,
+    ) {
+        for link in components.take_while(|_| !self.0.is_empty()) {
+            if fit::relationships(world, &[link]) == 0
+                || Some(link) == world.component_id::<ChildOf>()
+            {
+                continue;
+            }
+            for &id in &self.0 {
+                if relations::target(world, id, link).is_some_and(|it| is_retired(world, it)) {
+                    catch(world, |world| _ = world.entity_mut(id).remove_by_id(link));
+                }
+            }
+        }
+    }
+
+    /// Queues each child for its parent's entity, if that has landed.
+    pub(super) fn adopt(&self, world: &mut World, children: Vec<(usize, Child)>) {
+        let families = children
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|it| it.len() > 1);
+        let parents = families.map(|it| self.0[it[0].0]);
+        resident::with(world, |it: &mut Registry| {
+            it.recyclers.families.extend(parents)
+        });
+        for (place, child) in children {
+            if world.entities().contains_spawned(self.0[place]) {
+                child(world, self.0[place]);
+            }
+        }
+    }
+}
