@@ -59,6 +59,7 @@ fn the_table_has_the_largest_family_first_and_names_what_tells_most() {
         "1 Zeppelin, A, B, C and 2 more",
     ];
     assert_eq!(rows(&census), expected);
+    assert!(format!("{census:#}").contains("Zeppelin, A, B, C, Tag, Permanent"));
     assert_eq!(
         census.to_string().contains("`track_location`"),
         !has_lines()

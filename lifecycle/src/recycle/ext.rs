@@ -2,9 +2,10 @@
 
 use core::panic::Location;
 
-use bevy_ecs::prelude::*;
+use bevy_ecs::{observer::IntoEntityObserver, prelude::*};
+use bevy_platform::cell::SyncCell;
 
-use super::{Endings, LifeId, Roster};
+use super::{Endings, LifeId, Roster, Sequel};
 use crate::{
     compat::{TRACKING, resident},
     queues::Registry,
@@ -93,11 +94,29 @@ pub struct RecycledSpawn<'a>(Commands<'a, 'a>);
 impl RecycledSpawn<'_> {
     /// Adds a child, which is recycled with its parent.
     pub fn with_child<B: Bundle>(&mut self, bundle: B) -> &mut Self {
-        let child = Box::new(|world: &mut World, parent| {
-            Roster::enqueue::<_, true>(world, (bundle, ChildOf(parent)));
-        });
+        self.then(Box::new(|parent| {
+            let child = (bundle, ChildOf(parent.id()));
+            Roster::enqueue::<_, true>(parent.into_world_mut(), child);
+        }))
+    }
+
+    /// Adds components once the entity has landed. They come off again before its next life, so what
+    /// each one has is cheaper in the bundle.
+    pub fn insert(&mut self, bundle: impl Bundle) -> &mut Self {
+        self.then(Box::new(|mut entity| _ = entity.insert(bundle)))
+    }
+
+    /// Adds an observer for this life.
+    pub fn observe<M>(&mut self, observer: impl IntoEntityObserver<M>) -> &mut Self {
+        let observer = SyncCell::new(observer);
+        self.then(Box::new(|mut it| {
+            _ = it.observe(SyncCell::to_inner(observer))
+        }))
+    }
+
+    fn then(&mut self, sequel: Sequel) -> &mut Self {
         self.0.queue(|world: &mut World| {
-            resident::with(world, |it: &mut Registry| it.recyclers.add_child(child));
+            resident::with(world, |it: &mut Registry| it.recyclers.add_sequel(sequel));
         });
         self
     }

@@ -146,7 +146,7 @@ impl Member {
                 member: self,
                 round,
                 values: mem::take(&mut state.values),
-                children: mem::take(&mut state.children),
+                sequels: mem::take(&mut state.sequels),
                 retired: mem::take(&mut state.retired),
                 counters: state.counters,
             };

@@ -124,16 +124,16 @@ pub struct RecycleQueue<T: Bundle> {
     bundle: PhantomData<fn(T)>,
 }
 
-/// Queues a child for the entity that its parent's value has got.
-type Child = Box<dyn FnOnce(&mut World, Entity) + Send + Sync>;
+/// A call that was chained to a value, for the entity that it has got.
+type Sequel = Box<dyn FnOnce(EntityWorldMut) + Send + Sync>;
 
 /// A queue without its type. The numbers of its values and retired entities are its dirty flag.
 struct State {
     /// Kept here, so that all values take one lane.
     call: Call,
     values: OwnedQueue,
-    /// Each with the place of its parent among the values.
-    children: Vec<(usize, Child)>,
+    /// Each with the place of its value.
+    sequels: Vec<(usize, Sequel)>,
     retired: Vec<Entity>,
     counters: RecycleCounters,
     /// Made by the first flush, and taken out for each.
@@ -145,7 +145,7 @@ impl State {
         Self {
             call: Call::new(shape, None),
             values: OwnedQueue::default(),
-            children: Vec::new(),
+            sequels: Vec::new(),
             retired: Vec::new(),
             counters: RecycleCounters::default(),
             recycler: None,
@@ -163,7 +163,7 @@ impl State {
 
     fn clear(&mut self) {
         self.retired.clear();
-        self.children.clear();
+        self.sequels.clear();
         self.values = OwnedQueue::default();
     }
 }

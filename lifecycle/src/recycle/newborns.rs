@@ -2,7 +2,7 @@
 
 use bevy_ecs::{component::ComponentId, prelude::*};
 
-use super::{Child, fit, member::Member};
+use super::{Sequel, fit, member::Member};
 use crate::{
     apply::catch,
     buffer::Peek,
@@ -52,19 +52,17 @@ impl Newborns {
         }
     }
 
-    /// Queues each child for its parent's entity, if that has landed.
-    pub(super) fn adopt(&self, world: &mut World, children: Vec<(usize, Child)>) {
-        let families = children
+    /// Makes the calls that were chained to the values, for those that have landed.
+    pub(super) fn follow(&self, world: &mut World, sequels: Vec<(usize, Sequel)>) {
+        let several = sequels
             .chunk_by(|a, b| a.0 == b.0)
             .filter(|it| it.len() > 1);
-        let parents = families.map(|it| self.0[it[0].0]);
+        let parents = several.map(|it| self.0[it[0].0]);
         resident::with(world, |it: &mut Registry| {
             it.recyclers.families.extend(parents)
         });
-        for (place, child) in children {
-            if world.entities().contains_spawned(self.0[place]) {
-                child(world, self.0[place]);
-            }
+        for (place, sequel) in sequels {
+            catch(world, |it| _ = it.get_entity_mut(self.0[place]).map(sequel));
         }
     }
 }

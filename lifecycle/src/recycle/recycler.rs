@@ -5,7 +5,7 @@ use core::mem;
 use bevy_ecs::{prelude::*, relationship::RelationshipHookMode};
 
 use super::{
-    Child, RecycleCounters, Roster,
+    RecycleCounters, Roster, Sequel,
     advice::{self, Advice},
     births::{Births, Kinship},
     drawn,
@@ -59,7 +59,7 @@ pub(super) struct Job {
     /// The number of the call that flushes all of the world's recycling queues.
     pub(super) round: u32,
     pub(super) values: OwnedQueue,
-    pub(super) children: Vec<(usize, Child)>,
+    pub(super) sequels: Vec<(usize, Sequel)>,
     pub(super) retired: Vec<Entity>,
     pub(super) counters: RecycleCounters,
 }
@@ -134,7 +134,7 @@ impl Recycler {
         if self.pairing.is_for(world) {
             let is_retired = |world: &World, entity| self.is_retired(world, entity, job.round);
             (self.newborns).unlink(world, self.pairing.outfits.all_components(), is_retired);
-            self.newborns.adopt(world, mem::take(&mut job.children));
+            self.newborns.follow(world, mem::take(&mut job.sequels));
         }
     }
 

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use bevy_platform::hash::NoOpHash;
 use indexmap::IndexMap;
 
-use super::{Child, LifeId, State, fit::Keep, member::Member};
+use super::{LifeId, Sequel, State, fit::Keep, member::Member};
 use crate::{
     buffer::{Shape, UNNAMED},
     compat::resident,
@@ -22,7 +22,7 @@ pub(crate) struct Roster {
     /// How many have begun, and the queue of the latest.
     lives: u64,
     latest: usize,
-    /// The parents that have been given several children in this flush.
+    /// The entities that may have been given several children in this flush.
     pub(super) families: Vec<Entity>,
     /// Whether the world has the plugin, or has been told that it lacks it.
     pub(crate) is_introduced: bool,
@@ -80,11 +80,11 @@ impl Roster {
         (LifeId { number, entity }, state)
     }
 
-    /// Gives a child to the value that has just been queued.
-    pub(super) fn add_child(&mut self, child: Child) {
+    /// Adds to the value that has just been queued.
+    pub(super) fn add_sequel(&mut self, sequel: Sequel) {
         let state = self.members[self.latest].state.as_mut();
-        let state = state.expect("the command before has queued the parent");
-        state.children.push((state.values.len() - 1, child));
+        let state = state.expect("the command before has queued the value");
+        state.sequels.push((state.values.len() - 1, sequel));
     }
 
     pub(super) fn introduce(&mut self) {

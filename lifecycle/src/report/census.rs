@@ -25,7 +25,8 @@ type Line = Option<&'static Location<'static>>;
 #[derive(Component)]
 pub(crate) struct SpawnedAt(pub(crate) &'static Location<'static>);
 
-/// The living entities of a world, in groups. `Display` prints them as a table, the largest first.
+/// The living entities of a world, in groups. `Display` prints them as a table, the largest first,
+/// and `{:#}` shortens no name.
 ///
 /// A group's entities have the same components, leaving out those that are required or that the
 /// engine derives. Under Bevy's `track_location`, they are also from the same line. Descendants are
@@ -200,13 +201,13 @@ fn telling(world: &World, archetype: &Archetype) -> Arc<[String]> {
 }
 
 impl Kind {
-    fn cells(&self, count: usize, indent: &str) -> [String; 3] {
-        let shown = self.components.iter().take(SHOWN);
+    fn cells(&self, count: usize, indent: &str, most: usize) -> [String; 3] {
+        let shown = self.components.iter().take(most);
         let names: Vec<_> = shown.map(|it| ShortName(it).to_string()).collect();
         let names = match (names.join(", "), self.components.len()) {
             (_, 0) => "no component of its own".to_owned(),
-            (names, ..=SHOWN) => names,
-            (names, all) => format!("{names} and {} more", all - SHOWN),
+            (names, all) if all <= most => names,
+            (names, all) => format!("{names} and {} more", all - most),
         };
         let line = self.line.map(|it| format!("{}:{}", it.file(), it.line()));
         [
@@ -225,7 +226,7 @@ impl fmt::Display for EntityCensus {
         let mut groups: Vec<_> = self.groups.iter().collect();
         let mut families: Vec<_> = groups.chunk_by_mut(|a, b| a.0.0 == b.0.0).collect();
         families.sort_by_key(|family| Reverse(family.iter().map(|it| it.1).sum::<usize>()));
-        let mut rows = Vec::new();
+        let (mut rows, most) = (Vec::new(), if f.alternate() { usize::MAX } else { SHOWN });
         for family in families {
             family.sort_by_key(|it| Reverse(it.1));
             // Descendants can grow under roots that do not.
@@ -233,11 +234,11 @@ impl fmt::Display for EntityCensus {
                 .iter()
                 .find(|it| it.0.1.is_none())
                 .map_or(0, |it| *it.1);
-            rows.push(family[0].0.0.cells(roots, ""));
+            rows.push(family[0].0.0.cells(roots, "", most));
             rows.extend(
                 family
                     .iter()
-                    .filter_map(|it| Some(it.0.1.as_ref()?.cells(*it.1, "  └ "))),
+                    .filter_map(|it| Some(it.0.1.as_ref()?.cells(*it.1, "  └ ", most))),
             );
         }
         let head = [

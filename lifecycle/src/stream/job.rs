@@ -20,6 +20,7 @@ use super::{
 use crate::{
     apply::{Manner, catch, despawn::Felling, despawn_entity},
     buffer::Site,
+    compat::resident,
     report,
 };
 
@@ -167,11 +168,13 @@ pub(crate) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
     }
 }
 
-#[allow(unused_mut, reason = "only a game that draws has something to hide")]
 pub(super) fn unload(mut root: EntityWorldMut, site: Site) {
     #[cfg(feature = "_engine")]
     if let Some(mut visibility) = root.get_mut::<Visibility>() {
         visibility.set_if_neq(Visibility::Hidden);
+    }
+    if root.get().is_some_and(Streaming::is_loading) {
+        root.world_scope(|it| resident::with(it, |it: &mut Streamer| it.has_cut_short = true));
     }
     if root.get().is_none_or(Streaming::is_loading) {
         Streaming::begin(root, Work::Unload(Box::new((site, Felling::default()))));

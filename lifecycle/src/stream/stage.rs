@@ -19,6 +19,8 @@ use crate::{compat::resident, report};
 
 /// After so many frames without a job, nothing looks for one until the next begins.
 const PATIENCE: u32 = 16;
+/// Loads have fallen behind once some were cut short in so many frames, and they never caught up.
+const OUTRUN: u32 = 6;
 
 #[derive(ScheduleLabel, Clone, Debug, PartialEq, Eq, Hash)]
 struct StreamJobs;
@@ -38,6 +40,10 @@ pub(super) struct Streamer {
     unloads_lead: bool,
     /// While the jobs work, the roots of those that have begun meanwhile.
     newcomers: Option<Vec<Entity>>,
+    /// Whether a load has been unloaded since the last frame, and in how many frames that has happened
+    /// since the loads last caught up.
+    pub(super) has_cut_short: bool,
+    frames_cut_short: u32,
     pub(super) pace: Pace,
 }
 
@@ -56,6 +62,21 @@ impl Streamer {
             it.patience = PATIENCE;
             it.jobs_begun
         })
+    }
+
+    /// A game that outruns its budget has smooth frames, and would not notice what is missing.
+    fn note_backlog(&mut self, is_behind: bool) {
+        let has_cut_short = mem::take(&mut self.has_cut_short);
+        if self.frames_cut_short < OUTRUN {
+            self.frames_cut_short =
+                u32::from(is_behind) * (self.frames_cut_short + u32::from(has_cut_short));
+            if self.frames_cut_short == OUTRUN {
+                log::warn!(
+                    "Streaming does not keep up: again and again, roots are unloaded before they have \
+                     loaded. Unless they wait for assets, raise `StreamBudget`, or load less."
+                );
+            }
+        }
     }
 
     fn is_asleep(&mut self) -> bool {
@@ -119,6 +140,7 @@ fn work(world: &mut World, mut jobs: Local<Option<Jobs>>) {
         } else {
             PATIENCE
         };
+        it.note_backlog(!agenda.loads.is_empty() && matches!(budget, StreamBudget::Time(_)));
         it.newcomers = Some(Vec::new());
         let unloads_lead = it.unloads_lead;
         it.unloads_lead = !unloads_lead && !agenda.unloads.is_empty();

@@ -134,3 +134,24 @@ fn a_clone_of_a_root_has_no_job() {
     game.drain();
     assert_eq!(game.finished(), [root]);
 }
+
+#[test]
+fn a_game_that_outruns_its_budget_is_told_once_and_one_that_leaves_a_level_is_not() {
+    let play = |leaves_each_frame: bool| {
+        let mut game = Game::new(0);
+        let budget = StreamBudget::Time(std::time::Duration::from_micros(100));
+        game.world().insert_resource(budget);
+        let roots: Vec<_> = (0..40)
+            .map(|_| game.root().stream_in((0..).map(A)).id())
+            .collect();
+        logged(|| {
+            for root in roots {
+                game.world().entity_mut(root).stream_out();
+                game.frames(leaves_each_frame.into());
+            }
+            game.frames(20);
+        })
+    };
+    assert!(matches!(&play(true)[..], [it] if it.contains("raise `StreamBudget`")));
+    assert_eq!(play(false), [""; 0]);
+}

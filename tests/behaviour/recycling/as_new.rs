@@ -161,6 +161,26 @@ fn a_missile_and_its_glow_are_both_reused_and_other_children_die() {
 }
 
 #[test]
+fn what_is_chained_to_the_spawn_lasts_for_one_life() {
+    let mut world = world();
+    let first = stage(&mut world, |commands| {
+        let mut bullet = commands.spawn_recycled((Bullet, A(0)));
+        bullet
+            .insert((Burning, Health(5)))
+            .observe(|_: On<Hit>, mut seen: ResMut<Seen>| seen.0.push(0));
+    })[0];
+    world.trigger(Hit(first));
+    assert_eq!(world.get(first), Some(&Health(5)));
+    assert_eq!(count::<With<Burning>>(&mut world), 1);
+
+    assert_eq!(fire(&mut world, 1), first);
+    world.trigger(Hit(first));
+    assert_eq!(world.get(first), Some(&Health(100)));
+    assert_eq!(count::<With<Burning>>(&mut world), 0);
+    assert_eq!(world.resource::<Seen>().0, [0]);
+}
+
+#[test]
 fn an_observer_of_a_childs_end_sees_the_parent_that_it_had() {
     let mut world = world();
     world.add_observer(
