@@ -235,9 +235,11 @@ impl Pace {
         let (mut least, mut most) = (0.0, 0.0);
         for (place, part) in parts.into_iter().enumerate() {
             let rests = self.rests.iter().map(|it| it[place]);
-            least += (part - rests.clone().reduce(f64::max)?).max(0.0);
+            let (short, long) = (rests.clone().reduce(f64::min)?, rests.reduce(f64::max)?);
+            // One frame in five is longer than the four before it, so they must differ by less.
+            least += (part - long - (long - short)).max(0.0);
             // If it is shorter than at rest, the game has changed, and could hide as much.
-            most += (part - rests.reduce(f64::min)?).abs();
+            most += (part - short).abs();
         }
         Some([least, most].map(|it| it * shift.items as f64 / beyond_the_first as f64))
     }

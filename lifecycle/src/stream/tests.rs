@@ -191,7 +191,7 @@ fn a_noisy_frame_neither_stops_the_load_nor_lets_it_loose() {
         let (mut game, mut rng) = (Game::new(), fastrand::Rng::with_seed(seed));
         game.load(8_000, 10, 40);
         let added = game.play(|_, _| [rng.u64(1_000..9_000), rng.u64(3_000..4_000)]);
-        check!(added: added.beyond(2.0) == 0, added.usage() > 0.2);
+        check!(added: added.beyond(2.0) == 0, added.usage() > 0.4);
     }
 }
 
