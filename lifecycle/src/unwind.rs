@@ -8,12 +8,10 @@ use std::{
     thread,
 };
 
-#[inline]
 pub(crate) fn attempt<R>(call: impl FnOnce() -> R) -> thread::Result<R> {
     catch_unwind(AssertUnwindSafe(call))
 }
 
-#[inline]
 pub(crate) fn resume<R>(outcome: thread::Result<R>) -> R {
     outcome.unwrap_or_else(|payload| resume_unwind(payload))
 }

@@ -4,7 +4,7 @@
 //! Wherever the receiver is not known to be one of our handles, the code is left as it is.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{
     Arm, Block, Expr, ExprClosure, ExprForLoop, ExprIf, ExprLet, ExprMatch, ExprMethodCall,
     ExprWhile, FieldValue, Item, Local, Pat, Stmt, StmtMacro, Type, parse_quote,
@@ -111,7 +111,7 @@ impl<'a> Fuser<'a> {
     fn begin_chain(&self, call: &mut ExprMethodCall, callers: &[TokenStream]) {
         let runtime = self.runtime;
         if is_insert(call) {
-            call.method = format_ident!("__{}_chain", call.method, span = call.method.span());
+            call.method = Ident::new("__insert_chain", call.method.span());
         } else {
             if call.args.is_empty() {
                 call.args.push(parse_quote!(()));

@@ -1,7 +1,5 @@
 //! What happens to a change whose entity is not alive.
 
-use core::{error::Error, fmt};
-
 use bevy_ecs::{error::ErrorContext, prelude::*, utils::DebugName};
 
 use super::orphans;
@@ -43,57 +41,39 @@ pub(crate) fn report_missed(world: &mut World, entity: Entity, site: Option<Site
     let Some(site) = site.filter(|_| !orphans::excuses(world, entity)) else {
         return;
     };
-    let missed = DeadTarget {
-        site,
-        entity,
-        despawned: !world.entities().contains(entity),
-    };
     match world.get_resource().copied().unwrap_or_default() {
         OnDeadTarget::Warn => {
             if Ledger::with(world, |ledger| ledger.warned.insert(site)) {
+                let missed = DeadTarget::new(world, entity, site);
                 log::warn!("{missed} This is the only warning for this call.");
             }
         }
         OnDeadTarget::Skip => {}
         OnDeadTarget::Error => {
             let name = DebugName::borrowed(site.operation);
+            let missed = DeadTarget::new(world, entity, site);
             world.fallback_error_handler()(missed.into(), ErrorContext::Command { name });
         }
     }
 }
 
 /// The error of a change that has missed its entity, and the text of its warning.
-#[derive(Debug)]
-pub(super) struct DeadTarget {
-    site: Site,
-    entity: Entity,
-    despawned: bool,
-}
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct DeadTarget(String);
 
-impl fmt::Display for DeadTarget {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { site, entity, .. } = self;
-        write!(f, "`{}`", site.operation)?;
-        if let Some(line) = site.location {
-            write!(f, " at {line}")?;
-        }
-        if !site.system.is_empty() {
-            write!(f, " in system `{}`", site.system)?;
-        }
-        if self.despawned {
-            write!(
-                f,
-                " missed: entity {entity} has been despawned. If that is expected, \
-                 use a `try_` method or set `OnDeadTarget::Skip`."
-            )
+impl DeadTarget {
+    fn new(world: &World, entity: Entity, site: Site) -> Self {
+        let mut call = format!("`{}`", site.operation);
+        call.extend(site.location.map(|line| format!(" at {line}")));
+        call.extend((!site.system.is_empty()).then(|| format!(" in system `{}`", site.system)));
+        let cause = if world.entities().contains(entity) {
+            "is not spawned yet. Make the change in the same queue as the spawn, or after that \
+             queue's flush"
         } else {
-            write!(
-                f,
-                " missed: entity {entity} is not spawned yet. Make the change in the \
-                 same queue as the spawn, or after that queue's flush."
-            )
-        }
+            "has been despawned. If that is expected, use a `try_` method or set \
+             `OnDeadTarget::Skip`"
+        };
+        Self(format!("{call} missed: entity {entity} {cause}."))
     }
 }
-
-impl Error for DeadTarget {}

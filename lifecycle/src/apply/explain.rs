@@ -15,41 +15,25 @@ const OPTIONAL_FIELDS: &str =
     "optional fields and children arrive one by one: use a bundle type for each common case";
 const INTERRUPTED: &str = "other calls come between its changes: give it a loop of its own";
 
-/// Books one change that is applied alone.
-pub(super) struct Meter {
-    /// The archetype of an entity whose despawn is watched.
-    watched: Option<ArchetypeId>,
+/// Begins the time of a change that is applied alone. Returns the entity's archetype if the change
+/// is a despawn that is watched.
+#[inline]
+pub(super) fn start(world: &mut World, call: &Call, target: Entity) -> Option<ArchetypeId> {
+    report::IS_ON.then(|| report::begin(world, call.site()))?;
+    let archetype = world.entities().get_spawned(target).ok()?.archetype_id;
+    let is_watched = |it: &_| Subject::Despawn(*it).is_watched(world, target);
+    Some(archetype).filter(|it| call.shape.kind == Kind::Despawn && is_watched(it))
 }
 
-impl Meter {
-    #[inline]
-    pub(super) fn start(world: &mut World, call: &Call, target: Entity) -> Self {
-        if !report::IS_ON {
-            return Self { watched: None };
-        }
-        report::begin(world, call.site());
-        let location = world.entities().get_spawned(target).ok();
-        let watched = location.map(|it| it.archetype_id).filter(|&archetype| {
-            call.shape.kind == Kind::Despawn
-                && Subject::Despawn(archetype).is_watched(world, target)
-        });
-        Self { watched }
+/// Books that change. The first of a bundle type is what registers it, so that is judged afterwards.
+pub(super) fn finish(world: &mut World, call: &Call, target: Entity, watched: Option<ArchetypeId>) {
+    let is_slow = watched.is_some()
+        || (call.shape.effect)() != Effect::None
+        || subjects(world, call).any(|it| it.is_watched(world, target));
+    if !is_slow && report::is_interrupted(world, call.site()) {
+        return report::book(world, call.site(), [1, 1], 1, |_| INTERRUPTED.to_owned());
     }
-
-    /// The first change of a bundle type is what registers it, so that is judged afterwards.
-    #[inline]
-    pub(super) fn finish(self, world: &mut World, call: &Call, target: Entity, lands: bool) {
-        if !report::IS_ON || !lands {
-            return;
-        }
-        let is_slow = self.watched.is_some()
-            || (call.shape.effect)() != Effect::None
-            || subjects(world, call).any(|it| it.is_watched(world, target));
-        if !is_slow && report::is_interrupted(world, call.site()) {
-            return report::book(world, call.site(), [1, 1], 1, |_| INTERRUPTED.to_owned());
-        }
-        book(world, call, [1, is_slow.into()], self.watched);
-    }
+    book(world, call, [1, is_slow.into()], watched);
 }
 
 /// Books a batch. Only relaxed despawns can have been `watched`.
@@ -63,9 +47,7 @@ pub(super) fn book_batch(world: &mut World, call: &Call, changes: usize, watched
 fn subjects(world: &World, call: &Call) -> impl Iterator<Item = Subject> {
     let whole = Subject::of(world, call.shape);
     let parts = call.shape.parts().filter(move |_| whole.is_none());
-    whole
-        .into_iter()
-        .chain(parts.filter_map(|it| Subject::of(world, it)))
+    (whole.into_iter()).chain(parts.filter_map(|it| Subject::of(world, it)))
 }
 
 fn book(world: &mut World, call: &Call, figures: [usize; 2], watched: Option<ArchetypeId>) {

@@ -20,7 +20,6 @@ pub fn spawn_entity(world: &mut World, bundle: impl Bundle) -> Entity {
 /// Despawns an entity and its descendants at once.
 ///
 /// Returns `false`, and logs nothing, if the entity is dead or unknown.
-#[inline]
 #[track_caller]
 pub fn despawn_entity(world: &mut World, entity: Entity) -> bool {
     let Ok(entity) = world.get_entity_mut(entity) else {

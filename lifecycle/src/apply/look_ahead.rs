@@ -18,10 +18,7 @@ pub(super) fn is_scattered(world: &World, targets: &[Entity]) -> bool {
     let locate = |it: &Entity| world.entities().get_spawned(*it).ok();
     let rows = targets.iter().take(8).filter_map(locate);
     let is_large = |table| world.storages().tables[table].entity_count() >= LARGE_TABLE;
-    let pairs = rows
-        .clone()
-        .zip(rows.skip(1))
-        .filter(|it| is_large(it.1.table_id));
+    let pairs = (rows.clone().zip(rows.skip(1))).filter(|it| is_large(it.1.table_id));
     let distances = pairs.map(|(a, b)| a.table_row.index_u32().abs_diff(b.table_row.index_u32()));
     distances.filter(|&it| it > NEAR).count() >= 4
 }

@@ -27,7 +27,7 @@ pub use self::{
 };
 pub(crate) use self::{
     dead_target::report_missed,
-    despawn::waiting::Waiting,
+    despawn::{Felling, marks::Marks, waiting::Waiting},
     planner::Planner,
     run::{apply_run, despawn_now, queue_lane},
     single::{Manner, apply_one, catch, queue_single},

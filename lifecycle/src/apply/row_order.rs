@@ -17,7 +17,6 @@ pub(super) struct RowOrder(Vec<u64>);
 
 impl RowOrder {
     /// Adds the next change, given where its entity is.
-    #[inline]
     pub(super) fn push(&mut self, location: Option<EntityLocation>) {
         let position = location.map_or(0, |it| {
             // What does not fit its bits only makes for a worse order.

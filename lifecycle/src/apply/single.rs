@@ -9,7 +9,7 @@ use bevy_ecs::{
     error::ErrorContext, prelude::*, relationship::RelationshipHookMode, utils::DebugName,
 };
 
-use super::{chain::apply_chain, despawn, explain::Meter, orphans::parents, report_missed};
+use super::{chain::apply_chain, despawn, explain, orphans::parents, report_missed};
 use crate::{
     buffer::{Call, Caller, Kind, List, Owned, Shape},
     report,
@@ -54,7 +54,6 @@ pub(crate) struct Manner<'a> {
 }
 
 impl Manner<'_> {
-    #[inline]
     pub(crate) fn is_cancelled(self) -> bool {
         self.cancelled.is_some_and(|it| it.load(Ordering::Relaxed))
     }
@@ -62,7 +61,6 @@ impl Manner<'_> {
 
 /// Runs `change` as Bevy runs a command: the world is flushed after it, and a panic goes to the
 /// error handler, which decides whether the flush goes on. Returns whether there was none.
-#[inline]
 pub(crate) fn catch<F: FnOnce(&mut World)>(world: &mut World, change: F) -> bool {
     let outcome = attempt(|| {
         change(world);
@@ -86,7 +84,7 @@ pub(crate) fn apply_one(
     target: Entity,
     manner: Manner,
 ) -> bool {
-    let meter = Meter::start(world, call, target);
+    let watched = explain::start(world, call, target);
     let (mut lands, part, call) = (true, 0, *call);
     let step = Step { call, target, part };
     match call.shape.kind {
@@ -97,7 +95,9 @@ pub(crate) fn apply_one(
         }
         _ => lands = apply_chain(world, step, value, manner),
     }
-    meter.finish(world, &call, target, lands);
+    if report::IS_ON && lands {
+        explain::finish(world, &call, target, watched);
+    }
     lands
 }
 

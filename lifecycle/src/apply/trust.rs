@@ -12,7 +12,7 @@ use bevy_ecs::{
 use bevy_platform::collections::HashMap;
 
 use super::ChangeOrder;
-use crate::compat::{engine, moments::Moments};
+use crate::compat::{components::info, engine, moments::Moments};
 
 /// Trusts the hooks and observers that exist now, so that the changes they see can be batched.
 ///
@@ -122,13 +122,8 @@ pub(super) struct Trust {
 }
 
 impl Trust {
-    pub(super) fn covers_hooks(
-        &self,
-        world: &World,
-        id: ComponentId,
-        component: &ComponentInfo,
-        hooks: Moments,
-    ) -> bool {
+    pub(super) fn covers_hooks(&self, world: &World, id: ComponentId, hooks: Moments) -> bool {
+        let component = info(world, id);
         // The engine registers text and lights only when a system first runs.
         let is_engines = || Moments::ADD.contains(hooks) && engine::adds_class(world, id);
         (self.hooks.get(&id)).map_or_else(is_engines, |trusted| trusted.contains(hooks))

@@ -7,13 +7,13 @@ use core::{any::TypeId, cell::OnceCell};
 
 use bevy_ecs::{
     archetype::ArchetypeId, bundle::BundleId, component::ComponentId, observer::ObserverMap,
-    prelude::*, relationship::RelationshipAccessor,
+    prelude::*,
 };
 
 use super::{ChangeOrder, orphans::Lookout, trust::Trust};
 use crate::{
     buffer::{Kind, Shape},
-    compat::moments::Moments,
+    compat::{components::with_required, moments::Moments, relations},
 };
 
 /// The hooks and observers that see a change.
@@ -74,11 +74,8 @@ impl Subject {
 
     /// The first component that a watcher which is not trusted sees.
     pub(crate) fn first_watched(self, world: &World) -> Option<ComponentId> {
-        self.components(world).iter().copied().find(|&component| {
-            let mut inquiry = Inquiry::new(world, self);
-            inquiry.ask_all(&[component]);
-            inquiry.verdict.audience == Audience::Anybody
-        })
+        let mut components = self.components(world).iter().copied();
+        components.find(|&it| self.judge_for(world, &[it]).audience == Audience::Anybody)
     }
 
     /// Whether a watcher that is not trusted sees the change on `entity`.
@@ -87,13 +84,20 @@ impl Subject {
     }
 
     pub(crate) fn judge(self, world: &World) -> Verdict {
-        let mut inquiry = Inquiry::new(world, self);
-        if let Self::Despawn(archetype) = self
-            && !Moments::any_on_despawn(&world.archetypes()[archetype])
-        {
-            return inquiry.verdict;
+        match self {
+            Self::Despawn(id) if !Moments::any_on_despawn(&world.archetypes()[id]) => {
+                Inquiry::new(world, self).verdict
+            }
+            _ => self.judge_for(world, self.components(world)),
         }
-        inquiry.ask_all(self.components(world));
+    }
+
+    fn judge_for(self, world: &World, components: &[ComponentId]) -> Verdict {
+        let mut inquiry = Inquiry::new(world, self);
+        inquiry.ask(self.moments(), components);
+        if inquiry.verdict.links && inquiry.verdict.audience != Audience::Anybody {
+            inquiry.ask_family();
+        }
         inquiry.verdict
     }
 }
@@ -101,20 +105,13 @@ impl Subject {
 /// Whether a watcher that is not trusted may see these components arrive, on a new entity or on
 /// any. It is for a bundle that is not registered.
 pub(crate) fn may_be_watched(world: &World, explicit: &[ComponentId], spawns: bool) -> bool {
-    let infos = explicit
-        .iter()
-        .filter_map(|&id| world.components().get_info(id));
-    let required = infos.flat_map(|info| info.required_components().iter_ids());
-    let mut inquiry = Inquiry::new(world, Subject::Unregistered);
-    inquiry.ask_all(&required.chain(explicit.iter().copied()).collect::<Vec<_>>());
-    inquiry.verdict.audience == Audience::Anybody || (inquiry.verdict.is_personal() && !spawns)
+    let verdict = Subject::Unregistered.judge_for(world, &with_required(world, explicit));
+    verdict.audience == Audience::Anybody || (verdict.is_personal && !spawns)
 }
 
 /// Who would miss that an entity of these components is reused, apart from its own observers.
 pub(crate) fn audience_of_reuse(world: &World, components: &[ComponentId]) -> Audience {
-    let mut inquiry = Inquiry::new(world, Subject::Reuse);
-    inquiry.ask_all(components);
-    inquiry.verdict.audience
+    Subject::Reuse.judge_for(world, components).audience
 }
 
 /// Who watches these very components at these moments, apart from the observers of single entities.
@@ -132,28 +129,29 @@ pub(crate) struct Verdict {
     pub(super) audience: Audience,
     /// Whether Bevy's hierarchy hooks run, whose result depends on the order of changes.
     pub(crate) links: bool,
-    /// Zero unless some entity has an observer of its own that may see such a change. Then the
-    /// [`bit`] of each component that such an observer names is set.
-    personal: u64,
-}
-
-fn bit(component: ComponentId) -> u64 {
-    1 << (component.index() % 64)
+    /// Whether some entity has an observer of its own that may see such a change.
+    pub(super) is_personal: bool,
 }
 
 impl Verdict {
-    /// Whether the audience may depend on the entity.
-    pub(crate) fn is_personal(&self) -> bool {
-        self.personal != 0
-    }
-
     /// Who sees the change on `entity`.
-    #[inline]
     pub(crate) fn audience_of(&self, world: &World, entity: Entity) -> Audience {
-        match self.is_personal() {
-            true => self.personal_audience(world, entity),
-            false => self.audience,
+        if !self.is_personal {
+            return self.audience;
         }
+        let mut inquiry = Inquiry::new(world, self.subject);
+        inquiry.ask_entity(
+            entity,
+            self.subject.moments(),
+            self.subject.components(world),
+        );
+        if self.links
+            && let Some(&ChildOf(parent)) = world.get(entity)
+        {
+            let children = world.component_id::<Children>();
+            inquiry.ask_entity(parent, Moments::REMOVAL, children.as_slice());
+        }
+        self.audience.max(inquiry.verdict.audience)
     }
 
     /// Whether the change takes `entity` to another archetype.
@@ -161,20 +159,6 @@ impl Verdict {
         let removes = matches!(self.subject, Subject::Remove(_));
         let entity = world.entity(entity);
         (self.subject.components(world).iter()).any(|&id| entity.contains_id(id) == removes)
-    }
-
-    fn personal_audience(&self, world: &World, entity: Entity) -> Audience {
-        let mut inquiry = Inquiry::new(world, self.subject);
-        inquiry.verdict = *self;
-        let components = self.subject.components(world);
-        inquiry.ask_entity(entity, self.subject.moments(), components);
-        if self.links
-            && let Some(&ChildOf(parent)) = world.get(entity)
-        {
-            let children = world.component_id::<Children>();
-            inquiry.ask_entity(parent, Moments::REMOVAL, children.as_slice());
-        }
-        inquiry.verdict.audience
     }
 }
 
@@ -195,7 +179,7 @@ impl<'w> Inquiry<'w> {
                 subject,
                 audience: Audience::Nobody,
                 links: false,
-                personal: 0,
+                is_personal: false,
             },
         }
     }
@@ -213,20 +197,10 @@ impl<'w> Inquiry<'w> {
     }
 
     fn hear_observers(&mut self, observers: &ObserverMap) {
-        if observers.is_empty() {
-            return;
-        }
         let world = self.world;
         let mut others = (observers.keys()).filter(|&&it| world.get::<Lookout>(it).is_none());
         if let Some(first) = others.next() {
             self.hear(|trust| others.chain([first]).all(|&it| trust.covers_observer(it)));
-        }
-    }
-
-    fn ask_all(&mut self, components: &[ComponentId]) {
-        self.ask(self.verdict.subject.moments(), components);
-        if self.verdict.links && self.verdict.audience != Audience::Anybody {
-            self.ask_family();
         }
     }
 
@@ -240,20 +214,11 @@ impl<'w> Inquiry<'w> {
         for observers in moments.observers(self.world) {
             // Those that name no component may fire for any.
             self.hear_observers(observers.global_observers());
-            self.verdict.personal |= u64::from(!observers.entity_observers().is_empty());
-            if observers.component_observers().is_empty() {
-                continue;
-            }
-            for &component in components {
-                if self.verdict.audience == Audience::Anybody {
-                    return;
-                }
-                if let Some(observers) = observers.component_observers().get(&component) {
-                    self.hear_observers(observers.global_observers());
-                    if !observers.entity_component_observers().is_empty() {
-                        self.verdict.personal |= bit(component);
-                    }
-                }
+            self.verdict.is_personal |= !observers.entity_observers().is_empty();
+            let by_component = observers.component_observers();
+            for observers in components.iter().filter_map(|it| by_component.get(it)) {
+                self.hear_observers(observers.global_observers());
+                self.verdict.is_personal |= !observers.entity_component_observers().is_empty();
             }
         }
     }
@@ -267,13 +232,7 @@ impl<'w> Inquiry<'w> {
         // their hooks miss nothing.
         if let (Subject::Reuse, Some(link)) = (self.verdict.subject, info.relationship_accessor()) {
             hooks -= Moments::REPLACEMENT;
-            if matches!(
-                link,
-                RelationshipAccessor::RelationshipTarget {
-                    linked_spawn: true,
-                    ..
-                }
-            ) {
+            if link.linked_spawn() && relations::is_list(link) {
                 hooks -= Moments::DESPAWN;
             }
         }
@@ -293,7 +252,7 @@ impl<'w> Inquiry<'w> {
         }
         if !hooks.is_empty() {
             let world = self.world;
-            self.hear(|trust| trust.covers_hooks(world, component, info, hooks));
+            self.hear(|trust| trust.covers_hooks(world, component, hooks));
         }
     }
 
@@ -304,21 +263,19 @@ impl<'w> Inquiry<'w> {
             // A parent loses `Children` with its last child.
             return self.ask(Moments::REMOVAL, children.as_slice());
         }
-        let own = core::mem::take(&mut self.verdict.personal);
+        let own = core::mem::take(&mut self.verdict.is_personal);
         for side in [children, self.world.component_id::<ChildOf>()] {
             self.ask(Moments::ARRIVAL | Moments::REMOVAL, side.as_slice());
         }
         // Which entity is on that side, only the bundle's value says.
-        if core::mem::replace(&mut self.verdict.personal, own) != 0 {
+        if core::mem::replace(&mut self.verdict.is_personal, own) {
             self.hear(|_| false);
         }
     }
 
     fn ask_entity(&mut self, entity: Entity, moments: Moments, components: &[ComponentId]) {
-        let personal = self.verdict.personal;
         for observers in moments.observers(self.world) {
-            let named = components.iter().filter(|&&it| personal & bit(it) != 0);
-            let by_entity = named
+            let by_entity = (components.iter())
                 .filter_map(|it| observers.component_observers().get(it))
                 .map(|observers| observers.entity_component_observers())
                 .chain([observers.entity_observers()]);

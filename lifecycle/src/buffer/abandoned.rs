@@ -30,7 +30,6 @@ impl Abandoned {
         self.0.ids.update(|abandoned| abandoned.extend(ids));
     }
 
-    #[inline]
     pub(crate) fn any(&self) -> bool {
         self.0.ids.is_raised()
     }
@@ -39,7 +38,6 @@ impl Abandoned {
         self.0.allocator.is_closed()
     }
 
-    #[inline]
     pub(crate) fn free(&self, world: &mut World) {
         if self.any() {
             let ids = self.0.ids.update(mem::take).into_iter();

@@ -16,13 +16,18 @@ pub struct Origin {
     pub relaxed: bool,
 }
 
+impl Default for &Origin {
+    fn default() -> Self {
+        Origin::UNKNOWN
+    }
+}
+
 impl Origin {
     pub(crate) const UNKNOWN: &'static Self = &Self {
         system: "",
         relaxed: false,
     };
 
-    #[inline]
     pub(crate) fn site(&self, operation: &'static str, location: Caller) -> Site {
         Site {
             system: self.system,

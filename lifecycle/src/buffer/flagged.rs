@@ -43,7 +43,6 @@ impl<T: Work> Flagged<T> {
         result
     }
 
-    #[inline]
     pub(crate) fn is_raised(&self) -> bool {
         self.raised.load(Ordering::Acquire)
     }

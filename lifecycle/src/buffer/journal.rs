@@ -17,28 +17,17 @@ const ALWAYS_KEPT: u32 = 3;
 /// Consecutive changes in one lane, or one stretch of Bevy's own commands.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
-    /// The lane's number, shifted left by one for whether the run is attached.
-    tag: u32,
+    /// `None` for a stretch.
+    lane: Option<u32>,
+    /// Whether it belongs to the spawn before it, and so is no change of its own.
+    pub(crate) is_attached: bool,
     /// How many changes are left of it, or how many calls have made the stretch.
     pub(crate) count: u32,
 }
 
 impl Run {
-    const STRETCH: u32 = u32::MAX >> 1;
-
-    fn new(lane: u32, is_attached: bool, count: u32) -> Self {
-        let tag = lane << 1 | u32::from(is_attached);
-        Self { tag, count }
-    }
-
-    /// `None` for a stretch.
     pub(crate) fn lane(self) -> Option<usize> {
-        (self.tag >> 1 != Self::STRETCH).then_some(self.tag as usize >> 1)
-    }
-
-    /// Whether it belongs to the spawn before it, and so is no change of its own.
-    pub(crate) fn is_attached(self) -> bool {
-        self.tag & 1 == 1
+        self.lane.map(|it| it as usize)
     }
 }
 
@@ -47,8 +36,6 @@ impl Run {
 pub(crate) struct Journal {
     pub(crate) lanes: Vec<Lane>,
     index: HashMap<Call, u32>,
-    /// For each lane, the one that came next the last time, so that a loop needs no lookup.
-    successors: Vec<u32>,
     /// The lane that was used last.
     recent: u32,
     log: Vec<Run>,
@@ -90,54 +77,50 @@ impl Journal {
     /// Logs one more change, and returns the lane for it. One that `is_attached` is made through the
     /// handle of a spawn, and counts as part of that.
     pub(crate) fn record(&mut self, call: Call, is_attached: bool) -> &mut Lane {
-        if !self.is_for(self.recent, &call) {
-            self.switch(call);
-        }
+        let lane = Some(self.select(call));
         self.recorded += usize::from(!is_attached);
-        let run = Run::new(self.recent, is_attached, 1);
+        let joins = |it: &Run| (it.lane, it.is_attached) == (lane, is_attached);
         match self.log.last_mut() {
-            Some(last) if last.tag == run.tag && last.count < u32::MAX => last.count += 1,
-            _ => self.log.push(run),
+            Some(last) if joins(last) && last.count < u32::MAX => last.count += 1,
+            _ => self.log(lane, is_attached, 1),
         }
         &mut self.lanes[self.recent as usize]
     }
 
-    #[inline]
-    fn is_for(&self, lane: u32, call: &Call) -> bool {
-        (self.lanes.get(lane as usize)).is_some_and(|it| it.call == *call)
+    fn log(&mut self, lane: Option<u32>, is_attached: bool, count: u32) {
+        self.log.push(Run {
+            lane,
+            is_attached,
+            count,
+        });
     }
 
     /// Makes the lane for `call` the recent one.
-    fn switch(&mut self, call: Call) {
-        let recent = self.recent as usize;
-        if !(self.successors.get(recent)).is_some_and(|&it| self.is_for(it, &call)) {
-            let lane = *self.index.entry(call).or_insert_with(|| {
+    fn select(&mut self, call: Call) -> u32 {
+        if (self.lanes.get(self.recent as usize)).is_none_or(|it| it.call != call) {
+            self.recent = *self.index.entry(call).or_insert_with(|| {
                 self.lanes.push(Lane::new(call));
-                self.successors.push(0);
                 self.lanes.len() as u32 - 1
             });
-            self.successors[recent] = lane;
         }
-        self.recent = self.successors[recent];
+        self.recent
     }
 
     /// Gives an id to the spawn that was recorded last.
-    #[inline]
     pub(crate) fn name_latest(&self, id: Entity) {
         self.lanes[self.recent as usize].name_latest(id);
     }
 
     /// Logs a call that goes to Bevy's commands, and returns the number of its stretch. One that
     /// `lends` those can stand for any number of calls.
-    #[inline]
     pub(crate) fn stretch(&mut self, is_attached: bool, lends: bool) -> u32 {
         let calls = if lends { FEW_CALLS + 1 } else { 1 };
         // What is attached to a spawn is dropped with that, if its parent dies while it waits.
-        let joins = |run: &Run| run.lane().is_none() && (is_attached || !run.is_attached());
+        let joins = |run: &Run| run.lane().is_none() && (is_attached || !run.is_attached);
         match (self.log.last_mut(), mem::take(&mut self.is_sealed)) {
             (Some(run), false) if joins(run) => run.count = run.count.saturating_add(calls),
             _ => {
-                self.log.push(Run::new(Run::STRETCH, is_attached, calls));
+                self.log(None, is_attached, calls);
                 self.recorded += usize::from(!is_attached);
                 self.begun += 1;
             }
@@ -168,16 +151,13 @@ impl Journal {
                 self.log.push(run);
                 continue;
             };
-            if !self.is_for(self.recent, &lane.call) {
-                self.switch(lane.call);
-            }
+            let own = self.select(lane.call);
             if lane.pending() > 0 {
                 turn.given += lane.bytes();
-                self.lanes[self.recent as usize].append(lane);
+                self.lanes[own as usize].append(lane);
             }
             // It never joins the turn before, in whose batch a panic would take it along.
-            self.log
-                .push(Run::new(self.recent, run.is_attached(), run.count));
+            self.log(Some(own), run.is_attached, run.count);
         }
         for end in [self.recorded, self.recorded + turn.recorded] {
             if self.turns.last() != Some(&(end as u32)) {
@@ -196,17 +176,15 @@ impl Journal {
     }
 
     /// What is left to apply.
-    #[inline]
     pub(crate) fn pending(&self) -> &[Run] {
         &self.log[self.next..]
     }
 
     /// Notes that some changes of the first pending run, which is a lane's, have left their lane.
-    #[inline]
     pub(crate) fn advance(&mut self, count: usize) {
         let run = &mut self.log[self.next];
         run.count -= count as u32;
-        self.done += if run.is_attached() { 0 } else { count };
+        self.done += if run.is_attached { 0 } else { count };
         self.next += usize::from(run.count == 0);
     }
 
@@ -230,7 +208,7 @@ impl Journal {
     }
 
     fn pass_stretch(&mut self) -> &mut CommandQueue {
-        self.done += usize::from(!self.log[self.next].is_attached());
+        self.done += usize::from(!self.log[self.next].is_attached);
         self.next += 1;
         self.applied += 1;
         &mut self.stretches[self.applied as usize - 1]

@@ -27,18 +27,15 @@ impl Lane {
         }
     }
 
-    #[inline]
     pub(crate) fn kind(&self) -> Kind {
         self.call.shape.kind
     }
 
-    #[inline]
     pub(crate) fn pending(&self) -> usize {
         self.values.pending()
     }
 
     /// How many changes it holds, applied or not.
-    #[inline]
     pub(crate) fn len(&self) -> usize {
         self.values.taken() + self.pending()
     }
@@ -51,7 +48,6 @@ impl Lane {
     }
 
     /// [`push`](Self::push), for a list of the lane's type.
-    #[inline]
     pub(crate) fn push_list<L: List>(&mut self, target: Option<Entity>, list: L) {
         self.targets.get_mut().extend(target);
         self.values.push_list(list);
@@ -93,7 +89,6 @@ impl Lane {
     }
 
     /// Gives up the next change. A spawn gets its id now at the latest.
-    #[inline]
     pub(crate) fn take(&mut self, world: &World) -> (&Call, Entity, Owned<'_>) {
         let mut spare = UNNAMED;
         let target = self.targets.get_mut().get_mut(self.values.taken());

@@ -17,11 +17,7 @@ use bevy_ecs::{
     ptr::{MovingPtr, OwningPtr},
 };
 
-use super::{
-    Kind,
-    shape::{Shape, Split},
-    values::Values,
-};
+use super::{Kind, Owned, Shape, shape::Split};
 use crate::{
     bundle::{
         Effect,
@@ -61,14 +57,12 @@ pub trait List: Sized + Send + Sync + 'static {
     ///
     /// # Safety
     /// The contract of that method holds, and the list must have no other owner.
-    #[inline]
     unsafe fn take(_: *mut Self, _: &mut impl FnMut(StorageType, OwningPtr<'_>)) {}
 
     /// [`DynamicBundle::apply_effect`], for each bundle.
     ///
     /// # Safety
     /// The list's components must have been taken, and this must be the only call.
-    #[inline]
     unsafe fn finish(_: *mut Self, _: &mut EntityWorldMut) {}
 }
 
@@ -87,18 +81,15 @@ impl<B: Bundle, Rest: List> List for Link<B, Rest> {
         tail_offset: offset_of!(Self, 1),
     });
 
-    #[inline]
     fn effect() -> Effect {
         Effect::of::<B>().max(Rest::effect())
     }
 
-    #[inline]
     fn components(registrator: &mut ComponentsRegistrator, ids: &mut Vec<ComponentId>) {
         list_components::<B>(registrator, ids);
         Rest::components(registrator, ids);
     }
 
-    #[inline]
     unsafe fn take(list: *mut Self, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
         // SAFETY: Each field gets one owner. The caller upholds the rest.
         unsafe {
@@ -109,7 +100,6 @@ impl<B: Bundle, Rest: List> List for Link<B, Rest> {
         }
     }
 
-    #[inline]
     unsafe fn finish(list: *mut Self, entity: &mut EntityWorldMut) {
         // SAFETY: The caller upholds the same contract.
         unsafe {
@@ -131,21 +121,12 @@ pub(crate) struct Moved<L> {
 }
 
 impl<L: List> Moved<L> {
-    /// # Safety
-    /// These must be the parts of an [`Owned`](super::Owned) of this type.
-    #[inline]
-    pub(super) unsafe fn new(list: *mut u8, row: Option<Box<Row>>) -> Self {
+    /// The value must be of this type.
+    pub(super) fn new(value: Owned) -> Self {
+        assert!(value.shape().id == TypeId::of::<Self>());
+        let (list, row) = value.into_raw();
         let list = list.cast();
         Self { list, row }
-    }
-
-    /// The next value, which must be of this type.
-    #[inline]
-    pub(super) fn take(values: &mut Values) -> Self {
-        let value = values.take();
-        assert!(value.shape().id == TypeId::of::<Self>());
-        let list = value.into_whole().cast();
-        Self { list, row: None }
     }
 }
 
@@ -155,7 +136,6 @@ unsafe impl<L: List> Send for Moved<L> {}
 unsafe impl<L: List> Sync for Moved<L> {}
 
 impl<L> Drop for Moved<L> {
-    #[inline]
     fn drop(&mut self) {
         if self.row.is_none() {
             // SAFETY: It owns the list.
@@ -183,7 +163,6 @@ unsafe impl<L: List> Bundle for Moved<L> {
 impl<L: List> DynamicBundle for Moved<L> {
     type Effect = ();
 
-    #[inline]
     unsafe fn get_components(
         ptr: MovingPtr<'_, Self>,
         func: &mut impl FnMut(StorageType, OwningPtr<'_>),
@@ -196,7 +175,6 @@ impl<L: List> DynamicBundle for Moved<L> {
         }
     }
 
-    #[inline]
     unsafe fn apply_effect(ptr: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut) {
         // SAFETY: This follows `get_components`, which has left the pointer in place.
         unsafe { L::finish((*ptr.as_ptr()).list, entity) }

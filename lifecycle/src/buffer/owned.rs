@@ -8,7 +8,7 @@ use core::{
     ptr,
 };
 
-use bevy_ecs::{prelude::*, relationship::RelationshipHookMode};
+use bevy_ecs::{prelude::*, relationship::RelationshipHookMode as Hooks};
 
 use super::{List, Shape};
 use crate::compat::row::Row;
@@ -26,7 +26,6 @@ impl<'a> Owned<'a> {
     /// # Safety
     /// `value` must point to an aligned value of the shape's type, which nothing else owns or uses
     /// during `'a`.
-    #[inline]
     pub(crate) unsafe fn from_raw(value: *mut u8, shape: &'static Shape) -> Self {
         Self {
             value,
@@ -37,7 +36,6 @@ impl<'a> Owned<'a> {
     }
 
     /// Puts a list of the shape's type in `place`.
-    #[inline]
     pub(crate) fn new<L: List>(
         list: L,
         place: &'a mut MaybeUninit<L>,
@@ -49,7 +47,6 @@ impl<'a> Owned<'a> {
     }
 
     /// The value as a list, which must be its type.
-    #[inline]
     pub(crate) fn into_list<L: List>(self) -> L {
         assert!(self.shape.holds::<L>());
         // SAFETY: The value has just been given up.
@@ -65,7 +62,7 @@ impl<'a> Owned<'a> {
     }
 
     #[inline]
-    fn into_raw(self) -> (*mut u8, Option<Box<Row>>) {
+    pub(super) fn into_raw(self) -> (*mut u8, Option<Box<Row>>) {
         let mut this = ManuallyDrop::new(self);
         (this.value, this.row.take())
     }
@@ -86,15 +83,8 @@ impl<'a> Owned<'a> {
     /// Makes a spawn, an insert or a remove, with one call of Bevy's. Returns whether it has landed.
     /// A value that misses is dropped.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn write(
-        self,
-        world: &mut World,
-        target: Entity,
-        hooks: RelationshipHookMode,
-    ) -> bool {
-        let (write, (value, row)) = (self.shape.write, self.into_raw());
-        // SAFETY: The function is for the value's type, and it has just been given up.
-        unsafe { write(world, target, value, row, hooks) }
+    pub(crate) fn write(self, world: &mut World, target: Entity, hooks: Hooks) -> bool {
+        (self.shape.write)(world, target, self, hooks)
     }
 
     /// The first bundle of a chain, and its tail.
@@ -102,12 +92,8 @@ impl<'a> Owned<'a> {
         let split = self.shape.split.expect("it is a chain");
         let value = self.into_whole();
         // SAFETY: Those are the two fields of the list, which has just been given up.
-        unsafe {
-            (
-                Self::from_raw(value, split.first),
-                Self::from_raw(value.add(split.tail_offset), split.tail),
-            )
-        }
+        let field = |offset, shape| unsafe { Self::from_raw(value.add(offset), shape) };
+        (field(0, split.first), field(split.tail_offset, split.tail))
     }
 }
 

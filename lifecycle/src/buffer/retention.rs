@@ -19,13 +19,11 @@ pub(crate) struct Retention {
 
 impl Retention {
     /// Whether flushes of nothing could ever release it.
-    #[inline]
     pub(crate) fn is_large(&self) -> bool {
         self.peak > SMALL
     }
 
     /// Notes a flush that has used about so many `bytes`, and returns whether to release the memory.
-    #[inline]
     pub(crate) fn releases(&mut self, bytes: usize) -> bool {
         if bytes >= self.peak / 4 {
             let before = self.peak;

@@ -11,13 +11,10 @@ use bevy_ecs::{
     relationship::RelationshipHookMode as Hooks,
 };
 
-use super::{End, List, Moved, One, values::Values};
+use super::{End, List, Moved, One, Owned, values::Values};
 use crate::{
     bundle::Effect,
-    compat::{
-        row::{Receiver, Row},
-        spawn_batch::spawn_batch,
-    },
+    compat::{row::Receiver, spawn_batch::spawn_batch},
 };
 
 /// The changes that can take a lane.
@@ -40,7 +37,7 @@ impl Kind {
 
 /// The call of Bevy's that makes one change. It takes over the value, and returns whether its entity
 /// was fit for it.
-type Write = unsafe fn(&mut World, Entity, *mut u8, Option<Box<Row>>, Hooks) -> bool;
+type Write = fn(&mut World, Entity, Owned, Hooks) -> bool;
 
 /// A kind of change, and the type of its value: a [`List`], which is empty for a remove or a
 /// despawn. Each function in here is for that type.
@@ -77,7 +74,6 @@ impl Shape {
     pub(crate) const FELL: &'static Self = &Self::bundle::<End>(Kind::Fell);
 
     /// A spawn or an insert of one bundle.
-    #[inline]
     pub(crate) const fn of<B: Bundle, const SPAWN: bool>() -> &'static Self {
         const { &Self::adding::<One<B>>(SPAWN) }
     }
@@ -87,7 +83,6 @@ impl Shape {
         Self::of::<B, SPAWN>()
     }
 
-    #[inline]
     pub(crate) const fn removing<B: Bundle>() -> &'static Self {
         const {
             &Self {
@@ -100,16 +95,13 @@ impl Shape {
 
     /// A spawn or an insert.
     pub(crate) const fn adding<L: List>(spawns: bool) -> Self {
-        match spawns {
-            true => Self {
-                batch: Some(spawn_many::<L>),
-                ..Self::part::<L>(Kind::Spawn)
-            },
-            false => Self {
-                batch: Some(insert_many::<L>),
-                ..Self::part::<L>(Kind::Insert)
-            },
-        }
+        let mut shape = Self::part::<L>(if spawns { Kind::Spawn } else { Kind::Insert });
+        shape.batch = Some(if spawns {
+            spawn_many::<L>
+        } else {
+            insert_many::<L>
+        });
+        shape
     }
 
     /// The tail of a chain, which is never batched by itself.
@@ -145,7 +137,7 @@ impl Shape {
             write: match kind {
                 Kind::Spawn => spawn::<L>,
                 Kind::Insert => insert::<L>,
-                _ => |_, _, _, _, _| unreachable!("a despawn has no value"),
+                _ => |_, _, _, _| unreachable!("a despawn has no value"),
             },
             batch: None,
             split: None,
@@ -159,7 +151,6 @@ impl Shape {
     }
 
     /// Whether its values are of this type.
-    #[inline]
     pub(super) fn holds<L: List>(&self) -> bool {
         match L::LEN {
             0 => !matches!(self.kind, Kind::Spawn | Kind::Insert),
@@ -167,7 +158,6 @@ impl Shape {
         }
     }
 
-    #[inline]
     pub(crate) fn id_in(&self, world: &World) -> Option<BundleId> {
         world.bundles().get_id(self.id)
     }
@@ -188,52 +178,28 @@ impl Shape {
 
 // As closures, these would be compiled again for each part of a crate that names their shape.
 
-/// # Safety
-/// The caller must give up an `L`, with its row.
-unsafe fn spawn<L: List>(
-    world: &mut World,
-    id: Entity,
-    list: *mut u8,
-    row: Option<Box<Row>>,
-    _: Hooks,
-) -> bool {
-    // SAFETY: The caller vouches for that.
-    let bundle = unsafe { Moved::<L>::new(list, row) };
-    world.spawn_at(id, bundle).is_ok()
+fn spawn<L: List>(world: &mut World, id: Entity, value: Owned, _: Hooks) -> bool {
+    world.spawn_at(id, Moved::<L>::new(value)).is_ok()
 }
 
-/// # Safety
-/// As for [`spawn`].
-unsafe fn insert<L: List>(
-    world: &mut World,
-    target: Entity,
-    list: *mut u8,
-    row: Option<Box<Row>>,
-    hooks: Hooks,
-) -> bool {
-    // SAFETY: The caller vouches for that.
-    let bundle = unsafe { Moved::<L>::new(list, row) };
+fn insert<L: List>(world: &mut World, target: Entity, value: Owned, hooks: Hooks) -> bool {
+    let bundle = Moved::<L>::new(value);
     let insert = |mut it: EntityWorldMut| _ = it.insert_with_relationship_hook_mode(bundle, hooks);
     world.get_entity_mut(target).map(insert).is_ok()
 }
 
-fn remove<B: Bundle>(
-    world: &mut World,
-    target: Entity,
-    _: *mut u8,
-    _: Option<Box<Row>>,
-    _: Hooks,
-) -> bool {
+fn remove<B: Bundle>(world: &mut World, target: Entity, _: Owned, _: Hooks) -> bool {
     let entity = world.get_entity_mut(target);
     entity.map(|mut it| _ = it.remove::<B>()).is_ok()
 }
 
 fn spawn_many<L: List>(world: &mut World, values: &mut Values, ids: &mut [Entity], count: usize) {
-    spawn_batch(world, (0..count).map(|_| Moved::<L>::take(values)), ids);
+    let bundles = (0..count).map(|_| Moved::<L>::new(values.take()));
+    spawn_batch(world, bundles, ids);
 }
 
 fn insert_many<L: List>(world: &mut World, values: &mut Values, targets: &mut [Entity], _: usize) {
-    let pair = |&target| (target, Moved::<L>::take(values));
+    let pair = |&target| (target, Moved::<L>::new(values.take()));
     world.insert_batch(targets.iter().map(pair));
 }
 

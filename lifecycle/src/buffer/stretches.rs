@@ -13,17 +13,18 @@ use bevy_ecs::world::CommandQueue;
 pub(crate) struct Shelves(Option<Box<(Vec<CommandQueue>, Shelves)>>);
 
 impl Shelves {
-    #[inline]
     pub(crate) fn lender(&mut self) -> Lender<'_> {
         Lender {
-            lent: 0,
-            rest_of_shelf: &mut [],
             next_shelves: Some(self),
+            ..Lender::default()
         }
     }
 }
 
 /// The queues after the one that was lent last.
+///
+/// The default is for commands that have no stretches.
+#[derive(Default)]
 pub(crate) struct Lender<'a> {
     lent: u32,
     rest_of_shelf: &'a mut [CommandQueue],
@@ -32,17 +33,6 @@ pub(crate) struct Lender<'a> {
 }
 
 impl<'a> Lender<'a> {
-    /// For commands that have no stretches.
-    #[inline]
-    pub(crate) fn none() -> Self {
-        Self {
-            lent: 0,
-            rest_of_shelf: &mut [],
-            next_shelves: None,
-        }
-    }
-
-    #[inline]
     pub(crate) fn reborrow(&mut self) -> Lender<'_> {
         Lender {
             lent: self.lent,

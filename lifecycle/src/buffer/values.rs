@@ -26,10 +26,7 @@ impl Values {
         Self {
             start: ptr::without_provenance_mut(shape.layout.align()),
             len: 0,
-            capacity: match shape.layout.size() {
-                0 => usize::MAX,
-                _ => 0,
-            },
+            capacity: usize::from(shape.layout.size() == 0) * usize::MAX,
             taken: 0,
             shape,
         }
@@ -52,7 +49,6 @@ impl Values {
     }
 
     /// [`push`](Self::push), for a list of the shape's type.
-    #[inline]
     pub(super) fn push_list<L: List>(&mut self, list: L) {
         assert!(self.shape.holds::<L>());
         if self.len == self.capacity {
@@ -102,7 +98,6 @@ impl Values {
         Layout::from_size_align(size, one.align()).expect(TOO_LARGE)
     }
 
-    #[inline]
     fn at(&self, place: usize) -> *mut u8 {
         self.start.wrapping_add(place * self.shape.layout.size())
     }
@@ -131,13 +126,11 @@ impl Values {
         self.taken
     }
 
-    #[inline]
     pub(crate) fn pending(&self) -> usize {
         self.len - self.taken
     }
 
     /// Swaps two pending values.
-    #[inline]
     pub(crate) fn swap(&mut self, a: usize, b: usize) {
         assert!(a != b && a.max(b) < self.pending());
         let (a, b) = (self.at(self.taken + a), self.at(self.taken + b));

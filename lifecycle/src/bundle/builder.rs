@@ -26,14 +26,12 @@ pub trait HasDefault {
 impl<T: Default> HasDefault for T {
     const SEAL: Seal = Seal;
 
-    #[inline]
     fn default_value() -> Self {
         T::default()
     }
 }
 
 /// The value of a required field, which the builder's state proves to be there.
-#[inline]
 pub fn required<T>(value: Option<T>) -> T {
     value.unwrap_or_else(|| unreachable!("`build` requires this field to be set"))
 }

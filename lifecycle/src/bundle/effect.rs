@@ -18,14 +18,8 @@ pub enum Effect {
 impl Effect {
     /// Generic code cannot ask for `NoBundleEffect`, and an effect can be zero-sized. A name made
     /// of nothing but empty tuples is proof of no effect; any other name costs speed at worst.
-    #[inline]
     pub(crate) fn of<B: Bundle>() -> Self {
-        Self::of_type::<B::Effect>()
-    }
-
-    #[inline]
-    fn of_type<E>() -> Self {
-        let name = type_name::<E>();
+        let name = type_name::<B::Effect>();
         if name.bytes().all(|byte| TUPLE.contains(&char::from(byte))) {
             Self::None
         } else {

@@ -64,25 +64,21 @@ impl<B: Bundle> Field for B {
         ids.extend(B::get_component_ids(components));
     }
 
-    #[inline]
     unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
         offers::offer_effect::<B>();
         // SAFETY: The caller upholds the same contract.
         unsafe { B::get_components(field, func) }
     }
 
-    #[inline]
     fn offer_some(field: *mut Option<Self>) {
         offers::offer_optional(field);
     }
 
-    #[inline]
     unsafe fn finish(field: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut) {
         // SAFETY: The caller upholds the same contract.
         unsafe { B::apply_effect(field, entity) }
     }
 
-    #[inline]
     fn insert_some(field: MovingPtr<'_, Option<Self>>, entity: &mut EntityWorldMut) {
         // An observer of the other components may have despawned the entity.
         if let Some(bundle) = field.read()
@@ -105,7 +101,6 @@ pub(crate) fn list_components<B: Bundle>(
 }
 
 /// Gives up ownership of a struct as a whole, so that [`own`] can take each field.
-#[inline]
 pub fn disown<T>(whole: MovingPtr<'_, T>) -> *mut T {
     // SAFETY: The closure returns the pointer it is given, and only that copy is used afterwards.
     let alias = unsafe { whole.move_field(|whole| whole) };
@@ -117,7 +112,6 @@ pub fn disown<T>(whole: MovingPtr<'_, T>) -> *mut T {
 ///
 /// # Safety
 /// `field` must point to a valid, aligned `T` that nothing else owns or uses during `'a`.
-#[inline]
 pub unsafe fn own<'a, T>(field: *mut T) -> MovingPtr<'a, T> {
     // SAFETY: The caller vouches for the pointer, and a valid one is not null.
     unsafe { MovingPtr::new(NonNull::new_unchecked(field)) }
@@ -127,7 +121,6 @@ pub unsafe fn own<'a, T>(field: *mut T) -> MovingPtr<'a, T> {
 ///
 /// # Safety
 /// `field` must be aligned and point to memory for a `T` that nothing else uses during `'a`.
-#[inline]
 pub unsafe fn own_rest<'a, T>(field: *mut T) -> MovingPtr<'a, MaybeUninit<T>> {
     // SAFETY: Any such memory is a valid `MaybeUninit<T>`.
     unsafe { own(field.cast()) }

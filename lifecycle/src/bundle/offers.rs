@@ -45,13 +45,11 @@ pub(crate) fn gather(take: impl FnOnce()) -> Vec<Option<Offer>> {
     offers.unwrap_or_default()
 }
 
-#[inline]
 fn offer(make: impl FnOnce(&mut Vec<Option<Offer>>)) {
     OFFERS.with_borrow_mut(|offers| offers.as_deref_mut().map(make));
 }
 
 /// Notes the effect of a field that is not optional, unless that makes its own offers.
-#[inline]
 pub(super) fn offer_effect<B: Bundle>() {
     offer(|offers| {
         if Effect::of::<B>() == Effect::Other {
@@ -60,7 +58,6 @@ pub(super) fn offer_effect<B: Bundle>() {
     });
 }
 
-#[inline]
 pub(super) fn offer_optional<B: Bundle>(field: *mut Option<B>) {
     offer(|offers| {
         offers.push(Some(Offer {

@@ -19,6 +19,7 @@ use bevy_ecs::{
 };
 use bevy_reflect::Reflect;
 
+use super::components::info;
 use crate::unwind::{attempt, resume};
 
 #[derive(Default)]
@@ -69,23 +70,14 @@ impl Inserter {
 impl Values<'_> {
     pub(crate) fn push<C: Component>(&mut self, value: C) {
         assert_eq!(self.world.id(), self.home);
+        let mut registrator = self.world.components_registrator();
         // SAFETY: Each push and the write are for the world `home`.
-        unsafe {
-            self.writer
-                .push_component(&mut self.world.components_registrator(), value)
-        };
+        unsafe { self.writer.push_component(&mut registrator, value) };
     }
 
     pub(crate) fn push_reflected(&mut self, id: ComponentId, value: Box<dyn Reflect>) {
-        let expected = self
-            .world
-            .components()
-            .get_info(id)
-            .and_then(|it| it.type_id());
-        assert_eq!(
-            (self.world.id(), expected),
-            (self.home, Some((*value).type_id()))
-        );
+        assert_eq!(self.world.id(), self.home);
+        assert_eq!(info(self.world, id).type_id(), Some((*value).type_id()));
         let (layout, value) = (Layout::for_value(&*value), Box::into_raw(value));
         // SAFETY: In the world `home`, the value has the type of `id`. The writer takes it over, so
         // the box is freed without dropping it.
@@ -96,19 +88,16 @@ impl Values<'_> {
         }
     }
 
-    fn write(mut self, entity: Entity, stamp: ComponentId) {
+    fn write(self, entity: Entity, stamp: ComponentId) {
         assert_eq!(self.world.id(), self.home);
         if let Ok(mut entity) = self.world.get_entity_mut(entity) {
-            let skip = RelationshipHookMode::Skip;
+            let (mut writer, skip) = (self.writer, RelationshipHookMode::Skip);
+            let layout = Layout::new::<()>();
             // SAFETY: All ids are of this world. The stamp has no size, and no insert with it has
             // panicked.
             unsafe {
-                OwningPtr::make((), |it| {
-                    self.writer
-                        .push_component_by_id(stamp, it, Layout::new::<()>())
-                });
-                self.writer
-                    .write_with_relationship_hook_insert_mode(&mut entity, skip);
+                OwningPtr::make((), |it| writer.push_component_by_id(stamp, it, layout));
+                writer.write_with_relationship_hook_insert_mode(&mut entity, skip);
             }
         }
     }

@@ -15,6 +15,8 @@ use bevy_ecs::{component::ComponentId, prelude::*};
 #[cfg(feature = "_engine")]
 use bevy_transform::components::GlobalTransform;
 
+use super::components::archetypes_with;
+
 /// Sets a component back where it is, which saves two moves of its entity.
 pub(crate) type Reset = fn(&mut EntityWorldMut);
 /// Tells by name whether an entity's bundle has or requires a component.
@@ -126,22 +128,14 @@ pub(crate) fn is_derived(world: &World, id: ComponentId, all: &[ComponentId]) ->
 /// Whether the engine remembers entities with this component by their ids. The renderer takes a mesh's
 /// motion from where its id was last drawn, whatever its `PreviousGlobalTransform` says.
 pub(crate) fn remembers(world: &World, id: ComponentId) -> bool {
-    let sees_motion = || {
-        let camera: Option<ComponentId> = cfg_select! {
-            feature = "_engine" => world.component_id::<bevy_camera::Camera>(),
-            _ => None,
-        };
-        let holders = camera.and_then(|it| world.archetypes().component_index().get(&it));
-        let holders = holders
-            .into_iter()
-            .flatten()
-            .map(|it| &world.archetypes()[*it.0]);
-        let mut ids = holders
-            .filter(|it| !it.is_empty())
-            .flat_map(|it| it.components());
-        ids.any(|&id| is_named(world, id, MOTION))
+    let camera: Option<ComponentId> = cfg_select! {
+        feature = "_engine" => world.component_id::<bevy_camera::Camera>(),
+        _ => None,
     };
-    matches!(care(world, id), Some(Care::Final)) || (is_named(world, id, MESH_3D) && sees_motion())
+    let cameras = archetypes_with(world, camera).filter(|it| !it.is_empty());
+    let mut ids = cameras.flat_map(|it| it.components());
+    matches!(care(world, id), Some(Care::Final))
+        || (is_named(world, id, MESH_3D) && ids.any(|&it| is_named(world, it, MOTION)))
 }
 
 /// Whether a component has the hook of [`Care::Classed`], as a `Mesh2d` has too.

@@ -1,6 +1,7 @@
 //! Each thing that we assume of Bevy, and that Bevy does not promise. A port to a new Bevy starts
 //! here. Each file has a test of its assumption, or names the one that covers it.
 
+pub(crate) mod components;
 pub(crate) mod despawn_all;
 #[cfg(feature = "prefab")]
 pub(crate) mod dynamic_insert;

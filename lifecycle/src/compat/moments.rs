@@ -64,7 +64,6 @@ impl Moments {
     }
 
     /// The observers of each moment.
-    #[inline]
     pub(crate) fn observers(self, world: &World) -> impl Iterator<Item = &CachedObservers> {
         let mut left = self.bits();
         iter::from_fn(move || {

@@ -73,7 +73,6 @@ impl<'w> Overwriter<'w> {
     ///
     /// # Safety
     /// `take` must give up one value for each component, of its type and in their order.
-    #[inline]
     pub(crate) unsafe fn write(&mut self, target: Entity, take: impl FnOnce(&mut Receiver)) {
         let location = self.world.entities().get_spawned(target).ok();
         let location = location.filter(|it| it.archetype_id == self.archetype);
@@ -100,7 +99,6 @@ impl<'w> Overwriter<'w> {
 }
 
 impl<'w> Storage<'w> {
-    #[inline]
     fn of(world: &'w World, table: &'w Table, id: ComponentId) -> Option<Self> {
         let sparse = || world.storages().sparse_sets.get(id).map(Storage::Sparse);
         table.get_column(id).map(Storage::Table).or_else(sparse)
@@ -110,7 +108,6 @@ impl<'w> Storage<'w> {
     ///
     /// # Safety
     /// The row must be the entity's, in the table of this column, and nothing else may use the value.
-    #[inline]
     unsafe fn mark(&self, entity: Entity, row: TableRow, now: Tick) -> Ptr<'w> {
         // SAFETY: The row is that of an entity in this table, so it is in bounds. Nothing else uses
         // its ticks.

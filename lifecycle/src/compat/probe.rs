@@ -24,33 +24,27 @@ use crate::unwind::{attempt, resume};
 pub(crate) struct DirtyFlag(Arc<AtomicBool>);
 
 impl DirtyFlag {
-    #[inline]
     pub(crate) fn is_raised(&self) -> bool {
         self.0.load(Ordering::Acquire)
     }
 
-    #[inline]
     pub(crate) fn set(&self, raised: bool) {
         self.0.store(raised, Ordering::Release);
     }
 }
 
-/// What our parameters are to do while their system is initialised again, and their answers.
-struct Probe {
-    clear_bit: bool,
-    flags: Vec<DirtyFlag>,
-}
-
 thread_local! {
-    static PROBE: RefCell<Option<Probe>> = const { RefCell::new(None) };
+    /// While a system is initialised again: whether our parameters are to clear the bit, and their
+    /// flags.
+    static PROBE: RefCell<Option<(bool, Vec<DirtyFlag>)>> = const { RefCell::new(None) };
 }
 
 /// What a parameter of ours calls in place of [`SystemMeta::set_has_deferred`].
 pub(crate) fn declare(flag: &DirtyFlag, meta: &mut SystemMeta, world: &mut World) {
     let clear_bit = PROBE.with_borrow_mut(|probe| {
-        let probe = probe.as_mut()?;
-        probe.flags.push(flag.clone());
-        Some(probe.clear_bit)
+        let (clear_bit, flags) = probe.as_mut()?;
+        flags.push(flag.clone());
+        Some(*clear_bit)
     });
     match clear_bit {
         None => meta.set_has_deferred(),
@@ -81,10 +75,10 @@ pub(crate) fn flags_of(system: &mut impl System, world: &mut World) -> Option<Ve
     if has_run && is_combined(system) {
         return None;
     }
-    let flags = initialize_probing(system, world, true);
+    let flags = probe(system, world, true);
     let mut ours_alone = false;
     if !flags.is_empty() {
-        initialize_probing(system, world, false);
+        probe(system, world, false);
         ours_alone = !system.has_deferred();
         system.initialize(world);
     }
@@ -92,16 +86,9 @@ pub(crate) fn flags_of(system: &mut impl System, world: &mut World) -> Option<Ve
     ours_alone.then_some(flags)
 }
 
-fn initialize_probing(
-    system: &mut impl System,
-    world: &mut World,
-    clear_bit: bool,
-) -> Vec<DirtyFlag> {
-    PROBE.set(Some(Probe {
-        clear_bit,
-        flags: Vec::new(),
-    }));
+fn probe(system: &mut impl System, world: &mut World, clear_bit: bool) -> Vec<DirtyFlag> {
+    PROBE.set(Some((clear_bit, Vec::new())));
     let (outcome, probe) = (attempt(|| system.initialize(world)), PROBE.take());
     resume(outcome);
-    probe.map_or_else(Vec::new, |probe| probe.flags)
+    probe.unwrap_or_default().1
 }

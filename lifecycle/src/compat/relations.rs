@@ -4,7 +4,10 @@
 #![expect(unsafe_code, reason = "Bevy gives those through a pointer")]
 
 use bevy_ecs::{
-    archetype::Archetype, component::ComponentId, prelude::*, relationship::RelationshipAccessor,
+    archetype::Archetype,
+    component::ComponentId,
+    prelude::*,
+    relationship::RelationshipAccessor::{self, Relationship, RelationshipTarget},
 };
 
 /// How many generations Bevy may be left to despawn by recursion.
@@ -13,50 +16,61 @@ pub(crate) const MAX_RECURSION: u8 = 16;
 /// searches the list from its back for each one.
 pub(crate) const LONG_LIST: usize = 64;
 
+/// `None` unless the component is one side of a relationship.
+pub(crate) fn accessor(world: &World, id: ComponentId) -> Option<&RelationshipAccessor> {
+    world.components().get_info(id)?.relationship_accessor()
+}
+
+/// Whether it is the side that lists the sources, as `Children` is.
+pub(crate) fn is_list(side: &RelationshipAccessor) -> bool {
+    matches!(side, RelationshipTarget { .. })
+}
+
 /// The lists of an archetype whose sources are despawned along, each with its relationship.
 pub(crate) fn linked_lists(
     world: &World,
     archetype: &Archetype,
 ) -> impl Iterator<Item = (ComponentId, ComponentId)> {
-    let accessor = |list| world.components().get_info(list)?.relationship_accessor();
-    (archetype.iter_components()).filter_map(move |list| match *accessor(list)? {
-        RelationshipAccessor::RelationshipTarget {
-            linked_spawn: true,
-            relationship,
-            ..
-        } => Some((list, relationship)),
-        _ => None,
+    archetype.iter_components().filter_map(|list| {
+        let side = accessor(world, list).filter(|it| it.linked_spawn() && is_list(it))?;
+        Some((list, side.counterpart_id()))
     })
 }
 
+/// The entities that would be despawned along with `holder`, without theirs.
+pub(crate) fn dependants(world: &World, holder: Entity) -> impl Iterator<Item = Entity> {
+    let location = world.entities().get_spawned(holder).into_iter();
+    let archetype = location.map(|it| &world.archetypes()[it.archetype_id]);
+    let lists = archetype
+        .filter(|it| it.has_despawn_hook())
+        .flat_map(|it| linked_lists(world, it));
+    lists.flat_map(move |it| sources(world, holder, it.0))
+}
+
 /// The entities in one `list` of `holder`, oldest first.
-pub(crate) fn sources<'w>(
-    world: &'w World,
-    holder: EntityRef<'w>,
+pub(crate) fn sources(
+    world: &World,
+    holder: Entity,
     list: ComponentId,
-) -> Option<impl Iterator<Item = Entity> + use<'w>> {
-    let value = holder.get_by_id(list).ok()?;
-    match world.components().get_info(list)?.relationship_accessor()? {
+) -> impl Iterator<Item = Entity> {
+    let sources = match (world.get_by_id(holder, list), accessor(world, list)) {
         // SAFETY: The value is of the component that the accessor is for.
-        RelationshipAccessor::RelationshipTarget { iter, .. } => Some(unsafe { iter(value) }),
-        RelationshipAccessor::Relationship { .. } => None,
-    }
+        (Some(value), Some(RelationshipTarget { iter, .. })) => Some(unsafe { iter(value) }),
+        _ => None,
+    };
+    sources.into_iter().flatten()
 }
 
 /// The entity that one `relationship` of `source` points to.
 pub(crate) fn target(world: &World, source: Entity, relationship: ComponentId) -> Option<Entity> {
     let value = world.get_by_id(source, relationship)?;
-    let accessor = world
-        .components()
-        .get_info(relationship)?
-        .relationship_accessor()?;
-    let &RelationshipAccessor::Relationship {
-        entity_field_offset,
-        ..
-    } = accessor
-    else {
-        return None;
+    let offset = match *accessor(world, relationship)? {
+        Relationship {
+            entity_field_offset,
+            ..
+        } => entity_field_offset,
+        RelationshipTarget { .. } => return None,
     };
     // SAFETY: The value is of the component that the accessor is for, and has an entity there.
-    Some(unsafe { *value.byte_add(entity_field_offset).deref::<Entity>() })
+    Some(unsafe { *value.byte_add(offset).deref() })
 }

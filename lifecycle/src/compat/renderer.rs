@@ -36,12 +36,10 @@ impl Bounds {
         let find = |name: &str| (archetype.iter_components()).find(|&id| is_named(world, id, name));
         let has = |name: &str| find(name).is_some();
         let id = find(AABB).filter(|_| has_bounds(&has) && (is_renewed || has(SPRITE)))?;
-        let previous = find(PREVIOUS).filter(|_| is_renewed);
-        let world = world.id();
         Some(Self {
-            world,
+            world: world.id(),
             id,
-            previous,
+            previous: find(PREVIOUS).filter(|_| is_renewed),
         })
     }
 
@@ -70,20 +68,17 @@ impl Bounds {
     }
 
     /// The start of one of the two components, if that has the expected size.
-    #[expect(
-        unsafe_code,
-        reason = "to remove them from each makes a frame a third longer"
-    )]
+    #[expect(unsafe_code, reason = "to remove them makes a frame a third longer")]
     fn head<T>(
         self,
         world: &mut World,
-        entity: Entity,
+        of: Entity,
         id: ComponentId,
         size: usize,
     ) -> Option<&mut T> {
         let info = world.components().get_info(id)?;
         (world.id() == self.world && info.layout().size() == size).then_some(())?;
-        let mut value = world.get_mut_by_id(entity, id)?;
+        let mut value = world.get_mut_by_id(of, id)?;
         // SAFETY: An `Aabb` is two vectors that each begin with three `f32`s, and a
         // `PreviousGlobalTransform` is an `Affine3A`. The world is borrowed mutably.
         Some(unsafe { &mut *value.bypass_change_detection().as_ptr().cast() })

@@ -6,6 +6,8 @@
 
 use bevy_ecs::{component::Mutable, prelude::*, resource::IsResource};
 
+use super::components::archetypes_with;
+
 /// Marks such an entity.
 #[derive(Component, Default)]
 pub(crate) struct Lodger;
@@ -27,9 +29,8 @@ pub(crate) fn can_hold<R: Resource>(world: &World) -> bool {
 }
 
 fn lodging<R: Resource>(world: &World) -> Option<Entity> {
-    let archetypes = world.archetypes();
-    let holders = (archetypes.component_index()).get(&world.component_id::<Lodged<R>>()?)?;
-    (holders.keys()).find_map(|&id| Some(archetypes[id].entities().first()?.id()))
+    let mut holders = archetypes_with(world, world.component_id::<Lodged<R>>());
+    holders.find_map(|it| Some(it.entities().first()?.id()))
 }
 
 /// The entity that holds the resource.

@@ -41,7 +41,7 @@ impl Row {
         value: OwningPtr,
         bundle: Range<*mut u8>,
     ) -> Option<usize> {
-        let info = world.components().get_info(id).expect("it is registered");
+        let info = super::components::info(world, id);
         let (layout, source) = (info.layout(), value.as_ptr());
         let stays = world.component_id::<ChildOf>() == Some(id) && bundle.contains(&source);
         let mut memory = Vec::with_capacity(layout.size() + layout.align());

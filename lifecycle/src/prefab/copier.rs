@@ -71,14 +71,13 @@ impl Copier {
             list.extend(archetype.entities().iter().map(|it| it.id()));
         }
         stack.extend(tops.iter().rev());
+        let mut twins = Twins::default();
+        twins.all.reserve(stack.len());
         Ok(Self {
             asset: asset.id(),
             layout: Layout::new(asset, world)?,
             left: stack.len(),
-            twins: Twins {
-                all: EntityHashMap::with_capacity(stack.len()),
-                ..Twins::default()
-            },
+            twins,
             stack,
             unlisted: Vec::new(),
             has_failed: false,

@@ -10,10 +10,7 @@ use bevy_ecs::{
 use bevy_world_serialization::WorldAsset;
 
 use super::{Prefab, Workshop, model::Model};
-use crate::{
-    compat::resident,
-    stream::{self, Streaming, despawn_each},
-};
+use crate::stream::{self, Streaming, despawn_each};
 
 /// The entities of a root's prefab.
 #[derive(Component, Default)]
@@ -45,7 +42,7 @@ pub(super) fn on_insert(mut world: DeferredWorld, HookContext { entity, .. }: Ho
 
 /// Despawns the root's instance and starts a job for a new one, unless the root is unloading.
 pub(super) fn begin(world: &mut World, root: Entity) {
-    let number = resident::with(world, |it: &mut Workshop| {
+    let number = Workshop::with(world, |it| {
         it.attempts = it.attempts.wrapping_add(1);
         it.attempts
     });
@@ -53,9 +50,8 @@ pub(super) fn begin(world: &mut World, root: Entity) {
         return;
     };
     if root.get().is_none_or(Streaming::is_loading)
-        && let Some((asset, tick)) = root
-            .get_ref::<Prefab>()
-            .map(|it| (it.id(), it.last_changed()))
+        && let Some(prefab) = root.get_ref::<Prefab>()
+        && let (asset, tick) = (prefab.id(), prefab.last_changed())
         && let Some(mut instance) = root.get_mut::<Instance>()
     {
         let old = mem::take(&mut *instance);
@@ -65,7 +61,8 @@ pub(super) fn begin(world: &mut World, root: Entity) {
             tick,
         };
         instance.attempt = Some(attempt);
-        stream::load(root, Box::new(Model::new(attempt)));
+        let copier = None;
+        stream::load(root, Box::new(Model { attempt, copier }));
         despawn_each(world, old.entities);
     }
 }

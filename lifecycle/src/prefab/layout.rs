@@ -22,19 +22,16 @@ pub(super) fn archetypes(asset: &World) -> impl Iterator<Item = &Archetype> {
 
 /// How the values of one type are copied.
 pub(super) enum Part {
-    Cloned(fn(EntityRef, &mut Values)),
+    Cloned(Cloner),
     Reflected(Reflected),
 }
 
+type Cloner = fn(EntityRef, &mut Values);
+
 /// Nearly each entity of a model has these types, and a clone of one is what reflection would give.
-fn cloner(id: TypeId) -> Option<fn(EntityRef, &mut Values)> {
-    fn of<C: Component + Clone>() -> (TypeId, fn(EntityRef, &mut Values)) {
-        let clone = |source: EntityRef, values: &mut Values| {
-            source
-                .get::<C>()
-                .into_iter()
-                .for_each(|it| values.push(it.clone()));
-        };
+fn cloner(id: TypeId) -> Option<Cloner> {
+    fn of<C: Component + Clone>() -> (TypeId, Cloner) {
+        let clone: Cloner = |from, to| _ = from.get::<C>().map(|it| to.push(it.clone()));
         (TypeId::of::<C>(), clone)
     }
 
@@ -68,13 +65,9 @@ enum Maker {
 
 impl Reflected {
     /// The error names the cause and the cure.
-    fn new(
-        info: &ComponentInfo,
-        registry: &TypeRegistry,
-        world: &mut World,
-    ) -> Result<Self, String> {
+    fn new(info: &ComponentInfo, types: &TypeRegistry, world: &mut World) -> Result<Self, String> {
         let name = info.name();
-        let Some(registered) = info.type_id().and_then(|it| registry.get(it)) else {
+        let Some(registered) = info.type_id().and_then(|it| types.get(it)) else {
             return Err(format!(
                 "it holds the type `{name}`, which is not registered. Derive `Reflect` for that, \
                  and call `app.register_type`"
@@ -97,10 +90,8 @@ impl Reflected {
         let original = (self.component.reflect)(source.into());
         let original = original.expect("its archetype has it").as_partial_reflect();
         let mut value = match &self.maker {
-            Maker::FromReflect(maker) => {
-                return maker
-                    .from_reflect(original)
-                    .expect("a value is of its own type");
+            Maker::FromReflect(it) => {
+                return it.from_reflect(original).expect("it is of that type");
             }
             Maker::Default(maker) => maker.default(),
             Maker::FromWorld(maker) => maker.from_world(world),

@@ -21,7 +21,7 @@ use bevy_world_serialization::WorldAsset;
 
 use self::instance::Instance;
 use crate::{
-    compat::dynamic_insert::Inserter,
+    compat::{dynamic_insert::Inserter, resident},
     stream::stage::{Stage, Work},
 };
 
@@ -62,6 +62,12 @@ struct Workshop {
     attempts: u32,
     /// Each is kept until its asset changes or goes.
     faults: HashMap<AssetId<WorldAsset>, Fault>,
+}
+
+impl Workshop {
+    fn with<R>(world: &mut World, action: impl FnOnce(&mut Self) -> R) -> R {
+        resident::with(world, action)
+    }
 }
 
 #[derive(Default)]

@@ -20,16 +20,11 @@ use crate::{
 };
 
 pub(super) struct Model {
-    attempt: Attempt,
-    copier: Option<Box<Copier>>,
+    pub(super) attempt: Attempt,
+    pub(super) copier: Option<Box<Copier>>,
 }
 
 impl Model {
-    pub(super) fn new(attempt: Attempt) -> Self {
-        let copier = None;
-        Self { attempt, copier }
-    }
-
     /// How the job stands if the root has lost its prefab, or has begun another attempt.
     fn obsolete(&self, world: &World, root: Entity) -> Option<Flow> {
         match (world.get::<Prefab>(root), world.get::<Instance>(root)) {
@@ -86,7 +81,7 @@ impl Model {
     #[cold]
     fn fail(&self, world: &mut World, root: Entity, cause: &str, is_unfit: bool) -> Flow {
         let id = self.attempt.asset;
-        let is_reported = resident::with(world, |it: &mut Workshop| {
+        let is_reported = Workshop::with(world, |it| {
             let fault = it.faults.entry(id).or_default();
             fault.is_unfit = is_unfit;
             mem::replace(&mut fault.is_reported, true)
@@ -139,7 +134,7 @@ impl Source for Model {
     }
 
     fn land(&mut self, world: &mut World, slice: &mut Slice) {
-        let mut inserter = resident::with(world, |it: &mut Workshop| it.inserter.take())
+        let mut inserter = Workshop::with(world, |it| it.inserter.take())
             .unwrap_or_else(|| SyncCell::new(Inserter::default()));
         while slice.flow == Flow::More && slice.has_room() {
             if let Some(flow) = self.obsolete(world, slice.root) {
@@ -149,6 +144,6 @@ impl Source for Model {
             slice.items += 1;
             slice.flow = self.land_item(world, slice.root, inserter.get());
         }
-        resident::with(world, |it: &mut Workshop| it.inserter = Some(inserter));
+        Workshop::with(world, |it| it.inserter = Some(inserter));
     }
 }

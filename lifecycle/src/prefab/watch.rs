@@ -36,10 +36,7 @@ pub(super) fn watch(
             AssetEvent::Added { id } => {
                 ages.insert(id, 0);
                 // An asset is there a frame before this event, and may have been found unfit since.
-                if faults
-                    .get(&id)
-                    .is_some_and(|it| it.is_removed || !it.is_unfit)
-                {
+                if (faults.get(&id)).is_some_and(|it| it.is_removed || !it.is_unfit) {
                     faults.remove(&id);
                     outdated.entry(id).or_insert(Outdated::Unfinished);
                 }

@@ -1,6 +1,6 @@
 //! A queue of entities to despawn.
 
-use core::{fmt, panic::Location};
+use core::panic::Location;
 
 use bevy_ecs::prelude::*;
 
@@ -26,12 +26,11 @@ use crate::{
 /// queue.extend([enemy, enemy]);
 /// assert_eq!(queue.flush(&mut world), 1);
 /// ```
-#[derive(Resource, Default)]
+#[derive(Resource, Debug, Default)]
 pub struct DespawnQueue(pub(crate) OwnedQueue);
 
 impl DespawnQueue {
     /// Queues an entity to be despawned with its descendants.
-    #[inline]
     #[track_caller]
     pub fn enqueue(&mut self, entity: Entity) {
         let call = Call::new(Shape::DESPAWN, Some(Location::caller()));
@@ -70,13 +69,5 @@ impl Extend<Entity> for DespawnQueue {
         for entity in entities {
             self.enqueue(entity);
         }
-    }
-}
-
-impl fmt::Debug for DespawnQueue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("DespawnQueue")
-            .field("len", &self.len())
-            .finish()
     }
 }

@@ -108,7 +108,6 @@ impl<Q: 'static> EntityQueue<Q> {
     }
 
     /// Whether any change waits. It takes no lock, so it is cheap enough for a run condition.
-    #[inline]
     pub fn has_pending(&self) -> bool {
         self.shared.has_pending()
     }
@@ -127,7 +126,7 @@ impl<Q: 'static> EntityQueue<Q> {
     /// - several inserts that are chained to each other, in the body of a `#[deferred]` function
     /// - consecutive calls that go to Bevy's own `Commands`, such as a whole `with_children`
     pub fn set_budget(&self, budget: Option<usize>) {
-        self.shared.set_budget(budget);
+        self.shared.set_limits(|it| it.budget = budget);
     }
 
     /// Ends each flush when this time is up, after at least one change. `None` removes the budget.
@@ -137,13 +136,13 @@ impl<Q: 'static> EntityQueue<Q> {
     /// divided, so a slow one overruns the budget. How many changes fit varies, so use a count
     /// where the result must be reproducible.
     pub fn set_time_budget(&self, budget: Option<Duration>) {
-        self.shared.set_time_budget(budget);
+        self.shared.set_limits(|it| it.time = budget);
     }
 
     /// Makes [`QueueHandle::try_spawn`] refuse while this many changes wait, or more. Other calls
     /// ignore the limit, and `None` removes it.
     pub fn set_limit(&self, limit: Option<usize>) {
-        self.shared.limits.limit.set(limit);
+        self.shared.set_limits(|it| it.limit = limit);
     }
 
     /// Drops the changes that wait. The budgets and the limit stay, and systems and handles keep
@@ -180,9 +179,7 @@ impl<Q: 'static> fmt::Debug for EntityQueue<Q> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("EntityQueue")
             .field("len", &self.len())
-            .field("budget", &self.shared.limits.budget.get::<usize>())
-            .field("time_budget", &self.shared.limits.time_budget())
-            .field("limit", &self.shared.limits.limit.get::<usize>())
+            .field("limits", &self.shared.limits())
             .finish()
     }
 }

@@ -40,18 +40,16 @@ use crate::{
 /// [`despawn_all_entities`](crate::despawn_all_entities), unless it is [cleared](clear_queue)
 /// itself. That ends its flush after the current change or batch.
 pub fn flush_entity_queues(world: &mut World) {
-    let executed = flush_spawns(world) | flush_shared::<Staged>(world) | flush_despawns(world);
-    finish(world, executed);
+    flush_around(world, flush_shared::<Staged>);
 }
 
 /// [`flush_entity_queues`], for an extra turn that no budget has reckoned with.
 #[cfg(feature = "app")]
 pub(crate) fn flush_unbudgeted(world: &mut World) {
-    let staged = Registry::get(world).and_then(Registry::find::<Staged>);
-    let is_due = staged.is_some_and(|it| !it.is_budgeted());
-    let executed = flush_spawns(world) | (is_due && flush_shared::<Staged>(world));
-    let executed = executed | flush_despawns(world);
-    finish(world, executed);
+    flush_around(world, |world| {
+        let staged = Registry::get(world).and_then(Registry::find::<Staged>);
+        staged.is_some_and(|it| !it.is_budgeted()) && flush_shared::<Staged>(world)
+    });
 }
 
 /// Flushes [`EntityQueue<Q>`](crate::EntityQueue) within its budgets, and no other queue.
@@ -82,13 +80,11 @@ pub fn flush_queue<Q: 'static>(world: &mut World) {
 /// last. The changes of a `#[deferred]` system that is not staged are in none of these queues, and
 /// still land at its sync point.
 pub fn force_flush(world: &mut World) {
-    let mut executed = flush_spawns(world);
-    Registry::recover(world);
-    for queue in Registry::all(world).cloned().collect::<Vec<_>>() {
-        executed |= queue.apply(world, Pace::UNLIMITED);
-    }
-    executed |= flush_despawns(world);
-    finish(world, executed);
+    flush_around(world, |world| {
+        Registry::recover(world);
+        let queues: Vec<_> = Registry::all(world).cloned().collect();
+        (queues.iter()).fold(false, |any, it| any | it.apply(world, Pace::counted(None)))
+    });
 }
 
 /// Drops the changes that wait in [`EntityQueue<Q>`](crate::EntityQueue), and frees the ids of its
@@ -125,17 +121,16 @@ pub fn has_pending_entities(world: &World) -> bool {
         || Roster::has_pending(world)
 }
 
-fn flush_spawns(world: &mut World) -> bool {
-    OwnedQueue::flush_resource(world, |queue: &mut SpawnQueue| &mut queue.0)
+/// Flushes the spawns, then some `shared` queues, and then the despawns.
+fn flush_around(world: &mut World, shared: impl FnOnce(&mut World) -> bool) {
+    let spawned = OwnedQueue::flush_resource(world, |queue: &mut SpawnQueue| &mut queue.0);
+    let executed = spawned | shared(world) | flush_despawns(world);
+    finish(world, executed);
 }
 
 fn flush_shared<Q: 'static>(world: &mut World) -> bool {
-    let poll = |registry: &Registry| registry.find::<Q>().filter(|queue| queue.poll()).cloned();
-    let queue = match Registry::get(world) {
-        Some(registry) => poll(registry),
-        None => Registry::recover(world).and_then(poll),
-    };
-    queue.is_some_and(|queue| queue.apply_budgeted(world))
+    let queue = Registry::recover(world).and_then(Registry::find::<Q>);
+    (queue.filter(|it| it.poll()).cloned()).is_some_and(|it| it.apply_budgeted(world))
 }
 
 /// Recycling comes last, so that what else is queued for a retired entity does not hit its

@@ -1,6 +1,6 @@
 //! Recording from threads and async tasks.
 
-use core::{error::Error, fmt, panic::Location};
+use core::{fmt, panic::Location};
 use std::sync::Arc;
 
 use bevy_ecs::{entity::RemoteAllocator, prelude::*};
@@ -51,14 +51,12 @@ impl QueueHandle {
         shape: &'static Shape,
         mut target: Option<Entity>,
         list: &mut Option<impl List>,
-        limit: Option<usize>,
+        heeds_limit: bool,
     ) -> Entity {
-        let call = Call {
-            is_loud: target.is_some(),
-            ..Call::new(shape, Some(Location::caller()))
-        };
+        let mut call = Call::new(shape, Some(Location::caller()));
+        call.is_loud = target.is_some();
         if !self.allocator.is_closed() {
-            self.queue.record(self.era, limit, &mut |journal| {
+            self.queue.record(self.era, heeds_limit, &mut |journal| {
                 let lane = journal.record(call, false);
                 lane.push_list(target, list.take().expect("this is called once"));
                 if target.is_none() {
@@ -76,7 +74,7 @@ impl QueueHandle {
     #[track_caller]
     pub fn spawn(&self, bundle: impl Bundle) -> Entity {
         let shape = Shape::of_value::<_, true>(&bundle);
-        self.record(shape, None, &mut Some(Link(bundle, End)), None)
+        self.record(shape, None, &mut Some(Link(bundle, End)), false)
     }
 
     /// [`spawn`](Self::spawn), unless the queue is at its [limit](crate::EntityQueue::set_limit) or
@@ -86,8 +84,8 @@ impl QueueHandle {
     /// The error says which, and gives the bundle back.
     #[track_caller]
     pub fn try_spawn<B: Bundle>(&self, bundle: B) -> Result<Entity, TrySpawnError<B>> {
-        let (mut list, limit) = (Some(Link(bundle, End)), self.queue.limits.limit.get());
-        let id = self.record(Shape::of::<B, true>(), None, &mut list, limit);
+        let mut list = Some(Link(bundle, End));
+        let id = self.record(Shape::of::<B, true>(), None, &mut list, true);
         match list.map(|it| it.0) {
             None => Ok(id),
             Some(bundle) if self.is_closed() => Err(TrySpawnError::Closed(bundle)),
@@ -100,27 +98,27 @@ impl QueueHandle {
     #[track_caller]
     pub fn insert(&self, entity: Entity, bundle: impl Bundle) {
         let shape = Shape::of_value::<_, false>(&bundle);
-        self.record(shape, Some(entity), &mut Some(Link(bundle, End)), None);
+        self.record(shape, Some(entity), &mut Some(Link(bundle, End)), false);
     }
 
     /// Queues a remove. If the entity is dead by then, [`OnDeadTarget`](crate::OnDeadTarget)
     /// applies.
     #[track_caller]
     pub fn remove<B: Bundle>(&self, entity: Entity) {
-        self.record(Shape::removing::<B>(), Some(entity), &mut Some(End), None);
+        self.record(Shape::removing::<B>(), Some(entity), &mut Some(End), false);
     }
 
     /// Queues a despawn. If the entity is dead by then, nothing is reported.
     #[track_caller]
     pub fn despawn(&self, entity: Entity) {
-        self.record(Shape::DESPAWN, Some(entity), &mut Some(End), None);
+        self.record(Shape::DESPAWN, Some(entity), &mut Some(End), false);
     }
 
     /// Queues a despawn that a budget can spread over flushes, like
     /// [`despawn_gradually`](crate::DeferredEntityCommands::despawn_gradually) in a system.
     #[track_caller]
     pub fn despawn_gradually(&self, entity: Entity) {
-        self.record(Shape::FELL, Some(entity), &mut Some(End), None);
+        self.record(Shape::FELL, Some(entity), &mut Some(End), false);
     }
 
     /// The number of changes that wait in the queue, from all systems and handles.
@@ -149,11 +147,14 @@ impl fmt::Debug for QueueHandle {
 }
 
 /// Why [`QueueHandle::try_spawn`] has given its bundle back.
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum TrySpawnError<B> {
     /// The queue is at its limit. Try again after a flush.
+    #[error("the entity queue is at its limit; try again after a flush")]
     Full(B),
     /// The handle [is closed](QueueHandle::is_closed), and will never take a bundle again.
+    #[error("the entity queue's world is gone or cleared")]
     Closed(B),
 }
 
@@ -174,14 +175,3 @@ impl<B> fmt::Debug for TrySpawnError<B> {
         f.debug_tuple(name).finish_non_exhaustive()
     }
 }
-
-impl<B> fmt::Display for TrySpawnError<B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Full(_) => "the entity queue is at its limit; try again after a flush",
-            Self::Closed(_) => "the entity queue's world is gone or cleared",
-        })
-    }
-}
-
-impl<B> Error for TrySpawnError<B> {}

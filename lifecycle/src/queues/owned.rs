@@ -1,6 +1,6 @@
 //! What the queues that are plain resources share.
 
-use core::{any::TypeId, mem};
+use core::{any::TypeId, fmt, mem};
 
 use bevy_ecs::{component::Mutable, prelude::*};
 use bevy_platform::cell::SyncCell;
@@ -20,6 +20,12 @@ pub(crate) struct OwnedQueue {
     len: usize,
 }
 
+impl fmt::Debug for OwnedQueue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} changes", self.len)
+    }
+}
+
 impl OwnedQueue {
     pub(crate) fn len(&self) -> usize {
         self.len
@@ -34,9 +40,7 @@ impl OwnedQueue {
     }
 
     pub(crate) fn lanes(&mut self) -> &mut [Lane] {
-        self.journal
-            .as_mut()
-            .map_or(&mut [], |it| &mut it.get().lanes)
+        (self.journal.as_mut()).map_or(&mut [], |it| &mut it.get().lanes)
     }
 
     /// Notes a flush after which it is empty.
@@ -107,15 +111,11 @@ pub(crate) fn is_flushing(world: &World, resource: TypeId) -> bool {
 }
 
 /// Runs the `flush` of a resource queue unless one is under way, and returns whether it has.
-pub(crate) fn exclusively(
-    world: &mut World,
-    resource: TypeId,
-    flush: impl FnOnce(&mut World),
-) -> bool {
-    if is_flushing(world, resource) {
+pub(crate) fn exclusively(world: &mut World, id: TypeId, flush: impl FnOnce(&mut World)) -> bool {
+    if is_flushing(world, id) {
         return false;
     }
-    Ledger::with(world, |ledger| ledger.flushing.push(resource));
+    Ledger::with(world, |ledger| ledger.flushing.push(id));
     let outcome = attempt(|| flush(world));
     Ledger::with(world, |ledger| ledger.flushing.pop());
     resume(outcome);

@@ -58,20 +58,21 @@ impl FromWorld for Registry {
 impl Registry {
     /// The queue named `Q`, created on first use.
     pub(crate) fn queue<Q: 'static>(world: &mut World) -> Arc<SharedQueue> {
-        let known = resident::with(world, |registry: &mut Self| registry.find::<Q>().cloned());
+        let known = Self::with(world, |it| it.find::<Q>().cloned());
         known.unwrap_or_else(|| {
-            let name = ShortName(type_name::<Q>()).to_string();
-            let flush_name = if TypeId::of::<Q>() == TypeId::of::<Staged>() {
-                "flush_entity_queues".to_owned()
-            } else {
-                format!("flush_queue::<{name}>")
+            let (id, name) = (TypeId::of::<Q>(), ShortName(type_name::<Q>()).to_string());
+            let flush_name = match id == TypeId::of::<Staged>() {
+                true => "flush_entity_queues".to_owned(),
+                false => format!("flush_queue::<{name}>"),
             };
             let queue = Arc::new(SharedQueue::new(world, name, flush_name));
-            resident::with(world, |registry: &mut Self| {
-                registry.queues.push((TypeId::of::<Q>(), queue.clone()));
-            });
+            Self::with(world, |it| it.queues.push((id, queue.clone())));
             queue
         })
+    }
+
+    pub(crate) fn with<R>(world: &mut World, action: impl FnOnce(&mut Self) -> R) -> R {
+        resident::with(world, action)
     }
 
     pub(crate) fn get(world: &World) -> Option<&Self> {
@@ -83,10 +84,9 @@ impl Registry {
     }
 
     /// Gives a world that was cleared its registry back.
-    #[cold]
     pub(super) fn recover(world: &mut World) -> Option<&Self> {
         if Self::was_cleared(world) {
-            resident::with(world, |_: &mut Self| {});
+            Self::with(world, |_| {});
         }
         Self::get(world)
     }
@@ -103,12 +103,8 @@ impl Registry {
     }
 
     pub(super) fn has_pending(world: &World) -> bool {
-        match Self::get(world) {
-            Some(registry) => registry.queues.iter().any(|(_, it)| it.has_pending()),
-            None => {
-                Self::was_cleared(world) && strays_of(world).iter().any(|(_, it)| it.has_pending())
-            }
-        }
+        Self::all(world).any(|it| it.has_pending())
+            || (Self::was_cleared(world) && strays_of(world).iter().any(|it| it.1.has_pending()))
     }
 }
 
@@ -116,10 +112,7 @@ impl Drop for Registry {
     fn drop(&mut self) {
         let mut strays = strays();
         strays.retain(|(.., queue)| queue.strong_count() > 0);
-        let in_use = self
-            .queues
-            .iter()
-            .filter(|(_, it)| Arc::strong_count(it) > 1);
+        let in_use = self.queues.iter().filter(|it| Arc::strong_count(&it.1) > 1);
         strays.extend(in_use.map(|(name, queue)| (self.world, *name, Arc::downgrade(queue))));
         drop(strays);
         for (_, queue) in &self.queues {

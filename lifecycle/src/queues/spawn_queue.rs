@@ -1,6 +1,6 @@
 //! A queue of bundles to spawn.
 
-use core::{fmt, panic::Location};
+use core::panic::Location;
 
 use bevy_ecs::prelude::*;
 
@@ -28,12 +28,11 @@ use crate::{
 /// assert!(world.entity(ids[0]).contains::<Name>());
 /// assert!(world.entity(ids[2]).contains::<Tree>());
 /// ```
-#[derive(Resource, Default)]
+#[derive(Resource, Debug, Default)]
 pub struct SpawnQueue(pub(super) OwnedQueue);
 
 impl SpawnQueue {
     /// Queues one entity.
-    #[inline]
     #[track_caller]
     pub fn enqueue(&mut self, bundle: impl Bundle) {
         let shape = Shape::of_value::<_, true>(&bundle);
@@ -70,13 +69,5 @@ impl SpawnQueue {
         let mut ids = Vec::with_capacity(self.len());
         self.0.flush(world, Some(&mut ids));
         ids
-    }
-}
-
-impl fmt::Debug for SpawnQueue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SpawnQueue")
-            .field("len", &self.len())
-            .finish()
     }
 }

@@ -18,7 +18,6 @@ pub trait Replaces<T> {
 }
 
 /// The first statement of a `#[deferred]` system. Naming `T` keeps the user's import in use.
-#[inline]
 pub fn begin<T, R: Replaces<T>>(mut recorder: R, origin: &'static Origin) -> R {
     recorder.introduce(origin);
     recorder

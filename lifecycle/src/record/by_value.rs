@@ -11,10 +11,7 @@ use bevy_ecs::prelude::*;
 use super::{DeferredCommands, DeferredEntityCommands};
 
 /// A value, and room for what it can become.
-pub struct Passed<T: Passable> {
-    value: Option<T>,
-    next: T::Next,
-}
+pub struct Passed<T: Passable>(Option<T>, T::Next);
 
 /// A type that a [`Passed`] can hold.
 pub trait Passable: Sized {
@@ -52,17 +49,13 @@ impl<'a> Passable for DeferredEntityCommands<'a> {
 
 impl<T: Passable> Default for Passed<T> {
     fn default() -> Self {
-        Self {
-            value: None,
-            next: T::Next::default(),
-        }
+        Self(None, T::Next::default())
     }
 }
 
 /// The result is in a tuple, since no expectation passes through the access to a field.
 pub fn hold<T: Passable>(value: T) -> (Passed<T>,) {
-    let (value, next) = (Some(value), T::Next::default());
-    (Passed { value, next },)
+    (Passed(Some(value), T::Next::default()),)
 }
 
 macro_rules! becomes {
@@ -71,17 +64,17 @@ macro_rules! becomes {
             type Target = Passed<$bevys<$($lifetime),*>>;
 
             fn deref(&self) -> &Self::Target {
-                &self.next
+                &self.1
             }
         }
 
         impl<$($lifetime),*> DerefMut for Passed<$ours<$($lifetime),*>> {
             #[cfg_attr(feature = "perf-counters", track_caller)]
             fn deref_mut(&mut self) -> &mut Self::Target {
-                if let Some(value) = self.value.take() {
-                    self.next.value = Some($bevys::from(value));
+                if let Some(value) = self.0.take() {
+                    self.1.0 = Some($bevys::from(value));
                 }
-                &mut self.next
+                &mut self.1
             }
         }
 
@@ -110,5 +103,5 @@ becomes!(DeferredEntityCommands, EntityCommands, EntityCommands<'static>, 'a);
 
 /// Takes the value out.
 pub fn pass<T: ByValue>(passed: &mut Passed<T>) -> T {
-    passed.value.take().expect("a value is passed once")
+    passed.0.take().expect("a value is passed once")
 }

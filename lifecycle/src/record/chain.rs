@@ -39,7 +39,6 @@ pub trait Part<M> {
 impl<B: Bundle> Part<()> for B {
     type Checked = B;
 
-    #[inline]
     fn checked(self) -> B {
         self
     }
@@ -81,7 +80,6 @@ struct Draft<'h, 'a, 'p> {
 
 impl<'h, 'a, 'p, L: List> Chain<'h, 'a, 'p, L> {
     /// With `SPAWN`, the first bundle spawns the handle's entity.
-    #[inline]
     pub(super) fn new<const SPAWN: bool>(
         entity: &'h mut DeferredEntityCommands<'a>,
         list: &'p mut MaybeUninit<L>,
@@ -108,35 +106,25 @@ impl<'h, 'a, 'p, L: List> Chain<'h, 'a, 'p, L> {
 
 impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
     /// Adds or replaces components, like [`EntityCommands::insert`].
-    #[inline]
     #[track_caller]
     pub fn insert<T: Part<M, Checked = B>, M>(self, bundle: T) -> Chain<'h, 'a, 'p, Rest> {
-        self.push::<true>(bundle.checked())
+        self.push(bundle.checked())
     }
 
     /// Like [`insert`](Self::insert), but reports nothing if the entity is dead.
-    #[inline]
     #[track_caller]
     pub fn try_insert<T: Part<M, Checked = B>, M>(self, bundle: T) -> Chain<'h, 'a, 'p, Rest> {
-        self.push::<false>(bundle.checked())
+        self.push(bundle.checked())
     }
 
-    #[inline]
     #[track_caller]
-    pub(super) fn push<const LOUD: bool>(mut self, bundle: B) -> Chain<'h, 'a, 'p, Rest> {
-        if const { TRACKING }
-            && let Some(entity) = self
-                .draft
-                .entity
-                .as_mut()
-                .filter(|it| !it.route.origin.relaxed)
-        {
+    pub(super) fn push(mut self, bundle: B) -> Chain<'h, 'a, 'p, Rest> {
+        let entity = self.draft.entity.as_mut();
+        if let Some(entity) = entity.filter(|it| const { TRACKING } && !it.route.origin.relaxed) {
+            let part = self.draft.shape.len - 1 - Rest::LEN;
             // For a budget, the later parts go with the first.
-            let is_attached = entity.route.is_attached || Rest::LEN + 1 < self.draft.shape.len;
-            let target = Some(entity.id());
-            entity
-                .handle(target, is_attached)
-                .insert_tracked(bundle, LOUD);
+            let mut entity = entity.handle(Some(entity.id()), entity.route.is_attached || part > 0);
+            entity.insert_tracked(bundle, self.draft.callers[part].is_some());
         } else {
             // SAFETY: `left` is the part of the list after the bundles that are filled.
             unsafe { (&raw mut (*self.left).0).write(bundle) };
@@ -147,7 +135,6 @@ impl<'h, 'a, 'p, B: Bundle, Rest: List> Chain<'h, 'a, 'p, Link<B, Rest>> {
 
     /// Moves on to the next place. This one must be filled, unless none of the chain will be, as
     /// under `track_location` in a system that is not relaxed.
-    #[inline]
     pub(super) fn skip(self) -> Chain<'h, 'a, 'p, Rest> {
         Chain {
             left: (self.left.wrapping_byte_add(offset_of!(Link<B, Rest>, 1))).cast(),
@@ -178,7 +165,6 @@ impl<'h, 'a> Chain<'h, 'a, '_, End> {
 }
 
 /// Under `track_location`, the spawn has come before the chain.
-#[inline]
 fn shape_of<L: List, const SPAWN: bool>() -> &'static Shape {
     const { &Shape::adding::<L>(SPAWN && !TRACKING) }
 }
@@ -187,13 +173,9 @@ fn shape_of<L: List, const SPAWN: bool>() -> &'static Shape {
 #[inline]
 #[track_caller]
 fn call(entity: &DeferredEntityCommands, shape: &'static Shape, chain: &'static [Caller]) -> Call {
-    let call = entity.call(shape, false);
-    let line = chain.iter().find_map(|&it| it).or(call.line);
-    Call {
-        line,
-        chain,
-        ..call
-    }
+    let mut call = entity.call(shape, false);
+    (call.line, call.chain) = (chain.iter().find_map(|&it| it).or(call.line), chain);
+    call
 }
 
 /// An argument that returns early or panics ends the chain. What came before it still counts.

@@ -48,17 +48,11 @@ use crate::{
 pub struct DeferredCommands<'w, 's> {
     bevy: Commands<'w, 's>,
     pub(super) route: Route<'w, 's>,
-    introduced: bool,
 }
 
 impl<'w, 's> DeferredCommands<'w, 's> {
-    #[inline]
     pub(super) fn new(bevy: Commands<'w, 's>, route: Route<'w, 's>) -> Self {
-        Self {
-            bevy,
-            route,
-            introduced: false,
-        }
+        Self { bevy, route }
     }
 
     /// Spawns an entity, like [`Commands::spawn`]. It is fastest if its
@@ -76,7 +70,6 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     }
 
     /// Spawns an entity with no components, like [`Commands::spawn_empty`].
-    #[inline]
     #[track_caller]
     pub fn spawn_empty(&mut self) -> DeferredEntityCommands<'_> {
         self.spawn(())
@@ -109,7 +102,6 @@ impl<'w, 's> DeferredCommands<'w, 's> {
 
     /// Returns the commands for `entity` unless it has been despawned, like
     /// [`Commands::get_entity`].
-    #[inline]
     pub fn get_entity(
         &mut self,
         entity: Entity,
@@ -119,7 +111,6 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     }
 
     /// Returns the commands for `entity` if it is alive now, like [`Commands::get_spawned_entity`].
-    #[inline]
     pub fn get_spawned_entity(
         &mut self,
         entity: Entity,
@@ -138,7 +129,6 @@ impl<'w, 's> DeferredCommands<'w, 's> {
     /// What `#[deferred]` writes for a `spawn` that has inserts chained to it. `handle` is a
     /// temporary, which lives as long as the one in the original chain would.
     #[doc(hidden)]
-    #[inline]
     #[track_caller]
     pub fn __spawn_chain<'h, 'a, 'p, T: Part<M>, M, Rest: List>(
         &'a mut self,
@@ -157,7 +147,7 @@ impl<'w, 's> DeferredCommands<'w, 's> {
             let entity = handle.insert(self.spawn(bundle.checked()));
             return Chain::new::<true>(entity, list, callers).skip();
         };
-        Chain::new::<true>(handle.insert(entity), list, callers).push::<false>(bundle.checked())
+        Chain::new::<true>(handle.insert(entity), list, callers).push(bundle.checked())
     }
 
     /// Without an entity, it is for a spawn that is yet to be recorded, or has just taken a lane.
@@ -188,7 +178,6 @@ impl<'w, 's> Deref for DeferredCommands<'w, 's> {
 }
 
 impl DerefMut for DeferredCommands<'_, '_> {
-    #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.pass(Passing::Anything)
@@ -210,11 +199,7 @@ impl<'w, 's> From<DeferredCommands<'w, 's>> for Commands<'w, 's> {
 impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a> {
     #[inline]
     fn from(commands: &'a mut DeferredCommands<'w, '_>) -> Self {
-        Self {
-            bevy: commands.bevy.reborrow(),
-            route: commands.route.reborrow(false),
-            introduced: true,
-        }
+        Self::new(commands.bevy.reborrow(), commands.route.reborrow(false))
     }
 }
 
@@ -239,25 +224,19 @@ impl<'w, 'a> From<&'a mut DeferredCommands<'w, '_>> for DeferredCommands<'w, 'a>
 impl<'w, 'a> From<&'a mut Commands<'w, '_>> for DeferredCommands<'w, 'a> {
     #[inline]
     fn from(commands: &'a mut Commands<'w, '_>) -> Self {
-        Self {
-            bevy: commands.reborrow(),
-            route: Route::bevy(),
-            introduced: true,
-        }
+        Self::new(commands.reborrow(), Route::default())
     }
 }
 
 impl Replaces<Commands<'_, '_>> for DeferredCommands<'_, '_> {
-    #[inline]
     fn introduce(&mut self, origin: &'static Origin) {
-        if !mem::replace(&mut self.introduced, true) {
+        if mem::take(&mut self.route.is_anonymous) {
             self.route.origin = origin;
         }
     }
 }
 
 impl Replaces<DeferredCommands<'_, '_>> for DeferredCommands<'_, '_> {
-    #[inline]
     fn introduce(&mut self, origin: &'static Origin) {
         Replaces::<Commands>::introduce(self, origin);
     }

@@ -20,7 +20,6 @@ macro_rules! forward {
         $(-> $output:ty)? $(where [$($bounds:tt)*])?;
     )*) => {$(
         #[doc = concat!("Calls [`Commands::", stringify!($name), "`].")]
-        #[inline]
         #[track_caller]
         pub fn $name $(<$($generics)*>)? (&mut self, $($arg: $ty),*) $(-> $output)?
         $(where $($bounds)*)?

@@ -1,6 +1,5 @@
 //! Bevy's `despawn_all`, with the ids freed.
 
-use core::mem;
 use std::sync::mpsc;
 
 use bevy_ecs::{
@@ -27,31 +26,13 @@ impl DeferredCommands<'_, '_> {
         &mut self,
         mut cond: impl FnMut(D::Item<'_, '_>) -> bool + Send + 'static,
     ) {
-        let (sender, chosen) = mpsc::sync_channel(1);
-        let mut choices = Choices(Vec::new(), sender);
+        let (sender, chosen) = mpsc::channel();
         let despawn = command::despawn_all_where::<(Entity, D), (F, Without<Lodger>)>(
-            move |(entity, data)| cond(data) && choices.add(entity),
+            move |(entity, data)| cond(data) && sender.send(entity).is_ok(),
         );
         self.queue(move |world: &mut World| {
             despawn.apply(world);
-            free(world, chosen.try_recv().unwrap_or_default());
+            free(world, chosen.try_iter().collect());
         });
-    }
-}
-
-/// The entities that a condition has chosen. They are sent when Bevy is done with it.
-struct Choices(Vec<Entity>, mpsc::SyncSender<Vec<Entity>>);
-
-impl Choices {
-    #[inline]
-    fn add(&mut self, entity: Entity) -> bool {
-        self.0.push(entity);
-        true
-    }
-}
-
-impl Drop for Choices {
-    fn drop(&mut self) {
-        _ = self.1.try_send(mem::take(&mut self.0));
     }
 }

@@ -42,7 +42,6 @@ pub trait AnyEntityCommands: Resume {
 
 #[diagnostic::do_not_recommend]
 impl AnyCommands for Commands<'_, '_> {
-    #[inline]
     fn lend(&mut self) -> DeferredCommands<'_, '_> {
         self.into()
     }
@@ -50,7 +49,6 @@ impl AnyCommands for Commands<'_, '_> {
 
 #[diagnostic::do_not_recommend]
 impl AnyCommands for DeferredCommands<'_, '_> {
-    #[inline]
     fn lend(&mut self) -> DeferredCommands<'_, '_> {
         self.into()
     }
@@ -58,7 +56,6 @@ impl AnyCommands for DeferredCommands<'_, '_> {
 
 #[diagnostic::do_not_recommend]
 impl<T: AnyCommands> AnyCommands for &mut T {
-    #[inline]
     fn lend(&mut self) -> DeferredCommands<'_, '_> {
         T::lend(self)
     }
@@ -66,7 +63,6 @@ impl<T: AnyCommands> AnyCommands for &mut T {
 
 #[diagnostic::do_not_recommend]
 impl AnyEntityCommands for EntityCommands<'_> {
-    #[inline]
     fn lend(&mut self) -> DeferredEntityCommands<'_> {
         DeferredEntityCommands::passing_to(self.reborrow())
     }
@@ -74,7 +70,6 @@ impl AnyEntityCommands for EntityCommands<'_> {
 
 #[diagnostic::do_not_recommend]
 impl AnyEntityCommands for DeferredEntityCommands<'_> {
-    #[inline]
     fn lend(&mut self) -> DeferredEntityCommands<'_> {
         self.sibling(self.id())
     }
@@ -82,7 +77,6 @@ impl AnyEntityCommands for DeferredEntityCommands<'_> {
 
 #[diagnostic::do_not_recommend]
 impl<T: AnyEntityCommands> AnyEntityCommands for &mut T {
-    #[inline]
     fn lend(&mut self) -> DeferredEntityCommands<'_> {
         T::lend(self)
     }

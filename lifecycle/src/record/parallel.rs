@@ -1,15 +1,12 @@
 //! The recorder for parallel iteration.
 
-use bevy_ecs::{
-    entity::{Entities, EntityAllocator},
-    prelude::*,
-    utils::Parallel,
-};
+use bevy_ecs::{prelude::*, utils::Parallel};
 
 use super::{
     DeferredCommands,
     begin::{self, Replaces},
     recording::Tape,
+    route::Ids,
     sealed::Sealed,
     staged::Turn,
 };
@@ -40,8 +37,7 @@ pub struct DeferredParallelCommands<'w, 's> {
     threads: Threads<'s>,
     origin: &'static Origin,
     introduced: bool,
-    allocator: &'w EntityAllocator,
-    entities: &'w Entities,
+    ids: Ids<'w>,
 }
 
 /// Where each thread records.
@@ -52,34 +48,25 @@ pub(super) enum Threads<'s> {
 }
 
 impl<'w, 's> DeferredParallelCommands<'w, 's> {
-    pub(super) fn new(
-        threads: Threads<'s>,
-        origin: &'static Origin,
-        allocator: &'w EntityAllocator,
-        entities: &'w Entities,
-    ) -> Self {
+    pub(super) fn new(threads: Threads<'s>, origin: &'static Origin, ids: Ids<'w>) -> Self {
         Self {
             threads,
             origin,
             introduced: false,
-            allocator,
-            entities,
+            ids,
         }
     }
 
     /// Calls `f` with this thread's commands, like [`ParallelCommands::command_scope`].
-    #[inline]
     pub fn command_scope<R>(&self, f: impl FnOnce(DeferredCommands) -> R) -> R {
-        let (origin, allocator, entities) = (self.origin, self.allocator, self.entities);
+        let Self { origin, ids, .. } = *self;
         let call = |recorder: DeferredCommands| f(begin::begin::<Commands, _>(recorder, origin));
         match self.threads {
             Threads::System(tapes, flag) => tapes.scope(|tape| {
                 tape.streak.flag.get_or_insert_with(|| flag.clone());
-                call(tape.recorder(origin, allocator, entities))
+                call(tape.recorder(origin, ids))
             }),
-            Threads::Staged(turns, is_budgeted) => {
-                turns.scope(|turn| call(turn.recorder(origin, is_budgeted, allocator, entities)))
-            }
+            Threads::Staged(turns, budgeted) => turns.scope(|it| call(it.recorder(budgeted, ids))),
         }
     }
 }

@@ -25,7 +25,7 @@ pub struct CommandsState(Recording<Tape>);
 pub struct ParallelState(Recording<Parallel<Tape>>);
 
 macro_rules! param {
-    ($param:ident, $state:ident, |$recording:ident, $origin:ident, $world:ident| $new:expr) => {
+    ($param:ident, $state:ident, |$recording:ident, $ids:ident| $new:expr) => {
         // SAFETY: Like `Commands`, this reads only `Entities` and the id allocator, and declares the
         // shared access to the world's metadata that this takes.
         unsafe impl SystemParam for $param<'_, '_> {
@@ -46,24 +46,21 @@ macro_rules! param {
                 state.0.declare(meta, world);
             }
 
-            #[inline]
             fn apply(state: &mut $state, meta: &SystemMeta, world: &mut World) {
                 state.0.apply(meta, world);
             }
 
-            #[inline]
             fn queue(state: &mut $state, _: &SystemMeta, world: DeferredWorld) {
                 state.0.queue(world);
             }
 
-            #[inline]
             unsafe fn get_param<'w, 's>(
                 $state($recording): &'s mut $state,
                 _: &SystemMeta,
-                $world: UnsafeWorldCell<'w>,
+                world: UnsafeWorldCell<'w>,
                 _: Tick,
             ) -> Result<Self::Item<'w, 's>, SystemParamValidationError> {
-                let $origin = $recording.origin();
+                let $ids = (world.entity_allocator(), world.entities());
                 Ok($new)
             }
         }
@@ -73,19 +70,11 @@ macro_rules! param {
     };
 }
 
-param!(
-    DeferredCommands,
-    CommandsState,
-    |recording, origin, world| {
-        (recording.tapes.get()).recorder(origin, world.entity_allocator(), world.entities())
-    }
-);
-
-param!(
-    DeferredParallelCommands,
-    ParallelState,
-    |recording, origin, world| {
-        let threads = Threads::System(recording.tapes.get(), &recording.flag);
-        DeferredParallelCommands::new(threads, origin, world.entity_allocator(), world.entities())
-    }
-);
+param!(DeferredCommands, CommandsState, |it, ids| {
+    let origin = it.origin();
+    it.tapes.get().recorder(origin, ids)
+});
+param!(DeferredParallelCommands, ParallelState, |it, ids| {
+    let origin = it.origin();
+    DeferredParallelCommands::new(Threads::System(it.tapes.get(), &it.flag), origin, ids)
+});

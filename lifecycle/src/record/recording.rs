@@ -4,7 +4,6 @@ use core::mem;
 use std::sync::OnceLock;
 
 use bevy_ecs::{
-    entity::{Entities, EntityAllocator},
     prelude::*,
     system::{SystemBuffer, SystemMeta},
     utils::Parallel,
@@ -12,7 +11,7 @@ use bevy_ecs::{
 };
 use bevy_platform::cell::SyncCell;
 
-use super::{DeferredCommands, begin, route::Route, streak::Streak};
+use super::{DeferredCommands, begin, route::Ids, route::Route, streak::Streak};
 use crate::{
     apply::{OnDeadParent, orphans},
     buffer::{Abandoned, Origin, Retention},
@@ -47,21 +46,17 @@ impl Tape {
     pub(super) fn recorder<'w, 's>(
         &'s mut self,
         origin: &'static Origin,
-        allocator: &'w EntityAllocator,
-        entities: &'w Entities,
+        (allocator, entities): Ids<'w>,
     ) -> DeferredCommands<'w, 's> {
         let bevy = Commands::new_from_entities(&mut self.queue, allocator, entities);
         let route = Route {
             streak: Some(&mut self.streak),
-            allocator: Some(allocator),
-            origin,
-            ..Route::bevy()
+            ..Route::of_system(origin, allocator)
         };
         DeferredCommands::new(bevy, route)
     }
 
     /// Lets `flush` empty the queue.
-    #[inline]
     fn empty(&mut self, flush: impl FnOnce(&mut CommandQueue)) {
         let commands = mem::take(&mut self.streak.commands);
         if commands > 0 {
@@ -105,9 +100,7 @@ pub(super) struct Recording<T: PerThread<Tape>> {
 impl<T: PerThread<Tape>> Recording<T> {
     pub(super) fn new(world: &mut World) -> Self {
         let (mut tapes, flag) = (T::default(), DirtyFlag::default());
-        tapes
-            .each()
-            .for_each(|it| it.streak.flag = Some(flag.clone()));
+        (tapes.each()).for_each(|it| it.streak.flag = Some(flag.clone()));
         Self {
             tapes: SyncCell::new(tapes),
             flag,
@@ -123,12 +116,10 @@ impl<T: PerThread<Tape>> Recording<T> {
         probe::declare(&self.flag, meta, world);
     }
 
-    #[inline]
     pub(super) fn origin(&self) -> &'static Origin {
         self.origin.get().unwrap_or(&Origin::UNKNOWN)
     }
 
-    #[inline]
     pub(super) fn apply(&mut self, meta: &SystemMeta, world: &mut World) {
         let has_work = self.has_work();
         report::count(world, |it| report::count_flush(it, has_work));

@@ -8,7 +8,6 @@ use crate::recycle::{RecycleExt, RetireExt, Retiree, Sink};
 impl RecycleExt for DeferredCommands<'_, '_> {}
 
 impl Sink for DeferredCommands<'_, '_> {
-    #[inline]
     fn sink(&mut self) -> Commands<'_, '_> {
         self.pass(Passing::Ours).reborrow()
     }
@@ -17,7 +16,6 @@ impl Sink for DeferredCommands<'_, '_> {
 impl RetireExt for DeferredEntityCommands<'_> {}
 
 impl Retiree for DeferredEntityCommands<'_> {
-    #[inline]
     fn handle(&mut self) -> EntityCommands<'_> {
         self.pass(Passing::Ours).reborrow()
     }

@@ -2,7 +2,10 @@
 
 use core::panic::Location;
 
-use bevy_ecs::{entity::EntityAllocator, prelude::*};
+use bevy_ecs::{
+    entity::{Entities, EntityAllocator},
+    prelude::*,
+};
 
 use super::streak::Streak;
 use crate::{
@@ -11,6 +14,9 @@ use crate::{
 };
 
 /// All that a recorder or a handle has beside Bevy's type.
+///
+/// The default has no lanes, and is for one that wraps Bevy's commands.
+#[derive(Default)]
 pub(super) struct Route<'w, 's> {
     /// For a system that is not staged.
     pub(super) streak: Option<&'s mut Streak>,
@@ -20,6 +26,8 @@ pub(super) struct Route<'w, 's> {
     /// For either.
     pub(super) allocator: Option<&'w EntityAllocator>,
     pub(super) origin: &'static Origin,
+    /// Whether it is a system's own parameter, which `#[deferred]` has yet to give its origin.
+    pub(super) is_anonymous: bool,
     /// Whether it is that of a spawn's handle, whose changes count as part of the spawn.
     pub(super) is_attached: bool,
 }
@@ -37,17 +45,18 @@ pub(super) enum Passing {
     Anything,
 }
 
+/// What `Commands` read of a world.
+pub(super) type Ids<'w> = (&'w EntityAllocator, &'w Entities);
+
 impl<'w, 's> Route<'w, 's> {
-    /// A recorder that wraps Bevy's commands has no lanes.
+    /// That of a system's parameter, without its lanes.
     #[inline]
-    pub(super) fn bevy() -> Self {
+    pub(super) fn of_system(origin: &'static Origin, allocator: &'w EntityAllocator) -> Self {
         Self {
-            streak: None,
-            journal: None,
-            lender: Lender::none(),
-            allocator: None,
-            origin: Origin::UNKNOWN,
-            is_attached: false,
+            allocator: Some(allocator),
+            origin,
+            is_anonymous: true,
+            ..Self::default()
         }
     }
 
@@ -57,19 +66,18 @@ impl<'w, 's> Route<'w, 's> {
             streak: self.streak.as_deref_mut(),
             journal: self.journal.as_deref_mut(),
             lender: self.lender.reborrow(),
+            is_anonymous: false,
             is_attached,
             ..*self
         }
     }
 
     /// The caller's line.
-    #[inline]
     #[track_caller]
     pub(super) fn site(&self, operation: &'static str) -> Site {
         self.origin.site(operation, Some(Location::caller()))
     }
 
-    #[inline]
     pub(super) fn is_budgeted(&self) -> bool {
         self.journal.as_ref().is_some_and(|it| it.is_budgeted)
     }
@@ -86,7 +94,6 @@ impl<'w, 's> Route<'w, 's> {
         id
     }
 
-    #[inline]
     #[track_caller]
     pub(super) fn spawn_with_bevy(
         &mut self,

@@ -5,16 +5,13 @@
 use core::marker::PhantomData;
 use std::sync::Arc;
 
-use bevy_ecs::{
-    entity::{Entities, EntityAllocator},
-    prelude::*,
-    system::SystemParam,
-    utils::Parallel,
-};
+use bevy_ecs::{prelude::*, system::SystemParam, utils::Parallel};
 
 use super::{
-    DeferredCommands, DeferredParallelCommands, parallel::Threads, recording::PerThread,
-    route::Route,
+    DeferredCommands, DeferredParallelCommands,
+    parallel::Threads,
+    recording::PerThread,
+    route::{Ids, Route},
 };
 use crate::{
     buffer::{Journal, Origin, Shelves},
@@ -30,13 +27,10 @@ pub(super) struct Turn {
 }
 
 impl Turn {
-    #[inline]
     pub(super) fn recorder<'w, 's>(
         &'s mut self,
-        origin: &'static Origin,
         is_budgeted: bool,
-        allocator: &'w EntityAllocator,
-        entities: &'w Entities,
+        (allocator, entities): Ids<'w>,
     ) -> DeferredCommands<'w, 's> {
         let mut lender = self.shelves.lender();
         let bevy = Commands::new_from_entities(lender.lend(1), allocator, entities);
@@ -44,9 +38,7 @@ impl Turn {
         let route = Route {
             journal: Some(&mut self.journal),
             lender,
-            allocator: Some(allocator),
-            origin,
-            ..Route::bevy()
+            ..Route::of_system(Origin::UNKNOWN, allocator)
         };
         DeferredCommands::new(bevy, route)
     }
@@ -84,21 +76,14 @@ impl<Q, T: PerThread<Turn>> Producer<Q, T> {
 #[derive(SystemParam)]
 pub struct StagedCommands<'w, 's, Q: 'static> {
     producer: Local<'s, Producer<Q, Turn>>,
-    allocator: &'w EntityAllocator,
-    entities: &'w Entities,
+    ids: Ids<'w>,
 }
 
 impl<'w, Q: 'static> StagedCommands<'w, '_, Q> {
     /// The recorder for the system's body.
-    #[inline]
     pub fn recorder(&mut self) -> DeferredCommands<'w, '_> {
         let Producer { queue, turns, .. } = &mut *self.producer;
-        turns.recorder(
-            Origin::UNKNOWN,
-            queue.is_budgeted(),
-            self.allocator,
-            self.entities,
-        )
+        turns.recorder(queue.is_budgeted(), self.ids)
     }
 }
 
@@ -112,8 +97,7 @@ impl<Q: 'static> Drop for StagedCommands<'_, '_, Q> {
 #[derive(SystemParam)]
 pub struct StagedParallelCommands<'w, 's, Q: 'static> {
     producer: Local<'s, Producer<Q, Parallel<Turn>>>,
-    allocator: &'w EntityAllocator,
-    entities: &'w Entities,
+    ids: Ids<'w>,
 }
 
 impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
@@ -121,7 +105,7 @@ impl<'w, Q: 'static> StagedParallelCommands<'w, '_, Q> {
     pub fn recorder(&mut self) -> DeferredParallelCommands<'w, '_> {
         let Producer { queue, turns, .. } = &*self.producer;
         let threads = Threads::Staged(turns, queue.is_budgeted());
-        DeferredParallelCommands::new(threads, Origin::UNKNOWN, self.allocator, self.entities)
+        DeferredParallelCommands::new(threads, Origin::UNKNOWN, self.ids)
     }
 }
 

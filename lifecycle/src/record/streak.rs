@@ -99,7 +99,6 @@ impl Streak {
     }
 
     /// Ends the run, and returns the command for its lane.
-    #[inline]
     pub(super) fn close(&mut self) -> Option<impl Command<Out = ()> + use<>> {
         (self.len, self.is_steady) = (0, false);
         let (mut spare, spares) = (self.lane.take()?, self.spares.clone()?);
@@ -116,7 +115,6 @@ impl Streak {
     }
 
     /// Notes a turn of the system, which may release spare lanes.
-    #[inline]
     pub(super) fn rest(&self) {
         if let Some(spares) = self.spares.as_ref().filter(|it| it.is_raised()) {
             spares.update(|spares| spares.retain_mut(|it| !it.1.releases(0)));

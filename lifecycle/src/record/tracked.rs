@@ -49,14 +49,14 @@ impl DeferredEntityCommands<'_> {
     #[track_caller]
     fn edit_tracked(
         &mut self,
-        operation: Option<&'static str>,
+        name: Option<&'static str>,
         command: impl EntityCommand,
         count: fn(&mut FlushCounters),
     ) {
         self.route.begin_tracked();
-        let site = self.route.site(operation.unwrap_or_default());
-        self.guard_with(operation.map(|_| site), command, move |it| {
-            report::count(it, count)
+        self.guard(name, move |mut entity: EntityWorldMut| {
+            entity.world_scope(|world| report::count(world, count));
+            command.apply(entity)
         });
     }
 

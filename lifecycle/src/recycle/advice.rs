@@ -117,14 +117,9 @@ impl Advice {
     }
 
     /// One loss, however large, is the end of a level. A child may go with its parent.
-    pub(super) fn review_losses(
-        &mut self,
-        member: &Member,
-        counters: RecycleCounters,
-        losses: Losses,
-    ) {
+    pub(super) fn review_losses(&mut self, member: &Member, losses: Losses) {
         if losses.sweeps > 1
-            && losses.entities > counters.retired().max(MIN_REFUSED)
+            && losses.entities > self.seen.retired().max(MIN_REFUSED)
             && (member.renews() && !member.is_child())
             && !core::mem::replace(&mut self.has_warned_of_losses, true)
         {

@@ -30,18 +30,11 @@ pub(super) struct Losses {
     pub(super) sweeps: u64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Birth {
     outfit: Outfit,
     /// The last round of flushes in which it was retired, or zero.
     retired_in: u32,
-}
-
-impl Birth {
-    const UNKNOWN: Self = Self {
-        outfit: Outfit::UNKNOWN,
-        retired_in: 0,
-    };
 }
 
 /// What a retired entity is to the queue.
@@ -54,7 +47,7 @@ pub(super) enum Kinship {
 
 impl Births {
     pub(super) fn add(&mut self, entity: Entity, outfit: Outfit) {
-        self.all.entry(entity).or_insert(Birth::UNKNOWN).outfit = outfit;
+        self.all.entry(entity).or_default().outfit = outfit;
     }
 
     pub(super) fn reserve(&mut self, count: usize) {
@@ -70,10 +63,9 @@ impl Births {
     }
 
     /// A foreign entity is noted too, until it is removed, so that its repeats are known.
-    #[inline]
     pub(super) fn retire(&mut self, entity: Entity, round: u32) -> Kinship {
         let Some(birth) = self.all.get_mut(&entity) else {
-            self.all.entry(entity).or_insert(Birth::UNKNOWN).retired_in = round;
+            self.all.entry(entity).or_default().retired_in = round;
             return Kinship::Foreign;
         };
         if core::mem::replace(&mut birth.retired_in, round) == round {
@@ -110,9 +102,8 @@ impl Births {
     }
 
     fn sweep(&mut self, world: &World) {
-        let dead = (self.all)
-            .extract_if(|&it, _| !world.entities().contains_spawned(it))
-            .count();
+        let is_dead = |it: &Entity, _: &mut _| !world.entities().contains_spawned(*it);
+        let dead = self.all.extract_if(is_dead).count();
         self.losses.entities += dead as u64;
         self.losses.sweeps += u64::from(dead > 0);
         self.swept = self.all.len();

@@ -6,7 +6,7 @@ use bevy_ecs::{
 
 use crate::{
     apply::{Audience, audience_of_reuse},
-    compat::{renderer::Bounds, resident},
+    compat::renderer::Bounds,
     queues::Registry,
 };
 
@@ -32,7 +32,7 @@ pub(super) fn is_late(world: &World, components: &[ComponentId]) -> bool {
 pub(super) fn doubt_bounds(world: &mut World, sprites: &mut Vec<(Entity, Bounds)>) {
     if Registry::get(world).is_some_and(|it| it.drawing.is_some()) {
         (sprites.iter()).for_each(|&(sprite, bounds)| bounds.mark(world, sprite));
-        resident::with(world, |it: &mut Registry| {
+        Registry::with(world, |it| {
             (it.drawing.iter_mut()).for_each(|it| it.sprites.append(sprites));
         });
     }
@@ -53,12 +53,9 @@ impl Drawing {
 
     /// To be called after a frame's last flush. A sprite that loses its bounds here is like a new one
     /// whose image has not loaded.
-    #[cfg_attr(
-        not(feature = "app"),
-        expect(dead_code, reason = "the plugin calls it")
-    )]
+    #[cfg_attr(not(feature = "app"), expect(dead_code))]
     pub(crate) fn end_frame(world: &mut World, stage: InternedScheduleLabel) {
-        let drawing = resident::with(world, |it: &mut Registry| it.drawing.take());
+        let drawing = Registry::with(world, |it| it.drawing.take());
         let mut sprites = drawing.map_or_else(Vec::new, |it| it.sprites);
         for (sprite, bounds) in sprites.drain(..) {
             if bounds.settle(world, sprite) {
@@ -70,6 +67,6 @@ impl Drawing {
             began: world.increment_change_tick(),
             sprites,
         };
-        resident::with(world, |it: &mut Registry| it.drawing = Some(drawing));
+        Registry::with(world, |it| it.drawing = Some(drawing));
     }
 }

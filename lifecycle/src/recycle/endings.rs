@@ -3,13 +3,13 @@
 
 use core::mem;
 
-use bevy_ecs::{archetype::ArchetypeId, prelude::*};
+use bevy_ecs::prelude::*;
 
 use super::{LifeEnded, LifeId, Roster};
 use crate::{
     apply::despawn::marks::Marks,
     buffer::{Call, End, Origin, Retention, Shape},
-    compat::{relations, resident},
+    compat::relations,
     queues::{DespawnQueue, Registry},
 };
 
@@ -31,7 +31,7 @@ const fn despawn(origin: &'static Origin) -> Call {
 #[derive(Default)]
 pub(crate) struct Endings {
     /// Each with the life that was meant, since a flush under way may give it another.
-    retired: Vec<(Entity, Option<LifeId>)>,
+    pub(super) retired: Vec<(Entity, Option<LifeId>)>,
     pub(super) expired: Vec<Entity>,
     /// The entities that end in this flush, and those whose tree is being walked.
     ending: Vec<Entity>,
@@ -43,7 +43,7 @@ pub(crate) struct Endings {
 
 impl Endings {
     pub(super) fn retire(world: &mut World, entity: Entity, life: Option<LifeId>) {
-        resident::with(world, |it: &mut Registry| {
+        Registry::with(world, |it| {
             it.recyclers.introduce();
             it.endings.retired.push((entity, life));
         });
@@ -51,15 +51,7 @@ impl Endings {
 
     /// Whether a flush has work here, or memory to release.
     pub(crate) fn is_due(&self) -> bool {
-        self.has_retired() || !self.expired.is_empty() || self.retention.is_large()
-    }
-
-    pub(crate) fn has_retired(&self) -> bool {
-        !self.retired.is_empty()
-    }
-
-    pub(super) fn forget_retired(&mut self) {
-        self.retired.clear();
+        !self.retired.is_empty() || !self.expired.is_empty() || self.retention.is_large()
     }
 
     /// Hands each entity to the recycling queue that made it, or else to the [`DespawnQueue`].
@@ -86,8 +78,7 @@ impl Endings {
 
     fn end_retired(&mut self, world: &mut World) {
         let is_meant = |it: &(_, Option<_>)| it.1.is_none() || LifeId::of(world, it.0) == it.1;
-        self.ending
-            .extend(self.retired.drain(..).filter(is_meant).map(|it| it.0));
+        (self.ending).extend(self.retired.drain(..).filter(is_meant).map(|it| it.0));
         self.hand_over(world, &RETIRE);
     }
 
@@ -105,27 +96,19 @@ impl Endings {
 
     /// Writes a message for each life in the trees of the ending entities, and adds it to those.
     fn walk_trees(&mut self, world: &mut World) {
-        let mut leaf = ArchetypeId::EMPTY;
         self.walk.extend(self.ending.iter().rev());
         let mut roots = self.walk.len();
         while let Some(id) = self.walk.pop() {
             let is_descendant = self.walk.len() >= roots;
             roots = roots.min(self.walk.len());
-            let Some(entity) = world.get_entity(id).ok().filter(|_| self.seen.insert(id)) else {
+            if !world.entities().contains_spawned(id) || !self.seen.insert(id) {
                 continue;
-            };
+            }
             if let Some(life) = LifeId::of(world, id) {
                 self.messages.push(LifeEnded(life));
                 self.ending.extend(is_descendant.then_some(id));
             }
-            if entity.archetype().id() != leaf {
-                let mut lists = relations::linked_lists(world, entity.archetype()).peekable();
-                if lists.peek().is_none() {
-                    leaf = entity.archetype().id();
-                }
-                let lists = lists.filter_map(|it| relations::sources(world, entity, it.0));
-                self.walk.extend(lists.flatten());
-            }
+            self.walk.extend(relations::dependants(world, id));
         }
         if let Some(mut all) = world.get_resource_mut::<Messages<LifeEnded>>() {
             all.write_batch(self.messages.drain(..));
@@ -135,9 +118,9 @@ impl Endings {
 
     /// Takes the lists out of the world for an action that runs none of the game's code.
     pub(super) fn lend<R>(world: &mut World, action: impl FnOnce(&mut World, &mut Self) -> R) -> R {
-        let mut endings = resident::with(world, |it: &mut Registry| mem::take(&mut it.endings));
+        let mut endings = Registry::with(world, |it| mem::take(&mut it.endings));
         let result = action(world, &mut endings);
-        resident::with(world, |it: &mut Registry| it.endings = endings);
+        Registry::with(world, |it| it.endings = endings);
         result
     }
 }

@@ -6,11 +6,7 @@ use bevy_ecs::{observer::IntoEntityObserver, prelude::*};
 use bevy_platform::cell::SyncCell;
 
 use super::{Endings, LifeId, Roster, Sequel};
-use crate::{
-    compat::{TRACKING, resident},
-    queues::Registry,
-    report::census::SpawnedAt,
-};
+use crate::{compat::TRACKING, report::census::SpawnedAt};
 
 /// Spawns entities by writing them over ones that have ended. It needs `LifecyclePlugin`.
 ///
@@ -81,9 +77,8 @@ pub trait RetireExt: Retiree {
     fn retire(&mut self) {
         let mut handle = self.handle();
         let entity = handle.id();
-        (handle.commands_mut()).queue(move |world: &mut World| {
-            Endings::retire(world, entity, LifeId::of(world, entity))
-        });
+        let retire = move |it: &mut World| Endings::retire(it, entity, LifeId::of(it, entity));
+        handle.commands_mut().queue(retire);
     }
 }
 
@@ -108,16 +103,12 @@ impl RecycledSpawn<'_> {
 
     /// Adds an observer for this life.
     pub fn observe<M>(&mut self, observer: impl IntoEntityObserver<M>) -> &mut Self {
-        let observer = SyncCell::new(observer);
-        self.then(Box::new(|mut it| {
-            _ = it.observe(SyncCell::to_inner(observer))
-        }))
+        let cell = SyncCell::new(observer);
+        self.then(Box::new(|mut it| _ = it.observe(SyncCell::to_inner(cell))))
     }
 
     fn then(&mut self, sequel: Sequel) -> &mut Self {
-        self.0.queue(|world: &mut World| {
-            resident::with(world, |it: &mut Registry| it.recyclers.add_sequel(sequel));
-        });
+        (self.0).queue(|world: &mut World| Roster::with(world, |it| it.add_sequel(sequel)));
         self
     }
 }
@@ -137,7 +128,6 @@ pub trait Retiree {
 impl RecycleExt for Commands<'_, '_> {}
 
 impl Sink for Commands<'_, '_> {
-    #[inline]
     fn sink(&mut self) -> Commands<'_, '_> {
         self.reborrow()
     }
@@ -146,7 +136,6 @@ impl Sink for Commands<'_, '_> {
 impl RetireExt for EntityCommands<'_> {}
 
 impl Retiree for EntityCommands<'_> {
-    #[inline]
     fn handle(&mut self) -> EntityCommands<'_> {
         self.reborrow()
     }

@@ -2,21 +2,20 @@
 
 use bevy_ecs::{
     archetype::{Archetype, ArchetypeId},
-    component::{ComponentId, ComponentInfo, Components},
+    component::{ComponentId, Components},
     observer::ObservedBy,
     prelude::*,
     relationship::RelationshipAccessor,
 };
 
-use smallvec::SmallVec;
-
 use crate::{
     apply::{Audience, audience_at, audience_of_reuse},
-    compat::{moments::Moments, renderer::Bounds},
+    compat::{
+        components::{Ids, info, those, with_required},
+        moments::Moments,
+        renderer::Bounds,
+    },
 };
-
-/// Some components.
-pub(super) type Ids = SmallVec<[ComponentId; 24]>;
 
 /// Why a retired entity is not reused.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,9 +38,9 @@ pub(super) struct Flaw(pub(super) Refusal, pub(super) Ids);
 
 /// The entities of one archetype that were last given a value with the `given` components.
 pub(super) struct Body<'a> {
-    world: &'a World,
-    archetype: &'a Archetype,
-    given: &'a [ComponentId],
+    pub(super) world: &'a World,
+    pub(super) archetype: &'a Archetype,
+    pub(super) given: &'a [ComponentId],
 }
 
 impl<'a> Body<'a> {
@@ -61,7 +60,7 @@ impl<'a> Body<'a> {
         kept
     }
 
-    /// Those that it would keep, if the engine gives it any.
+    /// The bounds that it would keep, if the engine gives it any.
     pub(super) fn kept_bounds(&self, is_renewed: bool) -> Option<Bounds> {
         let own = with_required(self.world, self.given);
         Bounds::of(self.world, self.archetype, is_renewed).filter(|it| !own.contains(&it.id))
@@ -132,20 +131,4 @@ pub(super) fn watched(world: &World, components: &[ComponentId]) -> Option<Flaw>
     // An observer that names no component watches even the empty list.
     let is_named = |id| is_watched(world, &[id]) && !is_watched(world, &[]);
     is_watched(world, components).then(|| Flaw(Refusal::Watched, those(components, is_named)))
-}
-
-pub(super) fn those(ids: &[ComponentId], test: impl Fn(ComponentId) -> bool) -> Ids {
-    ids.iter().copied().filter(|&id| test(id)).collect()
-}
-
-pub(super) fn info(world: &World, id: ComponentId) -> &ComponentInfo {
-    (world.components().get_info(id)).expect("the id is from this world")
-}
-
-pub(super) fn with_required(world: &World, ids: &[ComponentId]) -> Ids {
-    let required = (ids.iter()).flat_map(|&id| info(world, id).required_components().iter_ids());
-    let mut all: Ids = required.chain(ids.iter().copied()).collect();
-    all.sort_unstable();
-    all.dedup();
-    all
 }

@@ -37,13 +37,11 @@ pub struct LifeId {
 
 impl LifeId {
     /// The entity that has this life, or has had it.
-    #[inline]
     pub const fn entity(self) -> Entity {
         self.entity
     }
 
     /// The present life of an entity. A game may have put a copy of another's on it.
-    #[inline]
     pub(super) fn of(world: &World, entity: Entity) -> Option<Self> {
         (world.get(entity).copied()).filter(|it: &Self| it.entity == entity)
     }

@@ -103,7 +103,6 @@ impl DespawnAfter {
     }
 
     /// How much of the time has passed, from 0 to 1, as for a fade. It is 1 if the time is zero.
-    #[inline]
     pub fn fraction(&self) -> f32 {
         if self.has_run_out() {
             1.0
@@ -119,8 +118,7 @@ impl DespawnAfter {
 
     /// The ticks that are left. It is `None` for a lifetime that counts time.
     pub fn remaining_ticks(&self) -> Option<u32> {
-        self.left(Clock::Fixed)
-            .map(|it| it.try_into().unwrap_or(u32::MAX))
+        Some(self.left(Clock::Fixed)?.try_into().unwrap_or(u32::MAX))
     }
 
     fn left(&self, clock: Clock) -> Option<u64> {
@@ -165,8 +163,8 @@ pub(crate) fn count_down(
         // Those that no flush has ended yet are found again.
         expired.retain(|&it| {
             world
-                .get(it)
-                .is_some_and(|it: &DespawnAfter| it.clock != clock)
+                .get::<DespawnAfter>(it)
+                .is_some_and(|it| it.clock != clock)
         });
         lifetimes.iter_mut(world).for_each(|(entity, mut it)| {
             if it.clock != clock {

@@ -10,8 +10,7 @@ use bevy_ecs::prelude::*;
 use super::{LifeId, RecycleQueue, Roster, State, recycler::Job};
 use crate::{
     buffer::{Kind, One, Peek, Shape},
-    compat::resident,
-    queues::{DespawnQueue, Registry, exclusively, is_flushing},
+    queues::{DespawnQueue, exclusively, is_flushing},
     unwind::{attempt, resume},
 };
 
@@ -76,7 +75,6 @@ impl Member {
     }
 
     /// Writes an entity into the [`LifeId`] of a value, and returns whether that has one.
-    #[inline]
     pub(super) fn name_life(&self, value: Peek, entity: Entity) -> bool {
         if let Home::Roster { name, .. } = self.home {
             name(value, entity);
@@ -92,24 +90,19 @@ impl Member {
         }
     }
 
-    pub(super) fn state<'w>(&self, world: &'w World) -> Option<&'w State> {
+    /// The queue, if it is a resource.
+    pub(super) fn resource<'w>(&self, world: &'w World) -> Option<&'w State> {
         match self.home {
             Home::Resource { get, .. } => get(world),
-            Home::Roster { .. } => Registry::get(world)?.recyclers.state(self),
+            Home::Roster { .. } => None,
         }
     }
 
     /// Changes the queue, if it is there, in a way that is nothing to the game's systems.
-    pub(super) fn edit<R>(
-        &self,
-        world: &mut World,
-        edit: impl FnOnce(&mut State) -> R,
-    ) -> Option<R> {
+    pub(super) fn edit<R>(&self, world: &mut World, f: impl FnOnce(&mut State) -> R) -> Option<R> {
         match self.home {
-            Home::Resource { get_mut, .. } => Some(edit(get_mut(world)?.bypass_change_detection())),
-            Home::Roster { .. } => resident::with(world, |it: &mut Registry| {
-                it.recyclers.state_mut(self).map(edit)
-            }),
+            Home::Resource { get_mut, .. } => Some(f(get_mut(world)?.bypass_change_detection())),
+            Home::Roster { .. } => Roster::with(world, |it| it.state_mut(self).map(f)),
         }
     }
 

@@ -152,7 +152,6 @@ impl State {
         }
     }
 
-    #[inline]
     fn push(&mut self, value: impl Bundle) {
         (self.values.record(&self.call)).push_list(None, Link(value, End));
     }
@@ -170,7 +169,6 @@ impl State {
 
 impl<T: Bundle> RecycleQueue<T> {
     /// Queues a value, to be written over a retired entity or else spawned.
-    #[inline]
     pub fn enqueue(&mut self, value: T) {
         self.state.push(value);
     }
@@ -180,7 +178,6 @@ impl<T: Bundle> RecycleQueue<T> {
     ///
     /// Dead entities, and repeats before the flush, do no harm. After the flush, the id may belong
     /// to a new value, so do not keep it, nor leave a change for it in a named queue.
-    #[inline]
     pub fn retire(&mut self, entity: Entity) {
         self.state.retired.push(entity);
     }
@@ -245,9 +242,8 @@ impl<T: Bundle> fmt::Debug for RecycleQueue<T> {
 /// use `LifecyclePlugin::with_recycling`.
 pub fn enable_recycling<T: Bundle, Keep: Bundle>(world: &mut World) {
     // Registering the components would let a later call of `trust_watchers` take in their hooks.
-    Roster::enrol::<T>(
-        world,
-        Some(|components, ids| ids.extend(Keep::get_component_ids(components).flatten())),
-    );
+    let keep: fit::Keep =
+        |components, ids| ids.extend(Keep::get_component_ids(components).flatten());
+    Roster::enrol::<T>(world, Some(keep));
     world.init_resource::<RecycleQueue<T>>();
 }

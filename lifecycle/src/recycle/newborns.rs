@@ -2,13 +2,8 @@
 
 use bevy_ecs::{component::ComponentId, prelude::*};
 
-use super::{Sequel, fit, member::Member};
-use crate::{
-    apply::catch,
-    buffer::Peek,
-    compat::{relations, resident},
-    queues::Registry,
-};
+use super::{Roster, Sequel, member::Member};
+use crate::{apply::catch, buffer::Peek, compat::relations};
 
 /// Their entities, in the order of the values. It stays empty for a `RecycleQueue`.
 #[derive(Default)]
@@ -16,7 +11,6 @@ pub(super) struct Newborns(pub(super) Vec<Entity>);
 
 impl Newborns {
     /// Tells the next value its entity.
-    #[inline]
     pub(super) fn name(&mut self, member: &Member, value: Peek, entity: Entity) {
         if member.name_life(value, entity) {
             self.0.push(entity);
@@ -38,10 +32,9 @@ impl Newborns {
         components: impl Iterator<Item = ComponentId>,
         is_retired: impl Fn(&World, Entity) -> bool,
     ) {
+        let child_of = world.component_id::<ChildOf>();
         for link in components.take_while(|_| !self.0.is_empty()) {
-            if fit::relationships(world, &[link]) == 0
-                || Some(link) == world.component_id::<ChildOf>()
-            {
+            if relations::accessor(world, link).is_none() || Some(link) == child_of {
                 continue;
             }
             for &id in &self.0 {
@@ -54,13 +47,9 @@ impl Newborns {
 
     /// Makes the calls that were chained to the values, for those that have landed.
     pub(super) fn follow(&self, world: &mut World, sequels: Vec<(usize, Sequel)>) {
-        let several = sequels
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|it| it.len() > 1);
-        let parents = several.map(|it| self.0[it[0].0]);
-        resident::with(world, |it: &mut Registry| {
-            it.recyclers.families.extend(parents)
-        });
+        let values = sequels.chunk_by(|a, b| a.0 == b.0);
+        let parents = values.filter(|it| it.len() > 1).map(|it| self.0[it[0].0]);
+        Roster::with(world, |it| it.families.extend(parents));
         for (place, sequel) in sequels {
             catch(world, |it| _ = it.get_entity_mut(self.0[place]).map(sequel));
         }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// One such set.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Outfit(pub(super) u32);
 
 impl Outfit {

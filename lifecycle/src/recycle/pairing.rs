@@ -11,12 +11,12 @@ use indexmap::IndexMap;
 use super::{
     Roster,
     drawn::is_late,
-    fit::{Body, Flaw, Ids, Refusal, watched},
+    fit::{Body, Flaw, Refusal, watched},
     member::Member,
     outfits::{Outfit, Outfits},
     renewal::Renewal,
 };
-use crate::compat::renderer::Bounds;
+use crate::compat::{components::Ids, renderer::Bounds};
 
 /// The retired entities of one recycling queue, in groups that are judged once each.
 #[derive(Default)]
@@ -38,11 +38,15 @@ pub(super) struct Pairing {
     children: Vec<Entity>,
 }
 
-type Groups = IndexMap<(ArchetypeId, Outfit), Group, FixedHasher>;
+type Key = (ArchetypeId, Outfit);
+type Groups = IndexMap<Key, Group, FixedHasher>;
 
 /// Entities that are alike as far as reuse goes.
 struct Group {
-    rule: Rule,
+    /// For `spawn_recycled`. Without one, they keep the components of `Keep`, or have a flaw.
+    renewal: Option<Box<Renewal>>,
+    kept: Vec<ComponentId>,
+    flaw: Option<Box<Flaw>>,
     bounds: Option<Bounds>,
     /// With the flush that it holds for.
     refusal: (u64, Option<Refusal>),
@@ -51,20 +55,12 @@ struct Group {
     waiting: Waiting,
 }
 
-enum Rule {
-    /// They keep these components, unless they have a flaw.
-    Keep(Vec<ComponentId>, Option<Box<Flaw>>),
-    Renew(Box<Renewal>),
-}
-
 impl Group {
     fn flaw(&self, world: &World) -> Option<Flaw> {
         let components = world.archetypes()[self.waiting.archetype].components();
-        match &self.rule {
-            Rule::Keep(_, flaw) => {
-                (flaw.as_deref().cloned()).or_else(|| watched(world, components))
-            }
-            Rule::Renew(renewal) => renewal.flaw(world),
+        match &self.renewal {
+            Some(renewal) => renewal.flaw(world),
+            None => (self.flaw.as_deref().cloned()).or_else(|| watched(world, components)),
         }
     }
 
@@ -95,7 +91,6 @@ pub(super) struct Match<'a> {
 
 impl Waiting {
     /// The watchers of an earlier value may have changed an entity since it was offered.
-    #[inline]
     fn any(&mut self, world: &World) -> bool {
         let is_there = |entity| {
             (world.entities().get_spawned(entity)).is_ok_and(|it| it.archetype_id == self.archetype)
@@ -104,7 +99,6 @@ impl Waiting {
         !self.entities.is_empty()
     }
 
-    #[inline]
     pub(super) fn next(&mut self, world: &World) -> Option<(Entity, usize)> {
         self.any(world).then(|| self.entities.pop_front())?
     }
@@ -112,12 +106,10 @@ impl Waiting {
 
 impl Match<'_> {
     /// Whether the next entity needs more than the value's own components replaced.
-    #[inline]
     pub(super) fn next_is_touched(&self, world: &World) -> bool {
         (self.renewal).is_some_and(|it| it.is_touched(world, self.waiting.entities[0].0))
     }
 
-    #[inline]
     pub(super) fn next_untouched(&mut self, world: &World) -> Option<(Entity, usize)> {
         let is_fit = self.waiting.any(world) && !self.next_is_touched(world);
         is_fit.then(|| self.waiting.entities.pop_front())?
@@ -153,12 +145,11 @@ impl Pairing {
 
     /// Lets a retired entity wait for a value, unless it cannot take any. One that `is_needed` may be
     /// changed for that.
-    #[inline]
     pub(super) fn offer(
         &mut self,
         world: &mut World,
         (entity, place): (Entity, usize),
-        (mut archetype, outfit): (ArchetypeId, Outfit),
+        (mut archetype, outfit): Key,
         member: &Member,
         is_needed: bool,
     ) -> Result<(), Refusal> {
@@ -167,11 +158,11 @@ impl Pairing {
         let group = loop {
             self.judge(world, (archetype, outfit), member)?;
             let group = &mut self.groups[self.recent];
-            let Rule::Renew(renewal) = &mut group.rule else {
+            let Some(renewal) = &mut group.renewal else {
                 break group;
             };
             match (renewal.check(world, entity, spared), spared) {
-                (Err(refusal), _) => return Err(group.refuse(refusal)),
+                (Some(refusal), _) => return Err(group.refuse(refusal)),
                 (_, None) if renewal.must_shed() && !is_needed => return Ok(()),
                 (_, None) if renewal.must_shed() => {
                     spared = Some(renewal.shed(world, entity, &mut self.children));
@@ -194,21 +185,13 @@ impl Pairing {
     }
 
     /// Makes a group the recent one, and returns its refusal.
-    #[inline]
-    fn judge(
-        &mut self,
-        world: &World,
-        key: (ArchetypeId, Outfit),
-        member: &Member,
-    ) -> Result<(), Refusal> {
+    fn judge(&mut self, world: &World, key: Key, member: &Member) -> Result<(), Refusal> {
         if self.groups.get_index(self.recent).map(|it| *it.0) != Some(key) {
             self.recent = self.group(world, key, member);
         }
         let group = &mut self.groups[self.recent];
         if mem::replace(&mut group.refusal.0, self.flush) != self.flush {
-            if let Rule::Renew(renewal) = &mut group.rule {
-                renewal.begin_flush(world);
-            }
+            (group.renewal.iter_mut()).for_each(|it| it.begin_flush(world));
             let components = world.archetypes()[key.0].components();
             group.refusal.1 = (group.flaw(world).map(|flaw| flaw.0))
                 .or((key.1 == Outfit::UNKNOWN).then_some(Refusal::Unsuited))
@@ -217,7 +200,7 @@ impl Pairing {
         group.refusal.1.map_or(Ok(()), |it| Err(group.refuse(it)))
     }
 
-    fn group(&mut self, world: &World, key: (ArchetypeId, Outfit), member: &Member) -> usize {
+    fn group(&mut self, world: &World, key: Key, member: &Member) -> usize {
         let entry = self.groups.entry(key);
         let index = entry.index();
         entry.or_insert_with(|| {
@@ -225,20 +208,14 @@ impl Pairing {
             let all = world.archetypes()[key.0].components();
             let given = self.outfits.components(key.1).unwrap_or(all);
             let body = Body::new(world, key.0, given);
-            let rule = if member.renews() {
-                Rule::Renew(Box::new(Renewal::new(
-                    world,
-                    key.0,
-                    given,
-                    member.is_child(),
-                )))
-            } else {
-                let kept = body.kept(Roster::keep(world, member));
-                let flaw = body.flaw(&kept).map(Box::new);
-                Rule::Keep(kept, flaw)
-            };
+            let renewal =
+                (member.renews()).then(|| Box::new(Renewal::new(&body, member.is_child())));
+            let keep = Roster::keep(world, member);
+            let kept = (renewal.as_ref()).map_or_else(|| body.kept(keep), |it| it.kept.clone());
             Group {
-                rule,
+                flaw: body.flaw(&kept).map(Box::new),
+                renewal,
+                kept,
                 bounds: body.kept_bounds(member.renews()),
                 refusal: (0, None),
                 refused: (0, None),
@@ -264,11 +241,8 @@ impl Pairing {
         let refit = |&index: &usize| {
             let (&(archetype, old), group) = groups.get_index_mut(index)?;
             let body = Body::new(world, archetype, outfits.components(old)?);
-            let kept = match &group.rule {
-                Rule::Keep(kept, _) => kept,
-                Rule::Renew(renewal) => &renewal.kept,
-            };
-            let leaving = (group.waiting.any(world)).then(|| body.refit(components, kept))?;
+            let leaving =
+                (group.waiting.any(world)).then(|| body.refit(components, &group.kept))?;
             Some((index, leaving?))
         };
         let found = alike.or_else(|| self.open.iter().find_map(refit));
@@ -281,10 +255,7 @@ impl Pairing {
             components,
             leaving,
             bounds: group.bounds,
-            renewal: match &group.rule {
-                Rule::Keep(..) => None,
-                Rule::Renew(it) => Some(it),
-            },
+            renewal: group.renewal.as_deref(),
             outfits,
         })
     }
@@ -292,19 +263,12 @@ impl Pairing {
     /// The components for which most entities were refused for this reason.
     pub(super) fn blame(&self, world: &World, refusal: Refusal) -> Ids {
         let has_it = |group: &&Group| self.is_for(world) && group.refused.1 == Some(refusal);
-        let Some(group) = self
-            .groups
-            .values()
-            .filter(has_it)
-            .max_by_key(|it| it.refused.0)
-        else {
-            return Ids::new();
-        };
-        match (group.flaw(world), &group.rule) {
-            (Some(flaw), _) => flaw.1,
-            (None, Rule::Renew(renewal)) if refusal == Refusal::Gained => renewal.suspects(world),
-            (None, _) => Ids::new(),
-        }
+        let groups = self.groups.values().filter(has_it);
+        let blamed = groups.max_by_key(|it| it.refused.0).and_then(|group| {
+            let renewal = (group.renewal.as_ref()).filter(|_| refusal == Refusal::Gained);
+            (group.flaw(world).map(|it| it.1)).or_else(|| Some(renewal?.suspects(world)))
+        });
+        blamed.unwrap_or_default()
     }
 
     /// Forgets what it has found out about archetypes, and the memory that entities have waited in.

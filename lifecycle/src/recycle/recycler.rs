@@ -66,9 +66,9 @@ pub(super) struct Job {
 
 impl Recycler {
     pub(super) fn flush(&mut self, world: &mut World, job: &mut Job) {
-        let (name, before) = ((job.member.name)(), job.counters);
+        let before = job.counters;
         let site = Site {
-            system: name,
+            system: (job.member.name)(),
             location: None,
             operation: report::RECYCLE,
         };
@@ -90,9 +90,8 @@ impl Recycler {
         });
         job.values.rest();
         self.births.bound(world);
-        let (advice, counters) = (&mut self.advice, job.counters);
-        advice.review(world, job.member, counters, &self.pairing);
-        advice.review_losses(job.member, counters, self.births.losses);
+        (self.advice).review(world, job.member, job.counters, &self.pairing);
+        self.advice.review_losses(job.member, self.births.losses);
         if self.rest(&mut job.retired) {
             self.births.tidy(world);
         }
@@ -227,17 +226,16 @@ impl Recycler {
             let outfit = self.pairing.outfits.of(world, &value);
             let parent = value.parent(place).copied();
             let has_home = parent.is_none_or(|it| world.entities().contains_spawned(it));
-            let Some(mut found) = has_home.then(|| self.pairing.find(world, outfit)).flatten()
-            else {
+            let found = has_home.then(|| self.pairing.find(world, outfit));
+            let Some(Some(mut found)) = found else {
                 self.newcomers.settle(world);
                 self.spawn(world, job, 1);
                 continue;
             };
             let bounds = found.bounds;
             let mut note_reuse = |place: usize| {
-                self.bounded
-                    .extend(bounds.map(|it| (job.retired[place], it)));
-                job.retired[place] = SPARED;
+                let entity = mem::replace(&mut job.retired[place], SPARED);
+                self.bounded.extend(bounds.map(|it| (entity, it)));
                 job.counters.reused += 1;
             };
             if judged.0 != outfit {

@@ -5,17 +5,22 @@
 //! and the insert of the new value has Bevy construct it again.
 
 use bevy_ecs::{
-    archetype::ArchetypeId, change_detection::MAX_CHANGE_AGE, component::ComponentId,
-    observer::ObservedBy, prelude::*,
+    archetype::ArchetypeId,
+    change_detection::MAX_CHANGE_AGE,
+    component::ComponentId,
+    observer::{ObservedBy, ObserverDescriptor},
+    prelude::*,
 };
+use bevy_platform::collections::HashMap;
 
 use super::{
     LifeId, Roster,
-    fit::{Flaw, Ids, Refusal, info, is_watched, those, watched, with_required},
+    fit::{Body, Flaw, Refusal, is_watched, watched},
 };
 use crate::{
     apply::{Audience, audience_at, catch, despawn_now},
     compat::{
+        components::{Ids, info, those, with_required},
         engine::{self, Care, Reset},
         moments::Moments,
         overwrite::mark_added,
@@ -47,17 +52,16 @@ pub(super) struct Renewal {
     /// For this flush: whether a trusted watcher may have set the entity up, and which archetypes of
     /// children nobody would miss.
     is_set_up: bool,
-    quiet: Vec<(ArchetypeId, bool)>,
+    quiet: HashMap<ArchetypeId, bool>,
 }
 
 impl Renewal {
-    pub(super) fn new(
-        world: &World,
-        archetype: ArchetypeId,
-        given: &[ComponentId],
-        is_child: bool,
-    ) -> Self {
-        let archetype = &world.archetypes()[archetype];
+    pub(super) fn new(body: &Body, is_child: bool) -> Self {
+        let Body {
+            world,
+            archetype,
+            given,
+        } = *body;
         let (held, bundle) = (archetype.components(), with_required(world, given));
         let care = |id| engine::care(world, id);
         let has = |name: &str| bundle.iter().any(|&id| engine::is_named(world, id, name));
@@ -78,17 +82,16 @@ impl Renewal {
         let children = (world.component_id::<Children>()).filter(|&id| archetype.contains(id));
         kept.extend(children);
         required.extend(children);
+        let lists = relations::linked_lists(world, archetype);
         Self {
             unknown: those(&own, |id| care(id).is_none()),
             lost: those(&bundle, |id| !archetype.contains(id)),
             gained: those(held, |id| !own.contains(&id) && Some(id) != children),
-            lists: relations::linked_lists(world, archetype)
-                .map(|it| it.0)
-                .collect(),
+            lists: lists.map(|it| it.0).collect(),
             classes: those(&own, |id| engine::adds_class(world, id)).len(),
             is_child,
             is_set_up: false,
-            quiet: Vec::new(),
+            quiet: HashMap::new(),
             kept: kept.into_vec(),
             own,
             required,
@@ -131,53 +134,43 @@ impl Renewal {
     /// The components to name if single entities have been refused.
     pub(super) fn suspects(&self, world: &World) -> Ids {
         let set_up = those(&self.unknown, |id| is_heard(world, Moments::ADD, &[id]));
-        if set_up.is_empty() {
-            self.gained.clone()
-        } else {
-            set_up
+        match set_up.is_empty() {
+            true => self.gained.clone(),
+            false => set_up,
         }
     }
 
     /// Finds what keeps one of them from being reused. One that has shed has `spared` some children.
-    #[inline]
     pub(super) fn check(
         &self,
         world: &World,
         id: Entity,
         spared: Option<usize>,
-    ) -> Result<(), Refusal> {
+    ) -> Option<Refusal> {
         if !self.is_set_up && self.classes == 0 && !self.must_shed() {
-            return Ok(());
+            return None;
         }
         let entity = world.entity(id);
         // Bevy cannot take one entity from an observer, and no removal is a despawn to it.
         let observers = entity.get().into_iter().flat_map(ObservedBy::get);
         let mut observers = observers.filter_map(|&it| world.get(it).map(Observer::descriptor));
-        if observers.any(|it| it.entities() != [id] || it.event_keys().iter().any(Moments::include))
-        {
-            return Err(Refusal::Linked);
+        let is_tied = |it: &ObserverDescriptor| {
+            it.entities() != [id] || it.event_keys().iter().any(Moments::include)
+        };
+        if observers.any(is_tied) {
+            return Some(Refusal::Linked);
         }
         // Any difference may be the work of a watcher that would not run again.
         let undoes_setup = || self.must_shed() || self.is_touched(world, id);
         // A watcher of the shedding may add something.
-        let regained =
-            |spared| self.has_gained() || entity.get().map_or(0, |it: &Children| it.len()) > spared;
-        match engine::classes(entity) > self.classes
-            || (self.is_set_up && undoes_setup())
-            || spared.is_some_and(regained)
-        {
-            true => Err(Refusal::Gained),
-            false => Ok(()),
-        }
-    }
-
-    /// Whether it has gained a component, apart from `Children`.
-    fn has_gained(&self) -> bool {
-        !self.gained.is_empty()
+        let children = || entity.get().map_or(0, |it: &Children| it.len());
+        let regained = spared.is_some_and(|it| !self.gained.is_empty() || children() > it);
+        (engine::classes(entity) > self.classes || (self.is_set_up && undoes_setup()) || regained)
+            .then_some(Refusal::Gained)
     }
 
     pub(super) fn must_shed(&self) -> bool {
-        self.has_gained() || !self.lists.is_empty()
+        !self.gained.is_empty() || !self.lists.is_empty()
     }
 
     /// Removes what an entity has gained, and ends what would die with it. A child from `with_child`
@@ -187,11 +180,7 @@ impl Renewal {
         let children = world.component_id::<Children>();
         spare.clear();
         let others = self.lists.iter().filter(|&&it| Some(it) != children);
-        doomed.extend(
-            others
-                .filter_map(|&it| relations::sources(world, entity, it))
-                .flatten(),
-        );
+        doomed.extend(others.flat_map(|&it| relations::sources(world, id, it)));
         for &child in entity.get::<Children>().into_iter().flatten() {
             match !self.is_child && self.is_quiet(world, child) {
                 true => spare.push(child),
@@ -205,10 +194,9 @@ impl Renewal {
         if !doomed.is_empty() {
             despawn_now(world, doomed);
         }
-        if self.has_gained() && world.entities().contains_spawned(id) {
-            catch(world, |it| {
-                _ = it.entity_mut(id).remove_by_ids(&self.gained)
-            });
+        if !self.gained.is_empty() && world.entities().contains_spawned(id) {
+            let gained = &self.gained;
+            catch(world, |it| _ = it.entity_mut(id).remove_by_ids(gained));
         }
         spared
     }
@@ -218,17 +206,13 @@ impl Renewal {
             return false;
         };
         let archetype = child.archetype();
-        let known = self.quiet.iter().find(|it| it.0 == archetype.id());
-        known.map(|it| it.1).unwrap_or_else(|| {
+        *self.quiet.entry(archetype.id()).or_insert_with(|| {
             let is_leaf = relations::linked_lists(world, archetype).next().is_none();
-            let is_quiet = is_leaf && !is_watched(world, archetype.components());
-            self.quiet.push((archetype.id(), is_quiet));
-            is_quiet
+            is_leaf && !is_watched(world, archetype.components())
         })
     }
 
     /// Whether a component that it requires may differ from a new one, or any is missing.
-    #[inline]
     pub(super) fn is_touched(&self, world: &World, entity: Entity) -> bool {
         if self.remade.is_empty() || !self.lost.is_empty() {
             return !self.lost.is_empty();
@@ -243,7 +227,6 @@ impl Renewal {
     }
 
     /// Brings what has stayed on an entity to the start of a life.
-    #[inline]
     pub(super) fn renew(&self, world: &mut World, entity: Entity) {
         if !self.required.is_empty() {
             mark_added(world, entity, &self.required);

@@ -9,7 +9,6 @@ use indexmap::IndexMap;
 use super::{LifeId, Sequel, State, fit::Keep, member::Member};
 use crate::{
     buffer::{Shape, UNNAMED},
-    compat::resident,
     queues::{Registry, is_flushing},
 };
 
@@ -36,48 +35,35 @@ struct Entry {
 }
 
 impl Roster {
+    pub(crate) fn with<R>(world: &mut World, action: impl FnOnce(&mut Self) -> R) -> R {
+        Registry::with(world, |it| action(&mut it.recyclers))
+    }
     fn entry(&mut self, member: &'static Member) -> &mut Entry {
-        let (keep, state) = (Vec::new(), None);
         let entry = self.members.entry(member.id);
         self.latest = entry.index();
         entry.or_insert(Entry {
             member,
-            keep,
-            state,
+            keep: Vec::new(),
+            state: None,
         })
     }
 
     pub(super) fn enrol<T: Bundle>(world: &mut World, keep: Option<Keep>) {
         let member = const { &Member::of_queue::<T>() };
-        resident::with(world, |it: &mut Registry| {
-            it.recyclers.entry(member).keep.extend(keep)
-        });
+        Self::with(world, |it| it.entry(member).keep.extend(keep));
     }
 
     /// Queues a value of `spawn_recycled` or of its `with_child`.
     pub(super) fn enqueue<T: Bundle, const IS_CHILD: bool>(world: &mut World, value: T) {
         let member = const { &Member::of_lives::<T, IS_CHILD>() };
-        resident::with(world, |it: &mut Registry| {
-            let (life, state) = it
-                .recyclers
-                .begin_life(member, Shape::of::<(LifeId, T), true>());
-            state.push((life, value));
+        Self::with(world, |it| {
+            let (number, entity) = (it.lives, UNNAMED);
+            it.lives += 1;
+            it.introduce();
+            let new = || State::new(Shape::of::<(LifeId, T), true>());
+            let state = it.entry(member).state.get_or_insert_with(new);
+            state.push((LifeId { number, entity }, value));
         });
-    }
-
-    fn begin_life(
-        &mut self,
-        member: &'static Member,
-        shape: &'static Shape,
-    ) -> (LifeId, &mut State) {
-        self.introduce();
-        let (number, entity) = (self.lives, UNNAMED);
-        self.lives += 1;
-        let state = self
-            .entry(member)
-            .state
-            .get_or_insert_with(|| State::new(shape));
-        (LifeId { number, entity }, state)
     }
 
     /// Adds to the value that has just been queued.
@@ -96,10 +82,6 @@ impl Roster {
         }
     }
 
-    pub(super) fn state(&self, member: &Member) -> Option<&State> {
-        self.members.get(&member.id)?.state.as_ref()
-    }
-
     pub(super) fn state_mut(&mut self, member: &Member) -> Option<&mut State> {
         self.members.get_mut(&member.id)?.state.as_mut()
     }
@@ -109,10 +91,8 @@ impl Roster {
     }
 
     fn states(world: &World) -> impl Iterator<Item = &State> {
-        let entries = Self::get(world)
-            .into_iter()
-            .flat_map(|it| it.members.values());
-        entries.filter_map(|it| it.state.as_ref().or_else(|| it.member.state(world)))
+        let entries = (Self::get(world).into_iter()).flat_map(|it| it.members.values());
+        entries.filter_map(|it| it.state.as_ref().or_else(|| it.member.resource(world)))
     }
 
     /// Visits each queue, also one that an earlier visit has added.
@@ -129,10 +109,9 @@ impl Roster {
     }
 
     pub(super) fn begin_round(world: &mut World) -> u32 {
-        resident::with(world, |registry: &mut Registry| {
-            let rounds = &mut registry.recyclers.rounds;
-            *rounds = rounds.checked_add(1).unwrap_or(1);
-            *rounds
+        Self::with(world, |it| {
+            it.rounds = it.rounds.checked_add(1).unwrap_or(1);
+            it.rounds
         })
     }
 
@@ -156,9 +135,7 @@ impl Roster {
     /// Children have landed type by type, and are put in the order of their calls.
     fn order_families(world: &mut World) {
         let mut order = Vec::new();
-        for parent in resident::with(world, |it: &mut Registry| {
-            mem::take(&mut it.recyclers.families)
-        }) {
+        for parent in Self::with(world, |it| mem::take(&mut it.families)) {
             order.clear();
             order.extend(world.get::<Children>(parent).into_iter().flatten());
             order.sort_by_key(|&child| LifeId::of(world, child));
@@ -176,13 +153,13 @@ impl Roster {
 
     pub(crate) fn has_pending(world: &World) -> bool {
         Self::states(world).any(|state| state.len() > 0)
-            || Registry::get(world).is_some_and(|it| it.endings.has_retired())
+            || Registry::get(world).is_some_and(|it| !it.endings.retired.is_empty())
     }
 
     /// Empties each queue that is not in the middle of its flush.
     pub(crate) fn discard(world: &mut World) {
         if Self::has_pending(world) {
-            resident::with(world, |it: &mut Registry| it.endings.forget_retired());
+            Registry::with(world, |it| it.endings.retired.clear());
         }
         Self::for_each(world, |world, member| {
             if !is_flushing(world, member.lock()) {

@@ -1,25 +1,26 @@
 //! Counts a world's entities by what they are, and by where they came from.
 
-use core::{cmp::Reverse, fmt, panic::Location};
+use core::{cmp::Reverse, fmt, mem, panic::Location};
 use std::{collections::BTreeMap, sync::Arc};
 
 use bevy_ecs::{
     archetype::{Archetype, ArchetypeId},
     component::ComponentId,
+    entity::EntityLocation,
     prelude::*,
     resource::IsResource,
     utils::prelude::ShortName,
 };
-use bevy_platform::{collections::HashMap, hash::FixedHasher};
-use indexmap::IndexMap;
+use bevy_platform::collections::HashMap;
 
-use super::columns::write_table;
-use crate::compat::{HAS_NAMES, TRACKING, engine, resident::Lodger};
+use super::columns::{place, write_table};
+use crate::{
+    buffer::Caller,
+    compat::{HAS_NAMES, TRACKING, components::info, engine, resident::Lodger},
+};
 
 /// How many components name a group in the table.
 const SHOWN: usize = 4;
-
-type Line = Option<&'static Location<'static>>;
 
 /// Under `track_location`, the line of a spawn for which Bevy knows only ours.
 #[derive(Component)]
@@ -58,7 +59,7 @@ pub(crate) type Group = (Kind, Option<Kind>);
 pub(crate) struct Kind {
     /// The most telling first.
     components: Arc<[String]>,
-    line: Line,
+    line: Caller,
 }
 
 impl EntityCensus {
@@ -69,24 +70,17 @@ impl EntityCensus {
 
     /// Leaves out the entities of an archetype that does not count, and those under such a root.
     pub(crate) fn take_where(world: &World, counts: impl Fn(&Archetype) -> bool) -> Self {
-        let resources = [
-            world.component_id::<IsResource>(),
-            world.component_id::<Lodger>(),
-        ];
-        let counts = |it| counts(it) && !resources.iter().flatten().any(|&id| it.contains(id));
+        let counts = |it| counts(it) && !has::<IsResource>(world, it) && !has::<Lodger>(world, it);
         let (mut names, mut census) = (HashMap::new(), Self::default());
         let mut kind = |(id, line): Tag| {
             let archetype = Some(&world.archetypes()[id]).filter(|&it| counts(it))?;
-            let components = names
-                .entry(id)
-                .or_insert_with(|| telling(world, archetype))
-                .clone();
+            let components =
+                Arc::clone(names.entry(id).or_insert_with(|| telling(world, archetype)));
             Some(Kind { components, line })
         };
         for ((root, member), count) in tally(world) {
-            if let (Some(root), member @ (None | Some(Some(_)))) =
-                (kind(root), member.map(&mut kind))
-            {
+            let (root, member) = (kind(root), member.map(&mut kind));
+            if let (Some(root), None | Some(Some(_))) = (root, &member) {
                 *census.groups.entry((root, member.flatten())).or_default() += count;
             }
         }
@@ -112,57 +106,64 @@ impl EntityCensus {
 }
 
 /// A [`Kind`] that is quick to find.
-type Tag = (ArchetypeId, Line);
+type Tag = (ArchetypeId, Caller);
 
-fn tally(world: &World) -> IndexMap<(Tag, Option<Tag>), usize, FixedHasher> {
+fn has<C: Component>(world: &World, archetype: &Archetype) -> bool {
+    (world.component_id::<C>()).is_some_and(|it| archetype.contains(it))
+}
+
+/// The entities of one archetype that have been counted.
+#[derive(Clone, Default)]
+struct Streak {
+    all: usize,
+    /// The latest ones, which are of one group and not in the map yet.
+    group: Option<(Tag, Option<Tag>)>,
+    len: usize,
+    are_parents: bool,
+}
+
+fn tally(world: &World) -> HashMap<(Tag, Option<Tag>), usize> {
     let (entities, archetypes) = (world.entities(), world.archetypes());
-    let has = |archetype: &Archetype, id: Option<_>| id.is_some_and(|id| archetype.contains(id));
-    let (child_of, children) = (
-        world.component_id::<ChildOf>(),
-        world.component_id::<Children>(),
-    );
     let line = |id| {
-        let bevys = entities
-            .entity_get_spawned_or_despawned_by(id)
-            .into_option()?;
+        let bevys = (entities.entity_get_spawned_or_despawned_by(id)).into_option()?;
         world.get(id).map(|it: &SpawnedAt| it.0).or(bevys)
     };
-    let mut counts = IndexMap::default();
-    // For each archetype: where its last entity was counted, and how many have been.
-    let mut seen = vec![(usize::MAX, 0); archetypes.len()];
-    let mut count = |key, archetype: ArchetypeId| {
-        let (place, seen) = &mut seen[archetype.index()];
-        if counts.get_index(*place).is_none_or(|it| *it.0 != key) {
-            let entry = counts.entry(key);
-            *place = entry.index();
-            entry.or_insert(0);
+    let (mut counts, mut streaks) = (HashMap::new(), vec![Streak::default(); archetypes.len()]);
+    let mut add = |group, count| *counts.entry(group).or_default() += count;
+    // Returns whether the entity has children.
+    let mut count = |group, archetype: ArchetypeId| {
+        let streak = &mut streaks[archetype.index()];
+        if streak.group != Some(group) {
+            let (ended, len) = (streak.group.replace(group), mem::take(&mut streak.len));
+            ended.into_iter().for_each(|it| add(it, len));
+            streak.are_parents = has::<Children>(world, &archetypes[archetype]);
         }
-        counts[*place] += 1;
-        *seen += 1;
+        (streak.len, streak.all) = (streak.len + 1, streak.all + 1);
+        streak.are_parents
     };
     let mut parents = Vec::new();
-    let is_walked = |it: &&Archetype| !has(it, child_of) && (TRACKING || has(it, children));
+    let is_walked =
+        |it: &&_| !has::<ChildOf>(world, it) && (TRACKING || has::<Children>(world, it));
     for archetype in archetypes.iter().filter(is_walked) {
         for entity in archetype.entities() {
             let root = (archetype.id(), line(entity.id()));
-            count((root, None), archetype.id());
-            parents.push(entity.id());
+            parents.extend(count((root, None), archetype.id()).then_some(entity.id()));
             while let Some(parent) = parents.pop() {
                 for &child in world.get::<Children>(parent).into_iter().flatten() {
-                    let Ok(location) = entities.get_spawned(child) else {
-                        continue;
-                    };
-                    let archetype = location.archetype_id;
-                    count((root, Some((archetype, line(child)))), archetype);
-                    parents.extend(has(&archetypes[archetype], children).then_some(child));
+                    if let Ok(EntityLocation { archetype_id, .. }) = entities.get_spawned(child)
+                        && count((root, Some((archetype_id, line(child)))), archetype_id)
+                    {
+                        parents.push(child);
+                    }
                 }
             }
         }
     }
-    // The rest have no family, or one that is a cycle.
-    for (archetype, (_, seen)) in archetypes.iter().zip(seen) {
-        if let left @ 1.. = (archetype.len() as usize).saturating_sub(seen) {
-            *counts.entry(((archetype.id(), None), None)).or_default() += left;
+    for (archetype, streak) in archetypes.iter().zip(streaks) {
+        streak.group.into_iter().for_each(|it| add(it, streak.len));
+        // The rest have no family, or one that is a cycle.
+        if let left @ 1.. = (archetype.len() as usize).saturating_sub(streak.all) {
+            add(((archetype.id(), None), None), left);
         }
     }
     counts
@@ -171,12 +172,7 @@ fn tally(world: &World) -> IndexMap<(Tag, Option<Tag>), usize, FixedHasher> {
 /// The game's own before the engine's, and of each, those first that require the most.
 fn telling(world: &World, archetype: &Archetype) -> Arc<[String]> {
     let (all, components) = (archetype.components(), world.components());
-    let required = |id| {
-        components
-            .get_info(id)
-            .into_iter()
-            .flat_map(|it| it.required_components().iter_ids())
-    };
+    let required = |id| info(world, id).required_components().iter_ids();
     let implied: Vec<_> = all.iter().copied().flat_map(required).collect();
     let name = |id: ComponentId| match components.get_name(id).filter(|_| HAS_NAMES) {
         Some(name) => name.to_string(),
@@ -209,11 +205,10 @@ impl Kind {
             (names, all) if all <= most => names,
             (names, all) => format!("{names} and {} more", all - most),
         };
-        let line = self.line.map(|it| format!("{}:{}", it.file(), it.line()));
         [
             count.to_string(),
             format!("{indent}{names}"),
-            line.unwrap_or_default(),
+            place(self.line),
         ]
     }
 }
@@ -230,34 +225,19 @@ impl fmt::Display for EntityCensus {
         for family in families {
             family.sort_by_key(|it| Reverse(it.1));
             // Descendants can grow under roots that do not.
-            let roots = family
-                .iter()
-                .find(|it| it.0.1.is_none())
-                .map_or(0, |it| *it.1);
-            rows.push(family[0].0.0.cells(roots, "", most));
-            rows.extend(
-                family
-                    .iter()
-                    .filter_map(|it| Some(it.0.1.as_ref()?.cells(*it.1, "  └ ", most))),
-            );
+            let roots = family.iter().find(|it| it.0.1.is_none());
+            rows.push(family[0].0.0.cells(roots.map_or(0, |it| *it.1), "", most));
+            for ((_, member), count) in &*family {
+                rows.extend(member.as_ref().map(|it| it.cells(**count, "  └ ", most)));
+            }
         }
-        let head = [
-            "Entities",
-            "Components",
-            if TRACKING { "Spawned at" } else { "" },
-        ];
-        write_table(f, head, 1, rows.into_iter())?;
+        let lines = if TRACKING { "Spawned at" } else { "" };
+        write_table(f, ["Entities", "Components", lines], 1, rows.into_iter())?;
         if !HAS_NAMES {
-            writeln!(
-                f,
-                "Turn on Bevy's `debug` feature to see the components' names."
-            )?;
+            f.write_str("Turn on Bevy's `debug` feature to see the components' names.\n")?;
         }
         if !TRACKING {
-            writeln!(
-                f,
-                "Turn on Bevy's `track_location` feature to see the spawning lines."
-            )?;
+            f.write_str("Turn on Bevy's `track_location` feature to see the spawning lines.\n")?;
         }
         Ok(())
     }

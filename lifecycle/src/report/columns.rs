@@ -2,6 +2,13 @@
 
 use core::{array, fmt, iter};
 
+use crate::buffer::Caller;
+
+/// The cell for a line of code.
+pub(super) fn place(line: Caller) -> String {
+    line.map_or_else(String::new, |it| format!("{}:{}", it.file(), it.line()))
+}
+
 /// The first `numbers` columns are aligned to the right.
 pub(super) fn write_table<const N: usize>(
     f: &mut fmt::Formatter<'_>,

@@ -58,9 +58,7 @@ pub struct FlushCounters {
 /// ```
 #[cfg(feature = "perf-counters")]
 pub fn flush_counters(world: &World) -> FlushCounters {
-    Ledger::get(world)
-        .map(|ledger| ledger.counters[0])
-        .unwrap_or_default()
+    Ledger::get(world).map_or_else(FlushCounters::default, |it| it.counters[0])
 }
 
 /// Sets every counter of [`flush_counters`] to zero, and empties
@@ -75,7 +73,6 @@ pub fn reset_flush_counters(world: &mut World) {
     });
 }
 
-#[inline]
 pub(crate) fn count(world: &mut World, add: impl Fn(&mut FlushCounters)) {
     if IS_ON {
         Ledger::with(world, |it| it.counters.iter_mut().for_each(add));
@@ -88,7 +85,6 @@ pub(crate) fn count_flush(counters: &mut FlushCounters, has_work: bool) {
 }
 
 /// Counts when the commands that are queued so far have run.
-#[inline]
 pub(crate) fn count_later(
     commands: &mut Commands,
     add: impl Fn(&mut FlushCounters) + Send + 'static,

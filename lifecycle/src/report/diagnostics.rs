@@ -17,19 +17,14 @@ static MEASURES: [(DiagnosticPath, fn(&FlushCounters) -> u64); 9] =
     measures!(executed skipped spawned despawned reused inserted removed missed unbatched);
 
 pub(crate) fn add(app: &mut App, log_on_exit: bool) {
-    if log_on_exit {
-        let log = log_report
-            .run_if(on_message::<AppExit>)
-            .after(Main::run_main);
-        app.add_systems(Main, log.ambiguous_with_all());
-    }
     for (path, _) in &MEASURES {
         app.register_diagnostic(Diagnostic::new(path.clone()));
     }
-    app.add_systems(
-        Main,
-        measure_frame.after(Main::run_main).ambiguous_with_all(),
-    );
+    let log = log_report
+        .run_if(move || log_on_exit)
+        .run_if(on_message::<AppExit>);
+    let systems = (measure_frame, log).after(Main::run_main);
+    app.add_systems(Main, systems.ambiguous_with_all());
 }
 
 fn log_report(world: &World) {

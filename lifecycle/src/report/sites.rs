@@ -71,7 +71,6 @@ impl Sites {
 }
 
 /// Runs a flush. What happens outside of any has no row.
-#[inline]
 pub(crate) fn scope<R>(world: &mut World, flush: impl FnOnce(&mut World) -> R) -> R {
     if !IS_ON {
         return flush(world);
@@ -87,7 +86,6 @@ pub(crate) fn scope<R>(world: &mut World, flush: impl FnOnce(&mut World) -> R) -
 }
 
 /// [`scope`], for the commands that `append` queues.
-#[inline]
 pub(crate) fn scope_commands(commands: &mut Commands, append: impl FnOnce(&mut Commands)) {
     if !IS_ON {
         return append(commands);
@@ -102,7 +100,6 @@ pub(crate) fn scope_commands(commands: &mut Commands, append: impl FnOnce(&mut C
 }
 
 /// Gives the time from now on to `site`.
-#[inline]
 pub(crate) fn begin(world: &mut World, site: Site) {
     if IS_ON {
         Ledger::with(world, |ledger| ledger.sites.begin(site));
@@ -119,7 +116,6 @@ pub(crate) fn is_interrupted(world: &World, site: Site) -> bool {
 
 /// Adds so many changes, of which some were slow. `explain` is called only for a `cause` other than
 /// the last.
-#[inline]
 pub(crate) fn book(
     world: &mut World,
     site: Site,
@@ -141,7 +137,6 @@ pub(crate) fn book(
 }
 
 /// Queues the beginning of a call that goes to Bevy's commands.
-#[inline]
 pub(crate) fn mark(commands: &mut Commands, site: Site, is_slow: bool) {
     if IS_ON {
         commands.queue(move |world: &mut World| {

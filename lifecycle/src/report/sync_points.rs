@@ -31,9 +31,8 @@ pub(crate) struct SyncPoint {
 /// To be called when a schedule is built, before its sync points are noted.
 pub(crate) fn forget_sync_points(world: &mut World, schedule: InternedScheduleLabel) {
     if IS_ON && Ledger::get(world).is_some() {
-        Ledger::with(world, |it| {
-            it.sync_points.retain(|it| it.schedule != schedule)
-        });
+        let is_other = |it: &SyncPoint| it.schedule != schedule;
+        Ledger::with(world, |it| it.sync_points.retain(is_other));
     }
 }
 

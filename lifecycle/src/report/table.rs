@@ -7,7 +7,7 @@ use bevy_platform::hash::FixedHasher;
 use indexmap::IndexSet;
 
 use super::{
-    columns::write_table,
+    columns::{place, write_table},
     rows::{FlushReport, SiteReport, SyncPointReport},
     sites::RECYCLE,
 };
@@ -45,11 +45,8 @@ struct Notes<'a>(IndexSet<&'a str, FixedHasher>);
 impl<'a> Notes<'a> {
     /// The cell that refers to `reason`.
     fn mark(&mut self, reason: Option<&'a str>) -> String {
-        let Some(reason) = reason else {
-            return String::new();
-        };
-        let (place, _) = self.0.insert_full(reason);
-        format!("({})", place + 1)
+        let number = |it| format!("({})", self.0.insert_full(it).0 + 1);
+        reason.map_or_else(String::new, number)
     }
 }
 
@@ -57,10 +54,9 @@ impl SiteReport {
     fn cells<'a>(&'a self, notes: &mut Notes<'a>) -> [String; 7] {
         let share = (100 * self.fast).checked_div(self.changes);
         let name = ShortName(self.system);
-        let (system, line) = match (self.work, self.location) {
-            (RECYCLE, _) => ("RecycleQueue".to_owned(), format!("of {name}")),
-            (_, Some(at)) => (name.to_string(), format!("{}:{}", at.file(), at.line())),
-            (_, None) => (name.to_string(), String::new()),
+        let (system, line) = match self.work {
+            RECYCLE => ("RecycleQueue".to_owned(), format!("of {name}")),
+            _ => (name.to_string(), place(self.location)),
         };
         [
             format!("{:.3}", self.time.as_secs_f64() * 1e3),

@@ -29,6 +29,12 @@ struct CountdownOf(Clock);
 #[derive(Resource, Default)]
 struct Countdowns([Countdown; 2]);
 
+impl Countdown {
+    fn of(world: &mut World, clock: Clock) -> &mut Self {
+        &mut world.get_resource_or_init::<Countdowns>().into_inner().0[clock as usize]
+    }
+}
+
 #[derive(Default)]
 struct Countdown {
     /// When the current frame began, or the current tick.
@@ -62,7 +68,7 @@ fn prepare(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World) {
             return;
         }
         let now = world.increment_change_tick();
-        let state = &mut world.get_resource_or_init::<Countdowns>().into_inner().0[clock as usize];
+        let state = Countdown::of(world, clock);
         let (is_first, has_gate) = (state.began.replace(now).is_none(), state.is_let.is_some());
         if !has_gate {
             add_gate(world, clock, stage);
@@ -93,32 +99,24 @@ fn add_gate(world: &mut World, clock: Clock, stage: InternedScheduleLabel) {
         let gate = move |mut it: ResMut<Countdowns>| it.0[clock as usize].is_let = Some(true);
         (world.resource_mut::<Schedules>())
             .add_systems(stage, gate.in_set(set).ambiguous_with_all());
-        world.resource_mut::<Countdowns>().0[clock as usize].is_let = Some(false);
+        Countdown::of(world, clock).is_let = Some(false);
     }
 }
 
 fn stages(world: &mut World, clock: Clock) -> Option<&mut Vec<InternedScheduleLabel>> {
+    use {FixedMainScheduleOrder as Tick, MainScheduleOrder as Frame};
     Some(match clock {
-        Clock::Virtual => &mut (world.get_resource_mut::<MainScheduleOrder>()?.into_inner()).labels,
-        Clock::Fixed => {
-            &mut (world
-                .get_resource_mut::<FixedMainScheduleOrder>()?
-                .into_inner())
-            .labels
-        }
+        Clock::Virtual => &mut world.get_resource_mut::<Frame>()?.into_inner().labels,
+        Clock::Fixed => &mut world.get_resource_mut::<Tick>()?.into_inner().labels,
     })
 }
 
 fn count_down(clock: Clock, flush_follows: bool) -> impl FnMut(&mut World, &mut Lifetimes) {
     let mut warned = false;
     move |world, lifetimes| {
-        let countdown =
-            &mut world.get_resource_or_init::<Countdowns>().into_inner().0[clock as usize];
+        let countdown = Countdown::of(world, clock);
         let is_stopped = countdown.is_let.as_mut().is_some_and(|it| !mem::take(it));
-        let Some(began) = countdown
-            .began
-            .filter(|_| !is_stopped && !countdown.is_replaced)
-        else {
+        let (Some(began), false) = (countdown.began, is_stopped || countdown.is_replaced) else {
             return;
         };
         let step = match (clock, world.get_resource::<Time<Virtual>>()) {
@@ -160,7 +158,7 @@ pub fn count_down_ticks(
     world: &mut World,
     lifetimes: &mut QueryState<(Entity, &'static mut DespawnAfter)>,
 ) {
-    world.get_resource_or_init::<Countdowns>().0[Clock::Fixed as usize].is_replaced = true;
+    Countdown::of(world, Clock::Fixed).is_replaced = true;
     lifetime::count_down(world, lifetimes, (Clock::Fixed, 1), |_, _| true);
     let before = world.increment_change_tick();
     flush_unbudgeted(world);

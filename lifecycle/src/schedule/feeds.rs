@@ -72,29 +72,20 @@ pub(super) struct Gates {
 }
 
 /// The feed of each system of one schedule. It is kept from one build to the next.
-#[derive(Debug)]
-pub(super) struct Feeds {
-    schedule: InternedScheduleLabel,
-    feeds: HashMap<SystemKey, Feed>,
-}
+#[derive(Debug, Default)]
+pub(super) struct Feeds(HashMap<SystemKey, Feed>);
 
 impl Feeds {
-    pub(super) fn new(schedule: InternedScheduleLabel) -> Self {
-        Self {
-            schedule,
-            feeds: HashMap::default(),
-        }
-    }
-
     /// Finds the gates for the systems in `order`, which is sorted by `edges`.
     pub(super) fn plan(
         &mut self,
         world: &mut World,
+        schedule: InternedScheduleLabel,
         graph: &mut ScheduleGraph,
         order: &[SystemKey],
         edges: &DiGraph<SystemKey>,
     ) -> Gates {
-        report::forget_sync_points(world, self.schedule);
+        report::forget_sync_points(world, schedule);
         let mut plan = Gates::default();
         let mut unknown_feeds = Vec::new();
         let mut before_gates = FixedBitSet::new();
@@ -108,24 +99,21 @@ impl Feeds {
 
             let (node, system) = (NodeId::System(key), &mut graph.systems[key]);
             if system.system_type() != TypeId::of::<ApplyDeferred>() {
-                let feed = (self.feeds.entry(key)).or_insert_with(|| Feed::of(system, world));
-                plan.unknown
-                    .extend(matches!(feed, Feed::Unknown).then_some(key));
+                let feed = (self.0.entry(key)).or_insert_with(|| Feed::of(system, world));
+                (plan.unknown).extend(matches!(feed, Feed::Unknown).then_some(key));
                 history.before.grow_and_insert(place);
             } else {
                 let places = || history.before.difference(&history.synced);
-                let feed = |place: usize| &self.feeds[&order[place]];
+                let feed = |place: usize| &self.0[&order[place]];
                 let is_automatic = !graph.hierarchy().contains_node(node);
-                let flags = places()
-                    .map(|it| feed(it).flags())
-                    .collect::<Option<Vec<_>>>();
+                let flags: Option<Vec<_>> = places().map(|it| feed(it).flags()).collect();
                 let flags = flags.filter(|_| is_automatic).map(|it| it.concat());
                 if flags.is_some() {
                     before_gates.union_with(&history.before);
                 }
                 let systems = || places().map(|it| order[it]).collect::<Vec<_>>();
                 let describe = || self.describe(graph, &systems(), is_automatic);
-                let counts = report::note_sync_point(world, self.schedule, describe);
+                let counts = report::note_sync_point(world, schedule, describe);
                 plan.sync_points.push((key, flags, counts));
                 if is_automatic || !is_conditional(graph, node) {
                     let unknown = places().filter(|&it| matches!(feed(it), Feed::Unknown));
@@ -156,9 +144,9 @@ impl Feeds {
             true => format!("`{}`", graph.systems[key].name().shortname()),
             false => "a system".to_owned(),
         };
-        let is_ours = |key: &SystemKey| self.feeds[key].flags().is_some_and(|it| !it.is_empty());
+        let is_ours = |key: &SystemKey| self.0[key].flags().is_some_and(|it| !it.is_empty());
         let after = name(systems.iter().copied().rfind(is_ours)?);
-        let obstacle = systems.iter().find_map(|&key| match self.feeds[&key] {
+        let obstacle = systems.iter().find_map(|&key| match self.0[&key] {
             Feed::Flagged(_) => None,
             Feed::Unknown => Some(format!(
                 "{} has plain `Commands` or another buffer: put `#[deferred]` on it",

@@ -21,11 +21,9 @@ pub(super) struct Trend {
     last: u64,
 }
 
-pub(super) fn watch(
-    world: &World,
-    mut frame: Local<u64>,
-    mut trends: Local<BTreeMap<Group, Trend>>,
-) {
+type Trends = BTreeMap<Group, Trend>;
+
+pub(super) fn watch(world: &World, mut frame: Local<u64>, mut trends: Local<Trends>) {
     *frame += 1;
     if !frame.is_multiple_of(PERIOD) {
         return;
@@ -46,9 +44,8 @@ pub(super) fn watch(
             continue;
         }
         // A rest that is longer than the growth before it ends that.
-        if trend.records == 0
-            || (trend.records > 2 && *frame - trend.last > trend.last - trend.first)
-        {
+        let has_rested = trend.records > 2 && *frame - trend.last > trend.last - trend.first;
+        if trend.records == 0 || has_rested {
             (trend.records, trend.first) = (0, *frame);
         }
         (trend.peak, trend.records, trend.last) = (count, trend.records + 1, *frame);

@@ -1,7 +1,5 @@
 //! One line of set-up for an [`App`].
 
-use core::fmt;
-
 use bevy_app::{App, FixedMainScheduleOrder, Main, MainScheduleOrder, Plugin, PostUpdate};
 use bevy_ecs::{
     prelude::*,
@@ -9,15 +7,15 @@ use bevy_ecs::{
     system::ScheduleSystem,
 };
 
-use super::ScheduleExt;
+use super::{ScheduleExt, leaks};
 use crate::{
     apply::trust_watchers,
-    compat::{renderer, resident, states},
+    compat::{renderer, states},
     queues::{
         DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush::flush_unbudgeted,
         flush_entity_queues, flush_queue,
     },
-    recycle::{Drawing, LifeEnded, enable_recycling},
+    recycle::{Drawing, LifeEnded, Roster, enable_recycling},
     stream::stage::Stage,
 };
 
@@ -52,10 +50,10 @@ type Systems = ScheduleConfigs<ScheduleSystem>;
 ///     .update();
 /// assert_eq!(app.world_mut().query::<&Name>().iter(app.world()).count(), 1);
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug, Default)]
 pub struct LifecyclePlugin {
-    skip_idle_sync_points: bool,
-    flush_between_stages: bool,
+    keep_idle_sync_points: bool,
+    flush_once_a_frame: bool,
     trust_earlier_plugins: bool,
     warn_of_leaks: bool,
     #[cfg(feature = "perf-counters")]
@@ -64,21 +62,6 @@ pub struct LifecyclePlugin {
     queues: Vec<(InternedScheduleLabel, fn(&mut App) -> Systems)>,
     /// A function that adds each recycling queue.
     recyclers: Vec<fn(&mut World)>,
-}
-
-impl Default for LifecyclePlugin {
-    fn default() -> Self {
-        Self {
-            skip_idle_sync_points: true,
-            flush_between_stages: true,
-            trust_earlier_plugins: false,
-            warn_of_leaks: false,
-            #[cfg(feature = "perf-counters")]
-            log_report_on_exit: false,
-            queues: Vec::new(),
-            recyclers: Vec::new(),
-        }
-    }
 }
 
 impl LifecyclePlugin {
@@ -136,7 +119,7 @@ impl LifecyclePlugin {
     /// default.
     #[must_use]
     pub fn skip_idle_sync_points(mut self, skip: bool) -> Self {
-        self.skip_idle_sync_points = skip;
+        self.keep_idle_sync_points = !skip;
         self
     }
 
@@ -148,18 +131,8 @@ impl LifecyclePlugin {
     /// change. The end of a frame is too late to reuse an entity that is drawn.
     #[must_use]
     pub fn flush_between_stages(mut self, flush: bool) -> Self {
-        self.flush_between_stages = flush;
+        self.flush_once_a_frame = !flush;
         self
-    }
-}
-
-impl fmt::Debug for LifecyclePlugin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LifecyclePlugin")
-            .field("skip_idle_sync_points", &self.skip_idle_sync_points)
-            .field("flush_between_stages", &self.flush_between_stages)
-            .field("trust_earlier_plugins", &self.trust_earlier_plugins)
-            .finish_non_exhaustive()
     }
 }
 
@@ -200,9 +173,7 @@ impl Plugin for LifecyclePlugin {
         #[cfg(feature = "reflect")]
         register_types(app);
         add_queue::<Staged>(app);
-        resident::with(app.world_mut(), |it: &mut Registry| {
-            it.recyclers.is_introduced = true
-        });
+        Roster::with(app.world_mut(), |it| it.is_introduced = true);
         self.recyclers.iter().for_each(|add| add(app.world_mut()));
         let mut flushes = vec![(LifecycleFlush.intern(), flush_entity_queues.into_configs())];
         for &(schedule, add) in &self.queues {
@@ -217,13 +188,11 @@ impl Plugin for LifecyclePlugin {
         }
 
         app.add_systems(BeforeStates, flush_unbudgeted);
-        for label in [LifecycleFlush.intern(), BeforeStates.intern()] {
-            app.edit_schedule(label, |it| {
-                _ = it.set_executor(SingleThreadedExecutor::new())
-            });
-        }
+        let on_one_thread = |it: &mut Schedule| _ = it.set_executor(SingleThreadedExecutor::new());
+        app.edit_schedule(LifecycleFlush, on_one_thread)
+            .edit_schedule(BeforeStates, on_one_thread);
         // Stages and schedules can be added at any time, so each frame begins with a look at them.
-        let (between_stages, skip) = (self.flush_between_stages, self.skip_idle_sync_points);
+        let (between_stages, skip) = (!self.flush_once_a_frame, !self.keep_idle_sync_points);
         // Interning takes a global lock, so it is done once.
         let flush = LifecycleFlush.intern();
         #[cfg(feature = "time")]
@@ -243,7 +212,8 @@ impl Plugin for LifecyclePlugin {
             #[cfg(feature = "time")]
             prepare_countdown(world);
             if skip {
-                gate_new_schedules(world);
+                let mut schedules = world.resource_mut::<Schedules>();
+                (schedules.iter_mut()).for_each(|(_, it)| it.skip_idle_sync_points());
             }
             jobs.begin_frame(world);
         };
@@ -261,10 +231,7 @@ impl Plugin for LifecyclePlugin {
         );
         app.add_systems(Main, frame.ambiguous_with_all());
         if self.warn_of_leaks {
-            app.add_systems(
-                Main,
-                super::leaks::watch.after(EndFrame).ambiguous_with_all(),
-            );
+            app.add_systems(Main, leaks::watch.after(EndFrame).ambiguous_with_all());
         }
 
         #[cfg(feature = "perf-counters")]
@@ -344,17 +311,11 @@ fn flush_before_states_change(world: &mut World, known: &mut usize) {
 /// Runs the flush schedule, or its one system alone.
 fn flush_once(world: &mut World, flush: InternedScheduleLabel) {
     let schedule = world
-        .get_resource::<Schedules>()
-        .and_then(|it| it.get(flush));
+        .get_resource()
+        .and_then(|it: &Schedules| it.get(flush));
     if schedule.is_some_and(|it| it.systems_len() > 1) {
         world.run_schedule(flush);
     } else {
         flush_entity_queues(world);
-    }
-}
-
-fn gate_new_schedules(world: &mut World) {
-    for (_, schedule) in world.resource_mut::<Schedules>().iter_mut() {
-        schedule.skip_idle_sync_points();
     }
 }

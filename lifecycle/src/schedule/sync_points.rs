@@ -21,6 +21,7 @@ use super::{
 /// The pass that adds the gates each time a schedule is built.
 #[derive(Debug)]
 pub(super) struct GatePass {
+    schedule: InternedScheduleLabel,
     feeds: Feeds,
     /// Our own systems. Like Bevy's sync points, they stay in the graph from one build to the next.
     flushers: Vec<SystemKey>,
@@ -30,7 +31,8 @@ pub(super) struct GatePass {
 impl GatePass {
     pub(super) fn new(schedule: InternedScheduleLabel) -> Self {
         Self {
-            feeds: Feeds::new(schedule),
+            schedule,
+            feeds: Feeds::default(),
             flushers: Vec::new(),
             witness: None,
         }
@@ -68,7 +70,7 @@ impl ScheduleBuildPass for GatePass {
         let (order, edges) = dependencies
             .toposort_and_graph()
             .map_err(ScheduleBuildError::FlatDependencySort)?;
-        let plan = self.feeds.plan(world, graph, order, edges);
+        let plan = self.feeds.plan(world, self.schedule, graph, order, edges);
         // A schedule without a system of ours stays as it is, down to the order that it leaves open.
         let mut flags = plan.sync_points.iter().flat_map(|(_, flags, _)| flags);
         if flags.all(Vec::is_empty) {
@@ -85,7 +87,9 @@ impl ScheduleBuildPass for GatePass {
         for (sync_point, flags, counts) in plan.sync_points {
             dependencies.add_edge(sync_point, *witness);
             if let Some(conditions) = graph.systems.get_conditions_mut(sync_point) {
-                conditions.push(gate::new(flags, final_apply.clone(), counts, world));
+                let mut gate = gate::new(flags, final_apply.clone(), counts);
+                gate.access = gate.condition.initialize(world);
+                conditions.push(gate);
             }
         }
         for (place, (sync_point, systems)) in plan.flushes.into_iter().enumerate() {

@@ -4,8 +4,6 @@ use core::time::Duration;
 
 use bevy_ecs::prelude::*;
 
-use super::pace::{Kind, Pace};
-
 /// How much all [jobs](super::StreamExt) together may do in a frame. The plugin adds the default,
 /// which is a `Time` of 2 ms. It can be changed at any time.
 ///
@@ -33,61 +31,15 @@ impl Default for StreamBudget {
     }
 }
 
-/// What is left of one frame's budget.
-pub(super) enum Allowance<'a> {
-    Time(&'a mut Pace),
-    Items(usize),
-}
-
-impl<'a> Allowance<'a> {
-    pub(super) fn new(budget: StreamBudget, pace: &'a mut Pace) -> Self {
-        match budget {
-            StreamBudget::Time(time) => {
-                pace.begin_shift(time);
-                Self::Time(pace)
-            }
-            StreamBudget::Items(items) => {
-                pace.stop();
-                Self::Items(items)
-            }
-        }
-    }
-
+impl StreamBudget {
     /// How many despawns come before the loads. Under a time they take whole frames in turn, since
     /// a frame that has both cannot tell what each costs.
-    pub(super) fn share_of_unloads(&self, unloads_lead: bool) -> usize {
+    pub(super) fn share_of_unloads(self, unloads_lead: bool) -> usize {
         match (self, unloads_lead) {
             (Self::Time(_), true) => usize::MAX,
             (Self::Time(_), false) => 0,
             (Self::Items(items), true) => items.div_ceil(2),
             (Self::Items(items), false) => items / 2,
         }
-    }
-
-    /// How many more items of this kind there is room for.
-    pub(super) fn quota(&mut self, kind: Kind) -> usize {
-        match self {
-            Self::Time(pace) => pace.quota(kind),
-            Self::Items(items) => *items,
-        }
-    }
-
-    pub(super) fn spend(&mut self, kind: Kind, spent: usize) {
-        match self {
-            Self::Time(pace) => pace.spend(kind, spent),
-            Self::Items(items) => *items -= spent,
-        }
-    }
-
-    /// Does not count the time since the last items, so that jobs which wait cannot starve others.
-    pub(super) fn excuse(&mut self) {
-        if let Self::Time(pace) = self {
-            pace.excuse();
-        }
-    }
-
-    /// Whether the jobs' own work has used up the time.
-    pub(super) fn is_overdue(&self) -> bool {
-        matches!(self, Self::Time(pace) if pace.is_overdue())
     }
 }

@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 
 use super::{
     job,
-    source::{Bundles, Scripted, Source},
+    source::{Source, bundles, scripted},
 };
 use crate::{
     apply::{despawn, report_missed},
@@ -43,12 +43,8 @@ pub trait StreamExt: Root {
     where
         I: IntoIterator<Item: Bundle, IntoIter: Send + 'static>,
     {
-        let source = Bundles {
-            items: items.into_iter(),
-            origin: self.origin(),
-            line: Location::caller(),
-        };
-        load(self, Box::new(source));
+        let line = Some(Location::caller());
+        load(self, bundles(items.into_iter(), self.origin(), line));
         self
     }
 
@@ -71,12 +67,8 @@ pub trait StreamExt: Root {
         I: IntoIterator<IntoIter: Send + 'static>,
         F: FnMut(&mut ChildSpawnerCommands, I::Item) + Send + 'static,
     {
-        let source = Scripted {
-            items: items.into_iter(),
-            spawn,
-            site: self.origin().site("spawn", Some(Location::caller())),
-        };
-        load(self, Box::new(source));
+        let site = self.origin().site("spawn", Some(Location::caller()));
+        load(self, scripted(items.into_iter(), spawn, site));
         self
     }
 

@@ -4,23 +4,23 @@ use core::{
     fmt, mem,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 #[cfg(feature = "_engine")]
 use bevy_camera::visibility::Visibility;
 use bevy_ecs::{entity_disabling::Disabled, prelude::*};
-use bevy_platform::cell::SyncCell;
 
 use super::{
-    budget::Allowance,
-    pace::Kind,
+    pace::{Kind, Pace},
     source::{Flow, Slice, Source},
     stage::Streamer,
 };
 use crate::{
     apply::{Manner, catch, despawn::Felling, despawn_entity},
     buffer::Site,
-    compat::resident,
     report,
 };
 
@@ -55,8 +55,9 @@ enum Work {
     Unload(Box<(Site, Felling)>),
 }
 
+#[derive(Default)]
 struct Load {
-    sources: SyncCell<VecDeque<Box<dyn Source>>>,
+    sources: Mutex<VecDeque<Box<dyn Source>>>,
     /// In place of the first source, while that is at work.
     lease: Option<Lease>,
     landed: usize,
@@ -131,37 +132,28 @@ impl fmt::Debug for Streaming {
 }
 
 impl Load {
-    fn new() -> Self {
-        Self {
-            sources: SyncCell::new(VecDeque::with_capacity(1)),
-            lease: None,
-            landed: 0,
-            total: 0,
-            is_open_ended: false,
-            has_failed: false,
-        }
+    /// The lock is never taken. It only makes the component `Sync`.
+    fn sources(&mut self) -> &mut VecDeque<Box<dyn Source>> {
+        (self.sources.get_mut()).unwrap_or_else(PoisonError::into_inner)
     }
-
     fn push(&mut self, source: Box<dyn Source>) {
         // What is given after all else has ended is a new load.
-        self.has_failed &= self.lease.is_some() || !self.sources.get().is_empty();
+        self.has_failed &= self.lease.is_some() || !self.sources().is_empty();
         let len = source.len();
         self.total = self.total.saturating_add(len.unwrap_or(0));
         self.is_open_ended |= len.is_none();
-        self.sources.get().push_back(source);
+        self.sources().push_back(source);
     }
 }
 
 /// Adds a source behind those that the root has.
 pub(crate) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
-    match root
-        .get_mut::<Streaming>()
-        .map(|it| &mut it.into_inner().work)
-    {
+    let job = root.get_mut::<Streaming>();
+    match job.map(|it| &mut it.into_inner().work) {
         Some(Work::Load(load)) => load.push(source),
         Some(Work::Unload(_)) => {}
         None => {
-            let mut load = Box::new(Load::new());
+            let mut load = Box::<Load>::default();
             load.push(source);
             Streaming::begin(root, Work::Load(load));
         }
@@ -174,7 +166,7 @@ pub(super) fn unload(mut root: EntityWorldMut, site: Site) {
         visibility.set_if_neq(Visibility::Hidden);
     }
     if root.get().is_some_and(Streaming::is_loading) {
-        root.world_scope(|it| resident::with(it, |it: &mut Streamer| it.has_cut_short = true));
+        root.world_scope(|it| Streamer::with(it, |it| it.has_cut_short = true));
     }
     if root.get().is_none_or(Streaming::is_loading) {
         Streaming::begin(root, Work::Unload(Box::new((site, Felling::default()))));
@@ -194,37 +186,42 @@ pub(super) enum Outcome {
 
 /// Whether the root's next items wait for something.
 pub(super) fn is_waiting(world: &mut World, root: Entity) -> bool {
-    let first = Streaming::load_of(world, root).and_then(|it| it.sources.get().pop_front());
+    let first = Streaming::load_of(world, root).and_then(|it| it.sources().pop_front());
     first.is_some_and(|source| {
         let is_ready = source.is_ready(world, root);
         if let Some(load) = Streaming::load_of(world, root) {
-            load.sources.get().push_front(source);
+            load.sources().push_front(source);
         }
         !is_ready
     })
 }
 
 /// Lands some of the root's next items.
-pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowance) -> Outcome {
-    let Some(load) = Streaming::load_of(world, root) else {
+pub(super) fn load_slice(world: &mut World, root: Entity, pace: &mut Pace) -> Outcome {
+    let load = Streaming::load_of(world, root);
+    let Some((kind, load)) = load.and_then(|it| Some((it.sources().front()?.kind(), it))) else {
         return Outcome::Idle;
     };
-    let Some(kind) = load.sources.get().front().map(|it| it.kind()) else {
-        return Outcome::Idle;
-    };
-    let quota = allowance.quota(kind).min(SLICE);
-    let Some(mut source) = load.sources.get().pop_front_if(|_| quota > 0) else {
+    let quota = pace.quota(kind).min(SLICE);
+    let Some(mut source) = load.sources().pop_front_if(|_| quota > 0) else {
         return Outcome::Refused;
     };
     let expected = source.len().unwrap_or(0);
     let cancelled = Arc::new(AtomicBool::new(false));
     load.lease = Some(Lease(cancelled.clone()));
 
-    let mut slice = Slice::new(root, quota, allowance, &cancelled);
+    let mut slice = Slice {
+        root,
+        quota,
+        pace,
+        cancelled: &cancelled,
+        items: 0,
+        flow: Flow::More,
+    };
     report::begin(world, kind.site);
     source.land(world, &mut slice);
     let Slice { items, flow, .. } = slice;
-    allowance.spend(kind, items);
+    pace.spend(kind, items);
     let left = (flow == Flow::More).then(|| source.len()).flatten();
 
     let (mut source, mut outcome) = (Some(source), Outcome::Idle);
@@ -234,9 +231,9 @@ pub(super) fn load_slice(world: &mut World, root: Entity, allowance: &mut Allowa
             (load.total.saturating_sub(expected) + items).saturating_add(left.unwrap_or(0));
         load.has_failed |= flow == Flow::Failed;
         if let Some(source) = source.take_if(|_| flow == Flow::More) {
-            load.sources.get().push_front(source);
+            load.sources().push_front(source);
         }
-        if !load.sources.get().is_empty() {
+        if !load.sources().is_empty() {
             outcome = Outcome::Going;
         }
     } else if !world.entities().contains_spawned(root) {
@@ -267,11 +264,9 @@ pub(super) fn finish(world: &mut World, root: Entity) -> bool {
     let Some(load) = Streaming::load_of(world, root) else {
         return false;
     };
-    let (is_done, has_failed) = (load.sources.get().is_empty(), load.has_failed);
+    let (is_done, has_failed) = (load.sources().is_empty(), load.has_failed);
     if is_done {
-        catch(world, |world| {
-            _ = world.entity_mut(root).remove::<Streaming>()
-        });
+        catch(world, |it| _ = it.entity_mut(root).remove::<Streaming>());
         if !has_failed && world.entities().contains_spawned(root) {
             catch(world, |world| world.trigger(StreamedIn { entity: root }));
         }
@@ -283,21 +278,21 @@ pub(super) fn finish(world: &mut World, root: Entity) -> bool {
 pub(super) fn unload_slice(
     world: &mut World,
     root: Entity,
-    allowance: &mut Allowance,
+    pace: &mut Pace,
     share: &mut usize,
 ) -> Outcome {
     let Some((site, felling)) = Streaming::unload_of(world, root) else {
         return Outcome::Idle;
     };
     let kind = Kind::of::<Felling>(*site);
-    let quota @ 1.. = allowance.quota(kind).min(*share).min(SLICE) else {
+    let quota @ 1.. = pace.quota(kind).min(*share).min(SLICE) else {
         return Outcome::Refused;
     };
     let mut felling = mem::take(felling);
     report::begin(world, kind.site);
     let felled = felling.advance(world, root, quota, Manner::default());
     report::book(world, kind.site, [felled, 0], 0, |_| String::new());
-    allowance.spend(kind, felled);
+    pace.spend(kind, felled);
     *share -= felled;
 
     match Streaming::unload_of(world, root) {

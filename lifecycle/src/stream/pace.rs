@@ -14,6 +14,7 @@ use std::collections::VecDeque;
 
 use bevy_platform::{collections::HashMap, time::Instant};
 
+use super::StreamBudget;
 use crate::buffer::Site;
 
 /// After so many frames that have used their budget, one is at rest.
@@ -82,8 +83,9 @@ struct Shift {
     rest_of_frame: f64,
 }
 
+#[derive(Default)]
 pub(super) struct Pace {
-    clock: fn() -> Instant,
+    pub(super) clock: Clock,
     costs: HashMap<Kind, Cost>,
     /// The two parts of the latest frames at rest.
     rests: VecDeque<[f64; 2]>,
@@ -91,29 +93,24 @@ pub(super) struct Pace {
     full_frames: u32,
     /// The current shift, or the last one. Without one, the clock is not read.
     shift: Option<Shift>,
+    /// What is left of a budget that is a count, which has no shift.
+    items: usize,
 }
 
-impl Default for Pace {
+/// The real one, but for tests.
+pub(super) struct Clock(pub(super) fn() -> Instant);
+
+impl Default for Clock {
     fn default() -> Self {
-        Self::new(Instant::now)
+        Self(Instant::now)
     }
 }
 
 impl Pace {
-    pub(super) fn new(clock: fn() -> Instant) -> Self {
-        Self {
-            clock,
-            costs: HashMap::new(),
-            rests: VecDeque::new(),
-            full_frames: 0,
-            shift: None,
-        }
-    }
-
     /// The time since the last call.
     fn lap(&mut self) -> f64 {
         self.shift.as_mut().map_or(0.0, |shift| {
-            let now = (self.clock)();
+            let now = self.clock.0();
             (now - mem::replace(&mut shift.lap, now)).as_secs_f64()
         })
     }
@@ -136,12 +133,19 @@ impl Pace {
         }
     }
 
-    pub(super) fn begin_shift(&mut self, budget: Duration) {
+    pub(super) fn begin_shift(&mut self, budget: StreamBudget) {
+        let budget = match budget {
+            StreamBudget::Time(time) => time,
+            StreamBudget::Items(items) => {
+                self.items = items;
+                return self.stop();
+            }
+        };
         let start_of_frame = self.lap();
         if let Some(last) = self.shift.take() {
             self.learn(&last, [last.rest_of_frame, start_of_frame]);
         }
-        let now = (self.clock)();
+        let now = self.clock.0();
         self.shift = Some(Shift {
             budget: budget.as_secs_f64(),
             began: now,
@@ -157,7 +161,7 @@ impl Pace {
     /// How many more items of this kind fit into the shift, which is full if none does.
     pub(super) fn quota(&mut self, kind: Kind) -> usize {
         let Some(shift) = &mut self.shift else {
-            return 0;
+            return self.items;
         };
         let cost = self.costs.get(&kind).unwrap_or(&Cost::UNKNOWN);
         let used = (shift.reckoned).max((shift.lap - shift.began).as_secs_f64());
@@ -173,20 +177,24 @@ impl Pace {
 
     pub(super) fn spend(&mut self, kind: Kind, items: usize) {
         let time = self.lap();
-        let Some(shift) = &mut self.shift else { return };
+        let Some(shift) = &mut self.shift else {
+            return self.items -= items;
+        };
         let cost = self.costs.entry(kind).or_insert(Cost::UNKNOWN);
         cost.spent = (cost.spent.0 + items, cost.spent.1 + time);
         shift.items += items;
         shift.reckoned += time.max(items as f64 * cost.own) + items as f64 * cost.aftermath;
     }
 
+    /// Does not count the time since the last items, so that jobs which wait cannot starve others.
     pub(super) fn excuse(&mut self) {
         let time = Duration::from_secs_f64(self.lap());
         self.shift.iter_mut().for_each(|it| it.began += time);
     }
 
+    /// Whether the jobs' own work has used up the time.
     pub(super) fn is_overdue(&self) -> bool {
-        let is_overdue = |it: &Shift| ((self.clock)() - it.began).as_secs_f64() >= it.budget;
+        let is_overdue = |it: &Shift| (self.clock.0() - it.began).as_secs_f64() >= it.budget;
         self.shift.as_ref().is_some_and(is_overdue)
     }
 

@@ -1,19 +1,16 @@
 //! Where the items of a load come from, and how they land.
 
-use core::{
-    panic::Location,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use bevy_ecs::{entity::EntityHashSet, prelude::*};
+use bevy_ecs::prelude::*;
 
-use super::{budget::Allowance, pace::Kind};
+use super::pace::{Kind, Pace};
 use crate::{
     apply::{
         Manner, apply_run, catch,
         orphans::{self, Wait},
     },
-    buffer::{Call, End, Lane, Link, Origin, Shape, Site},
+    buffer::{Call, Caller, End, Lane, Link, Origin, Shape, Site},
     report,
 };
 
@@ -47,35 +44,19 @@ pub(crate) enum Flow {
 /// The items that one source lands in one go.
 pub(crate) struct Slice<'a> {
     pub(crate) root: Entity,
-    quota: usize,
-    allowance: &'a Allowance<'a>,
-    cancelled: &'a AtomicBool,
+    pub(super) quota: usize,
+    pub(super) pace: &'a Pace,
+    pub(super) cancelled: &'a AtomicBool,
     /// How many it has taken.
     pub(crate) items: usize,
     pub(crate) flow: Flow,
 }
 
-impl<'a> Slice<'a> {
-    pub(super) fn new(
-        root: Entity,
-        quota: usize,
-        allowance: &'a Allowance,
-        cancelled: &'a AtomicBool,
-    ) -> Self {
-        Self {
-            root,
-            quota,
-            allowance,
-            cancelled,
-            items: 0,
-            flow: Flow::More,
-        }
-    }
-
+impl Slice<'_> {
     pub(crate) fn has_room(&self) -> bool {
         self.items < self.quota
             && !self.cancelled.load(Relaxed)
-            && (self.items == 0 || !self.allowance.is_overdue())
+            && (self.items == 0 || !self.pace.is_overdue())
     }
 
     /// Hands over items while there is room. An iterator that panics is not asked again.
@@ -118,57 +99,52 @@ fn exact_len(items: &impl Iterator) -> Option<usize> {
     most.filter(|&it| it == least)
 }
 
-/// The source of `stream_in`.
-pub(super) struct Bundles<I> {
-    pub(super) items: I,
-    pub(super) origin: &'static Origin,
-    pub(super) line: &'static Location<'static>,
-}
+/// An iterator, and what lands a slice of it.
+struct Items<I, F>(Site, I, F);
 
-impl<I: Iterator<Item: Bundle> + Send + 'static> Source for Bundles<I> {
+impl<I, F> Source for Items<I, F>
+where
+    I: Iterator + Send + 'static,
+    F: FnMut(&mut World, &mut Slice, &mut I) + Send + 'static,
+{
     fn kind(&self) -> Kind {
-        Kind::of::<Self>(self.origin.site("spawn", Some(self.line)))
+        Kind::of::<Self>(self.0)
     }
 
     fn len(&self) -> Option<usize> {
-        exact_len(&self.items)
+        exact_len(&self.1)
     }
 
     fn land(&mut self, world: &mut World, slice: &mut Slice) {
-        let mut lane = Lane::new(Call {
-            origin: self.origin,
-            ..Call::new(Shape::of::<(I::Item, ChildOf), true>(), Some(self.line))
-        });
-        let root = slice.root;
-        slice.take(world, &mut self.items, |_, bundle| {
-            lane.push_list(None, Link((bundle, ChildOf(root)), End));
-        });
-        slice.spawn(world, lane);
+        self.2(world, slice, &mut self.1);
     }
 }
 
-/// The source of `stream_in_with`.
-pub(super) struct Scripted<I, F> {
-    pub(super) items: I,
-    pub(super) spawn: F,
-    pub(super) site: Site,
+/// The source of `stream_in`.
+pub(super) fn bundles<I>(items: I, origin: &'static Origin, line: Caller) -> Box<dyn Source>
+where
+    I: Iterator<Item: Bundle> + Send + 'static,
+{
+    let mut call = Call::new(Shape::of::<(I::Item, ChildOf), true>(), line);
+    call.origin = origin;
+    let land = move |world: &mut World, slice: &mut Slice, items: &mut I| {
+        let (root, mut lane) = (slice.root, Lane::new(call));
+        slice.take(world, items, |_, bundle| {
+            lane.push_list(None, Link((bundle, ChildOf(root)), End));
+        });
+        slice.spawn(world, lane);
+    };
+    Box::new(Items(call.site(), items, land))
 }
 
-impl<I, F> Source for Scripted<I, F>
+/// The source of `stream_in_with`.
+pub(super) fn scripted<I, F>(items: I, mut spawn: F, site: Site) -> Box<dyn Source>
 where
     I: Iterator + Send + 'static,
     F: FnMut(&mut ChildSpawnerCommands, I::Item) + Send + 'static,
 {
-    fn kind(&self) -> Kind {
-        Kind::of::<Self>(self.site)
-    }
-
-    fn len(&self) -> Option<usize> {
-        exact_len(&self.items)
-    }
-
-    fn land(&mut self, world: &mut World, slice: &mut Slice) {
-        let (root, site, spawn) = (slice.root, self.site, &mut self.spawn);
+    let land = move |world: &mut World, slice: &mut Slice, items: &mut I| {
+        let root = slice.root;
         let land = |world: &mut World, item| {
             catch(world, |world| {
                 spawn(&mut ChildSpawnerCommands::new(world.commands(), root), item);
@@ -177,10 +153,9 @@ where
             world.flush();
         };
         // The root may die among an item's commands.
-        let wait = Wait::Sheltered(EntityHashSet::from([root]), world.change_tick());
-        orphans::enforce(world, &mut Some(wait), |world| {
-            slice.take(world, &mut self.items, land);
-        });
+        let wait = Wait::Sheltered([root].into(), world.change_tick());
+        orphans::enforce(world, &mut Some(wait), |it| slice.take(it, items, land));
         report::book(world, site, [slice.items; 2], 0, |_| NOT_BATCHED.to_owned());
-    }
+    };
+    Box::new(Items(site, items, land))
 }

@@ -11,7 +11,6 @@ use bevy_ecs::{
 use super::{
     StreamBudget,
     agenda::{Agenda, Jobs, Start, Turn},
-    budget::Allowance,
     job::{self, Outcome},
     pace::Pace,
 };
@@ -48,9 +47,12 @@ pub(super) struct Streamer {
 }
 
 impl Streamer {
+    pub(super) fn with<R>(world: &mut World, action: impl FnOnce(&mut Self) -> R) -> R {
+        resident::with(world, action)
+    }
     /// Makes sure that a new job gets its turn, and returns its number.
     pub(super) fn note_job(world: &mut World, root: Entity) -> u64 {
-        resident::with(world, |it: &mut Self| {
+        Self::with(world, |it| {
             if !mem::replace(&mut it.is_introduced, true) {
                 log::error!(
                     "Entity {root} cannot stream, because the world has no `LifecyclePlugin`. \
@@ -99,7 +101,7 @@ pub(crate) struct Stage {
 impl Stage {
     pub(crate) fn new(app: &mut App) -> Self {
         app.init_resource::<StreamBudget>();
-        resident::with(app.world_mut(), |it: &mut Streamer| it.is_introduced = true);
+        Streamer::with(app.world_mut(), |it| it.is_introduced = true);
         let mut schedule = Schedule::new(StreamJobs);
         schedule.set_executor(SingleThreadedExecutor::new());
         schedule.add_systems(work.in_set(Work));
@@ -119,26 +121,25 @@ impl Stage {
                 labels.insert(end(labels), self.label);
             }
         }
-        resident::with(world, |it: &mut Streamer| it.pace.begin_frame());
+        Streamer::with(world, |it| it.pace.begin_frame());
     }
 
     pub(crate) fn end_frame(self, world: &mut World) {
-        resident::with(world, |it: &mut Streamer| it.pace.end_frame());
+        Streamer::with(world, |it| it.pace.end_frame());
     }
 }
 
 fn work(world: &mut World, mut jobs: Local<Option<Jobs>>) {
-    if resident::with(world, Streamer::is_asleep) {
+    if Streamer::with(world, Streamer::is_asleep) {
         return;
     }
     let budget = world.get_resource().copied().unwrap_or_default();
     let jobs = jobs.get_or_insert_with(|| Jobs::new(world));
     let agenda = Agenda::new(world, jobs);
-    let (mut pace, unloads_lead) = resident::with(world, |it: &mut Streamer| {
-        it.patience = if agenda.is_empty() {
-            it.patience - 1
-        } else {
-            PATIENCE
+    let (mut pace, unloads_lead) = Streamer::with(world, |it| {
+        it.patience = match agenda.is_empty() {
+            true => it.patience - 1,
+            false => PATIENCE,
         };
         it.note_backlog(!agenda.loads.is_empty() && matches!(budget, StreamBudget::Time(_)));
         it.newcomers = Some(Vec::new());
@@ -146,21 +147,21 @@ fn work(world: &mut World, mut jobs: Local<Option<Jobs>>) {
         it.unloads_lead = !unloads_lead && !agenda.unloads.is_empty();
         (mem::take(&mut it.pace), unloads_lead)
     });
-    let allowance = Allowance::new(budget, &mut pace);
+    pace.begin_shift(budget);
     if !agenda.is_empty() && budget != StreamBudget::Items(0) {
         report::scope(world, |world| {
-            let share = allowance.share_of_unloads(unloads_lead);
+            let pace = &mut pace;
             let mut round = Round {
                 world,
                 agenda,
-                allowance,
+                pace,
             };
-            round.unload(share);
+            round.unload(budget.share_of_unloads(unloads_lead));
             round.load();
             round.unload(usize::MAX);
         });
     }
-    resident::with(world, |it: &mut Streamer| {
+    Streamer::with(world, |it| {
         (it.pace, it.newcomers) = (pace, None);
     });
 }
@@ -169,13 +170,13 @@ fn work(world: &mut World, mut jobs: Local<Option<Jobs>>) {
 struct Round<'a> {
     world: &'a mut World,
     agenda: Agenda,
-    allowance: Allowance<'a>,
+    pace: &'a mut Pace,
 }
 
 impl Round<'_> {
     fn unload(&mut self, mut share: usize) {
         while let Some(turn) = self.agenda.unloads.pop() {
-            let outcome = job::unload_slice(self.world, turn.root, &mut self.allowance, &mut share);
+            let outcome = job::unload_slice(self.world, turn.root, self.pace, &mut share);
             (self.agenda.unloads).extend((outcome != Outcome::Idle).then_some(turn));
             self.admit_newcomers(Start::Now);
             if outcome == Outcome::Refused {
@@ -187,17 +188,17 @@ impl Round<'_> {
     fn load(&mut self) {
         while let Some(turn) = self.agenda.loads.pop() {
             if job::is_waiting(self.world, turn.root) {
-                self.allowance.excuse();
+                self.pace.excuse();
                 continue;
             }
-            let outcome = job::load_slice(self.world, turn.root, &mut self.allowance);
+            let outcome = job::load_slice(self.world, turn.root, self.pace);
             (self.agenda.loads).extend((outcome == Outcome::Going).then_some(turn));
             self.admit_newcomers(Start::Now);
             let is_over = match outcome {
                 Outcome::Going => false,
                 Outcome::Refused => true,
                 // The end of a job takes time too, but no quota.
-                Outcome::Idle => self.finish(turn) && self.allowance.is_overdue(),
+                Outcome::Idle => self.finish(turn) && self.pace.is_overdue(),
             };
             if is_over {
                 return;
@@ -222,7 +223,7 @@ impl Round<'_> {
 
     fn admit_newcomers(&mut self, start: Start) {
         let take = |it: &mut Streamer| it.newcomers.replace(Vec::new());
-        for root in resident::with(self.world, take).into_iter().flatten() {
+        for root in Streamer::with(self.world, take).into_iter().flatten() {
             self.agenda.admit(self.world, root, start);
         }
     }

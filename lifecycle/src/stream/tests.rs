@@ -6,7 +6,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
 
-use super::{StreamBudget, StreamExt, Streaming, pace::Pace, stage::Streamer};
+use super::{StreamBudget, StreamExt, Streaming, pace::Clock, stage::Streamer};
 use crate::LifecyclePlugin;
 
 const BUDGET: u64 = 2_000;
@@ -60,7 +60,7 @@ impl Game {
             .add_systems(PostUpdate, |it: &mut World| {
                 pass(it.resource::<Busy>().0[1] + OWED.take());
             });
-        app.world_mut().resource_mut::<Streamer>().pace = Pace::new(|| NOW.get());
+        app.world_mut().resource_mut::<Streamer>().pace.clock = Clock(|| NOW.get());
         Self(app)
     }
 
@@ -290,7 +290,7 @@ fn an_item_that_is_dearer_than_the_budget_lands_alone() {
 #[test]
 fn no_clock_is_read_without_a_job_or_for_a_count_of_items() {
     let mut game = Game::new();
-    game.0.world_mut().resource_mut::<Streamer>().pace = Pace::new(|| panic!("a clock is read"));
+    game.0.world_mut().resource_mut::<Streamer>().pace.clock = Clock(|| panic!("a clock is read"));
     game.frame([0; 2]);
     game.0.insert_resource(StreamBudget::Items(10));
     game.load(100, 1, 1);

@@ -97,16 +97,10 @@ impl Felling {
     }
 
     /// Despawns a leaf, or makes the entity the next branch. Returns how many have gone.
-    fn visit(
-        &mut self,
-        world: &mut World,
-        next @ Dependant(entity, relationship): Dependant,
-    ) -> usize {
+    fn visit(&mut self, world: &mut World, next @ Dependant(entity, link): Dependant) -> usize {
         if self.visited.contains(&entity) {
             // A cycle would take the whole path along.
-            catch(world, |world| {
-                _ = world.entity_mut(entity).remove_by_id(relationship)
-            });
+            catch(world, |it| _ = it.entity_mut(entity).remove_by_id(link));
         } else if world.entity(entity).archetype().has_despawn_hook() {
             self.enter(entity, Some(next));
         } else {
@@ -173,8 +167,7 @@ impl Branch {
                 waiting.extend(youngest.iter().copied().map(dependant));
                 size += all.len();
             } else {
-                let sources = relations::sources(world, owner, list);
-                waiting.extend(sources.into_iter().flatten().map(dependant));
+                waiting.extend(relations::sources(world, self.entity, list).map(dependant));
                 size += waiting.len() - start;
             }
         }

@@ -11,7 +11,6 @@ pub(crate) struct Marks {
     touched: Vec<u32>,
 }
 
-#[inline]
 fn locate(entity: Entity) -> (usize, u64) {
     let index = entity.index_u32() as usize;
     (index / 64, 1 << (index % 64))
@@ -26,26 +25,17 @@ impl Marks {
 
     /// Marks `entity`, and returns whether it was unmarked. The set grows with the index, so that
     /// must be one that the world has given out.
-    #[inline]
     pub(crate) fn insert(&mut self, entity: Entity) -> bool {
         let (word, bit) = locate(entity);
         if word >= self.words.len() {
-            self.grow(word);
+            self.words.resize((word + 1).next_power_of_two(), 0);
         }
         let before = self.words[word];
         self.words[word] = before | bit;
-        if before == 0 {
-            self.touched.push(word as u32);
-        }
+        self.touched.extend((before == 0).then_some(word as u32));
         before & bit == 0
     }
 
-    #[cold]
-    fn grow(&mut self, word: usize) {
-        self.words.resize((word + 1).next_power_of_two(), 0);
-    }
-
-    #[inline]
     pub(crate) fn contains(&self, entity: Entity) -> bool {
         let (word, bit) = locate(entity);
         self.words.get(word).is_some_and(|word| word & bit != 0)

@@ -2,6 +2,7 @@
 //! descendants.
 
 use bevy_ecs::{archetype::ArchetypeId, prelude::*};
+use bevy_platform::collections::HashMap;
 
 use super::{
     marks::Marks,
@@ -19,10 +20,9 @@ use crate::apply::{
 pub(crate) struct Plan {
     /// The targets, and their descendants.
     pub(crate) marks: Marks,
-    /// For each archetype that the batch has met, one more than its place in `verdicts`.
-    places: Vec<u32>,
-    /// With whether the archetype has a relationship other than `ChildOf`.
-    verdicts: Vec<(ArchetypeId, Verdict, bool)>,
+    /// For each archetype that the batch has met, with whether it has a relationship other than
+    /// `ChildOf`.
+    verdicts: HashMap<ArchetypeId, (Verdict, bool)>,
     has_links: bool,
     /// Anybody only under `relaxed`.
     audience: Audience,
@@ -45,10 +45,7 @@ impl Plan {
         order: &mut RowOrder,
         relaxed: bool,
     ) -> usize {
-        for (archetype, ..) in self.verdicts.drain(..) {
-            self.places[archetype.index()] = 0;
-        }
-        self.places.resize(world.archetypes().len(), 0);
+        self.verdicts.clear();
         self.marks.clear();
         (self.has_links, self.audience) = (false, Audience::Nobody);
         (self.found, self.watched) = (0, 0);
@@ -60,16 +57,14 @@ impl Plan {
             // One that is marked goes with an earlier target, and is dead at its turn.
             let location = world.entities().get_spawned(target).ok();
             let location = location.filter(|_| self.marks.insert(target));
-            if let Some(archetype) = location
-                .map(|it| it.archetype_id)
-                .filter(|&it| Some(it) != plain)
-            {
+            let archetype = location.map(|it| it.archetype_id);
+            if let Some(archetype) = archetype.filter(|&it| Some(it) != plain) {
                 if !self.admit_tree(world, target, relaxed) {
                     return admitted;
                 }
                 let verdict = self.verdict(world, archetype).0;
                 let is_plain = verdict.audience != Audience::Anybody
-                    && !verdict.is_personal()
+                    && !verdict.is_personal
                     && children_of(world, target).is_none();
                 plain = is_plain.then_some(archetype);
             }
@@ -115,19 +110,15 @@ impl Plan {
     }
 
     fn verdict(&mut self, world: &World, archetype: ArchetypeId) -> (Verdict, bool) {
-        let place = &mut self.places[archetype.index()];
-        if *place == 0 {
+        *self.verdicts.entry(archetype).or_insert_with(|| {
             let verdict = Subject::Despawn(archetype).judge(world);
             // The hooks of such a relationship are never trusted.
             let has_other_links = verdict.audience == Audience::Anybody
                 && (world.archetypes()[archetype].iter_components())
                     .filter_map(|id| world.components().get_info(id))
                     .any(|it| it.relationship_accessor().is_some() && !is_hierarchy(it));
-            self.verdicts.push((archetype, verdict, has_other_links));
-            *place = self.verdicts.len() as u32;
-        }
-        let (_, verdict, has_other_links) = self.verdicts[*place as usize - 1];
-        (verdict, has_other_links)
+            (verdict, has_other_links)
+        })
     }
 
     /// Returns what to despawn for the admitted `targets`, which are alive and in row order.

@@ -27,7 +27,6 @@ pub(super) fn descendants(world: &World, root: Entity, enough: usize) -> usize {
 }
 
 /// A flag is cheaper to read than a component.
-#[inline]
 pub(super) fn may_have_children(world: &World, entity: Entity) -> bool {
     let location = world.entities().get_spawned(entity);
     location.is_ok_and(|it| world.archetypes()[it.archetype_id].has_despawn_hook())
@@ -59,9 +58,7 @@ impl TreeLists {
         roots: &[Entity],
         listed: &mut Marks,
     ) -> &mut [Entity] {
-        let Self {
-            unlisted, doomed, ..
-        } = self;
+        let (unlisted, doomed) = (&mut self.unlisted, &mut self.doomed);
         listed.clear();
         unlisted.clear();
         doomed.clear();
@@ -75,11 +72,9 @@ impl TreeLists {
                 if recursion == 0 {
                     doomed.push(entity);
                 }
-                if let Some((&oldest, others)) =
-                    children_of(world, entity).and_then(|it| it.split_first())
-                {
+                if let Some([oldest, others @ ..]) = children_of(world, entity).map(|it| &it[..]) {
                     unlisted.extend(others.iter().rev().map(|&child| (child, 0)));
-                    unlisted.push((oldest, (recursion + 1) % MAX_RECURSION));
+                    unlisted.push((*oldest, (recursion + 1) % MAX_RECURSION));
                 }
             }
             doomed[start..].reverse();
@@ -108,17 +103,13 @@ impl TreeLists {
             }
         }
         siblings.sort_unstable();
-        for family in siblings
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|family| family.len() >= MANY)
-        {
+        let families = siblings.chunk_by(|a, b| a.0 == b.0);
+        for family in families.filter(|it| it.len() >= MANY) {
             let Some(children) = world.get::<Children>(family[0].0) else {
                 continue;
             };
-            let newest_first = children[..].iter().enumerate().rev();
-            let newest_first = newest_first
-                .filter(|&(_, &child)| doomed.contains(child))
-                .take(family.len());
+            let all = children[..].iter().enumerate().rev();
+            let newest_first = all.filter(|it| doomed.contains(*it.1)).take(family.len());
             if newest_first.clone().count() < family.len() {
                 // A relationship is being rewritten, and the two sides do not agree yet.
                 continue;
@@ -136,9 +127,7 @@ impl TreeLists {
                 && let Some(mut children) = world.get_mut::<Children>(family[0].0)
             {
                 let children = children.collection_mut_risky();
-                children
-                    .extract_if(oldest.., |child| doomed.contains(*child))
-                    .for_each(drop);
+                (children.extract_if(oldest.., |it| doomed.contains(*it))).for_each(drop);
                 children.extend(family.iter().rev().map(|&(_, _, child)| child));
             }
         }

@@ -89,8 +89,7 @@ impl Waiting {
     }
 
     pub(crate) fn begin_flush(&self, world: &World) {
-        let depth = self.depth.load(Ordering::Relaxed);
-        self.depth.store(depth + 1, Ordering::Relaxed);
+        self.depth.fetch_add(1, Ordering::Relaxed);
         let has_doubled = |it: &mut Targets| it.unspawned.len() > 2 * it.checked;
         if self.any() && self.targets.update(has_doubled) {
             self.forget_spawned(world);
@@ -121,11 +120,8 @@ impl Waiting {
     }
 
     pub(crate) fn end_flush(&self, panicked: bool) {
-        let depth = self.depth.load(Ordering::Relaxed);
-        self.depth.store(depth - 1, Ordering::Relaxed);
-        if panicked {
-            self.blind.store(true, Ordering::Relaxed);
-        }
+        self.depth.fetch_sub(1, Ordering::Relaxed);
+        self.blind.fetch_or(panicked, Ordering::Relaxed);
     }
 
     /// Takes the targets that have been spawned, in call order. With no backlog, the rest never
@@ -135,8 +131,7 @@ impl Waiting {
         if self.depth.load(Ordering::Relaxed) > 0 {
             return Vec::new();
         }
-        let blind = self.blind.load(Ordering::Relaxed);
-        self.blind.store(false, Ordering::Relaxed);
+        let blind = self.blind.swap(false, Ordering::Relaxed);
         if !self.any() {
             return Vec::new();
         }

@@ -86,7 +86,6 @@ pub enum OnDeadParent {
 }
 
 impl OnDeadParent {
-    #[inline]
     pub(crate) fn despawns(world: &World) -> bool {
         world.get_resource() == Some(&Self::Despawn)
     }
@@ -142,7 +141,6 @@ struct Scope {
 
 /// Lets `apply` make changes that have had this `wait`, and then despawns the children that must
 /// not outlive their parent.
-#[inline]
 pub(crate) fn enforce<R>(
     world: &mut World,
     wait: &mut Option<Wait>,

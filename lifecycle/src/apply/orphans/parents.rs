@@ -41,7 +41,6 @@ pub(crate) fn anatomy(world: &mut World, value: &mut Owned) -> Arc<Anatomy> {
 }
 
 /// Where a value that is about to be written has its parent.
-#[inline]
 pub(crate) fn place(world: &mut World, value: &mut Owned) -> ParentPlace {
     known_place(world, value.shape()).unwrap_or_else(|| learn_place(world, value))
 }

@@ -82,7 +82,8 @@ fn discard<R: Resource<Mutability = Mutable>>(world: &mut World, clear: fn(&mut 
 fn clear_once(world: &mut World) -> usize {
     let (spared, doomed) = sort_out(world);
     links::release_spared(world, &spared, &doomed);
-    despawn_now(world, links::forerunners(world, &spared));
+    links::fell_deep_branches(world, &doomed);
+    links::drain_long_lists(world, &spared);
 
     // Parents take their children along, which spares each child the search in `Children`.
     let is_root = |&id: &Entity| (world.get_entity(id)).is_ok_and(|it| !it.contains::<ChildOf>());
@@ -96,9 +97,8 @@ fn clear_once(world: &mut World) -> usize {
 
 /// Every entity, as spared or as doomed.
 fn sort_out(world: &World) -> (EntityHashSet, Vec<Entity>) {
-    let holding = |id: Option<ComponentId>| id.into_iter().flat_map(|id| holders(world, id));
     let mut spared = EntityHashSet::default();
-    let mut unvisited: Vec<_> = holding(world.component_id::<Permanent>()).collect();
+    let mut unvisited: Vec<_> = holders(world, world.component_id::<Permanent>()).collect();
     while let Some(entity) = unvisited.pop() {
         if spared.insert(entity)
             && let Some(children) = world.get::<Children>(entity)
@@ -106,21 +106,19 @@ fn sort_out(world: &World) -> (EntityHashSet, Vec<Entity>) {
             unvisited.extend(children);
         }
     }
-    spared.extend(holding(world.component_id::<IsResource>()));
-    spared.extend(holding(world.component_id::<Lodger>()));
-    spared.extend(holding(world.component_id::<Observer>()));
-    spared.extend(holding(world.component_id::<SystemIdMarker>()));
+    spared.extend(holders(world, world.component_id::<IsResource>()));
+    spared.extend(holders(world, world.component_id::<Lodger>()));
+    spared.extend(holders(world, world.component_id::<Observer>()));
+    spared.extend(holders(world, world.component_id::<SystemIdMarker>()));
 
     let all = world.archetypes().iter().flat_map(entities_of);
     let doomed = all.filter(|entity| !spared.contains(entity)).collect();
     (spared, doomed)
 }
 
-fn holders(world: &World, component: ComponentId) -> impl Iterator<Item = Entity> {
-    let archetypes = world.archetypes().iter();
-    archetypes
-        .filter(move |it| it.contains(component))
-        .flat_map(entities_of)
+fn holders(world: &World, component: Option<ComponentId>) -> impl Iterator<Item = Entity> {
+    let has_it = move |it: &&Archetype| component.is_some_and(|id| it.contains(id));
+    (world.archetypes().iter().filter(has_it)).flat_map(entities_of)
 }
 
 fn entities_of(archetype: &Archetype) -> impl Iterator<Item = Entity> {

@@ -1,6 +1,6 @@
 //! The changes that wait in a shared queue.
 
-use core::mem;
+use core::{mem, time::Duration};
 
 use super::{hold::Hold, slices::Front};
 use crate::buffer::{Journal, Work};
@@ -17,10 +17,19 @@ pub(super) struct Backlog {
     /// Whether this queue is counted in the ledger's backlogs.
     pub(super) holds_back: bool,
     pub(super) hold: Hold,
+    pub(super) limits: Limits,
     /// What has come in since the last flush.
     pub(super) unflushed_weight: usize,
     pub(super) warned_of_neglect: bool,
     pub(super) warned_of_growth: bool,
+}
+
+/// A queue's two budgets, and its limit.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Limits {
+    pub(crate) budget: Option<usize>,
+    pub(crate) time: Option<Duration>,
+    pub(crate) limit: Option<usize>,
 }
 
 impl Work for Backlog {

@@ -1,6 +1,6 @@
 //! One flush of a shared queue.
 
-use core::{mem, sync::atomic::Ordering, time::Duration};
+use core::{mem, sync::atomic::Ordering};
 
 use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
@@ -22,13 +22,13 @@ use crate::{
 impl SharedQueue {
     /// [`apply`](Self::apply), within the queue's budgets.
     pub(in crate::queues) fn apply_budgeted(&self, world: &mut World) -> bool {
-        let pace = Pace::counted(self.limits.budget.get());
-        let Some(time) = self.limits.time_budget() else {
+        let limits = self.limits();
+        let pace = Pace::counted(limits.budget);
+        let Some(time) = limits.time else {
             return self.apply(world, pace);
         };
         let start = Instant::now();
-        let clock = || -> Duration { start.elapsed() };
-        self.apply(world, pace.timed(time, &clock))
+        self.apply(world, pace.timed(time, &|| start.elapsed()))
     }
 
     /// Applies the changes that are queued now, as far as `pace` allows, and then the despawns that
@@ -73,7 +73,7 @@ impl SharedQueue {
         };
         let outcome = attempt(|| report::scope(world, |it| orphans::enforce(it, &mut wait, apply)));
         self.waiting.end_flush(outcome.is_err());
-        self.put_back(world, front, wait, ration.due, ration.due < due);
+        self.put_back(world, front, wait, [due, ration.due]);
         resume(outcome);
 
         let arrivals = self.waiting.take_arrivals(world);
@@ -83,14 +83,12 @@ impl SharedQueue {
         due > 0
     }
 
-    /// Without `has_moved`, the queue is paused, or busy with one large tree.
     fn put_back(
         &self,
         world: &World,
         front: Box<Front>,
         wait: Option<Wait>,
-        left: usize,
-        has_moved: bool,
+        [due, left]: [usize; 2],
     ) {
         // The front of a queue that has been cleared stays here, and is dropped outside the lock.
         let mut front = Some(front);
@@ -101,9 +99,9 @@ impl SharedQueue {
                 backlog.hold.end(world, wait, left.min(backlog.len));
                 self.is_large.store(backlog.rest(), Ordering::Relaxed);
             }
-            let is_within = |limit: usize| backlog.len <= limit;
-            has_moved
-                && !self.limits.limit.get().is_some_and(is_within)
+            // One that has not moved is paused, or busy with one large tree.
+            left < due
+                && backlog.limits.limit.is_none_or(|it| backlog.len > it)
                 && backlog.hold.keeps_growing(backlog.len)
                 && !mem::replace(&mut backlog.warned_of_growth, true)
         });

@@ -3,7 +3,7 @@
 //! A budget by itself changes only when things land. So the changes count as *exposed* only once
 //! something else has happened between two flushes, as it does in any running game.
 
-use bevy_ecs::{change_detection::Tick, entity::EntityHashSet, prelude::*};
+use bevy_ecs::{change_detection::Tick, prelude::*};
 
 use crate::apply::orphans::{OnDeadParent, Wait};
 
@@ -47,24 +47,13 @@ impl Census {
 
 impl Hold {
     /// Lends the wait so far to a flush that finds so many changes `due`.
-    pub(super) fn begin(
-        &mut self,
-        world: &mut World,
-        due: usize,
-        has_budget: bool,
-    ) -> Option<Wait> {
+    pub(super) fn begin(&mut self, world: &mut World, due: usize, limited: bool) -> Option<Wait> {
+        let is_quiet = || !OnDeadParent::despawns(world) && self.census == Census::of(world);
         match self.wait.take() {
-            Some(Wait::Sheltered(_, began))
-                if due > self.held
-                    || OnDeadParent::despawns(world)
-                    || self.census != Census::of(world) =>
-            {
+            Some(Wait::Sheltered(_, began)) if due > self.held || !is_quiet() => {
                 Some(Wait::Exposed(Some(began)))
             }
-            None if has_budget => Some(Wait::Sheltered(
-                EntityHashSet::new(),
-                world.increment_change_tick(),
-            )),
+            None if limited => Some(Wait::Sheltered([].into(), world.increment_change_tick())),
             wait => wait,
         }
     }

@@ -15,21 +15,19 @@ const NEVER_FLUSHED: usize = 100 * TURN_WEIGHT;
 const NO_LONGER_FLUSHED: usize = 10_000 * TURN_WEIGHT;
 
 impl SharedQueue {
-    /// The one path that adds work. `add` returns how many changes it has made.
-    fn add(&self, weight: usize, add: &mut dyn FnMut(&mut Backlog) -> usize) {
+    /// The one path that adds work. `add` returns how many changes it has made, and their weight.
+    fn add(&self, add: &mut dyn FnMut(&mut Backlog) -> (usize, usize)) {
         let warns = self.update(|backlog| {
-            backlog.len += add(backlog);
+            let (changes, weight) = add(backlog);
+            backlog.len += changes;
             // What comes in during a flush is held back until the next.
             backlog.holds_back |= self.is_flushing();
             backlog.unflushed_weight = backlog.unflushed_weight.saturating_add(weight);
-            let scheduled = self.scheduled.load(Ordering::Relaxed);
-            let limit = if scheduled {
-                NO_LONGER_FLUSHED
-            } else {
-                NEVER_FLUSHED
+            let limit = match self.scheduled.load(Ordering::Relaxed) {
+                true => NO_LONGER_FLUSHED,
+                false => NEVER_FLUSHED,
             };
-            let neglected = backlog.unflushed_weight >= limit;
-            neglected && !mem::replace(&mut backlog.warned_of_neglect, true)
+            backlog.unflushed_weight >= limit && !mem::replace(&mut backlog.warned_of_neglect, true)
         });
         if warns {
             log::warn!(
@@ -46,16 +44,16 @@ impl SharedQueue {
     #[cfg(feature = "app")]
     pub(crate) fn end_frame(&self) {
         if !self.scheduled.load(Ordering::Relaxed) && self.has_pending() {
-            self.add(TURN_WEIGHT, &mut |_| 0);
+            self.add(&mut |_| (0, TURN_WEIGHT));
         }
     }
 
     /// Queues what a staged system has recorded in one turn, on one thread.
     pub(crate) fn submit(&self, turn: &mut Journal, shelves: &mut Shelves) {
         if !turn.pending().is_empty() {
-            self.add(TURN_WEIGHT, &mut |backlog| {
+            self.add(&mut |backlog| {
                 backlog.incoming.absorb(turn, shelves.lender());
-                turn.len()
+                (turn.len(), TURN_WEIGHT)
             });
         }
         if turn.rest() {
@@ -63,20 +61,15 @@ impl SharedQueue {
         }
     }
 
-    /// Queues one change from a handle of `era`, unless that is over, or `limit` changes wait.
-    pub(in crate::queues) fn record(
-        &self,
-        era: usize,
-        limit: Option<usize>,
-        change: &mut dyn FnMut(&mut Journal),
-    ) {
-        // A loader that waits for room asks again and again, which is no sign of neglect.
-        self.add(limit.is_none().into(), &mut |backlog| {
+    /// Queues one change from a handle of `era`, unless that is over, or the queue is at a limit
+    /// that it heeds.
+    pub(crate) fn record(&self, era: usize, heeds: bool, change: &mut dyn FnMut(&mut Journal)) {
+        self.add(&mut |backlog| {
+            let limit = backlog.limits.limit.filter(|_| heeds);
             let is_open = self.era() == era && limit.is_none_or(|limit| backlog.len < limit);
-            if is_open {
-                change(&mut backlog.incoming);
-            }
-            is_open.into()
+            is_open.then(|| change(&mut backlog.incoming));
+            // A loader that waits for room asks again and again, which is no sign of neglect.
+            (is_open.into(), limit.is_none().into())
         });
     }
 }

@@ -4,22 +4,18 @@ mod backlog;
 mod flush;
 mod hold;
 mod intake;
-mod limits;
 mod pace;
 mod slices;
 #[cfg(test)]
 mod tests;
 
-use core::{
-    sync::atomic::{AtomicBool, AtomicUsize, Ordering},
-    time::Duration,
-};
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 
+use self::backlog::{Backlog, Limits};
 pub(super) use self::pace::Pace;
-use self::{backlog::Backlog, limits::Limits};
 use crate::{
     apply::Waiting,
     buffer::{Abandoned, Flagged, Journal},
@@ -29,7 +25,6 @@ use crate::{
 /// One named queue of a world.
 pub(crate) struct SharedQueue {
     backlog: Flagged<Backlog>,
-    pub(super) limits: Limits,
     /// The queue's name, and the call that flushes it, for messages.
     name: String,
     flush_name: String,
@@ -40,6 +35,8 @@ pub(crate) struct SharedQueue {
     /// How often the world has been cleared. A handle works until that changes, under the lock.
     era: AtomicUsize,
     scheduled: AtomicBool,
+    /// Whether there is a budget of either kind. It changes under the lock.
+    budgeted: AtomicBool,
     flushing: AtomicBool,
     /// Whether the queue has been cleared since the last flush began. It changes under the lock.
     cancelled: AtomicBool,
@@ -54,7 +51,6 @@ impl SharedQueue {
         backlog.update(|it| it.incoming = Journal::new(Some(abandoned.clone())));
         Self {
             backlog,
-            limits: Limits::default(),
             name,
             flush_name,
             abandoned,
@@ -62,13 +58,13 @@ impl SharedQueue {
             owners: AtomicUsize::new(0),
             era: AtomicUsize::new(0),
             scheduled: AtomicBool::new(false),
+            budgeted: AtomicBool::new(false),
             flushing: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             is_large: AtomicBool::new(false),
         }
     }
 
-    #[inline]
     pub(super) fn has_pending(&self) -> bool {
         self.backlog.is_raised()
     }
@@ -94,24 +90,23 @@ impl SharedQueue {
         self.flushing.load(Ordering::Relaxed)
     }
 
-    /// Both budgets change under the lock, since they decide whether the backlog is held back.
-    pub(super) fn set_budget(&self, budget: Option<usize>) {
+    pub(super) fn limits(&self) -> Limits {
+        self.update(|it| it.limits)
+    }
+
+    pub(super) fn set_limits(&self, change: impl FnOnce(&mut Limits)) {
         self.update(|backlog| {
-            if self.limits.budget.get() == Some(0) {
+            if backlog.limits.budget == Some(0) {
                 backlog.hold.resume(backlog.len);
             }
-            self.limits.budget.set(budget);
+            change(&mut backlog.limits);
+            let is_budgeted = backlog.limits.budget.is_some() || backlog.limits.time.is_some();
+            self.budgeted.store(is_budgeted, Ordering::Relaxed);
         });
     }
 
-    pub(super) fn set_time_budget(&self, budget: Option<Duration>) {
-        self.update(|_| self.limits.nanoseconds.set(budget.map(|it| it.as_nanos())));
-    }
-
-    /// Whether there is a budget of either kind.
-    #[inline]
     pub(crate) fn is_budgeted(&self) -> bool {
-        self.limits.budget.get::<u64>().is_some() || self.limits.time_budget().is_some()
+        self.budgeted.load(Ordering::Relaxed)
     }
 
     /// Notes one more `EntityQueue` that stands for this queue.
@@ -122,9 +117,7 @@ impl SharedQueue {
     /// Notes the end of one. The last takes the changes, the budgets and the limit with it.
     pub(super) fn remove_owner(&self) {
         if self.owners.fetch_sub(1, Ordering::AcqRel) == 1 {
-            self.set_budget(None);
-            self.set_time_budget(None);
-            self.limits.limit.set(None::<usize>);
+            self.set_limits(|it| *it = Limits::default());
             self.discard();
         }
     }

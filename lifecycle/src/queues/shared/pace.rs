@@ -14,14 +14,8 @@ const LONGEST: usize = 256;
 pub(in crate::queues) struct Pace<'a> {
     /// What is left of the count budget.
     changes: usize,
-    timer: Option<Timer<'a>>,
-}
-
-/// The state of a time budget.
-struct Timer<'a> {
-    budget: Duration,
-    /// The time since the flush began.
-    clock: &'a dyn Fn() -> Duration,
+    /// The time budget, and the time since the flush began.
+    timer: Option<(Duration, &'a dyn Fn() -> Duration)>,
     /// When the current slice began.
     began: Duration,
     /// Zero once the time is up.
@@ -29,74 +23,51 @@ struct Timer<'a> {
 }
 
 impl<'a> Pace<'a> {
-    pub(in crate::queues) const UNLIMITED: Self = Self::counted(None);
-
-    pub(in crate::queues) const fn counted(budget: Option<usize>) -> Self {
+    pub(crate) fn counted(budget: Option<usize>) -> Self {
         Self {
-            changes: match budget {
-                Some(changes) => changes,
-                None => usize::MAX,
-            },
+            changes: budget.unwrap_or(usize::MAX),
             timer: None,
+            began: Duration::ZERO,
+            slice: usize::MAX,
         }
     }
 
-    pub(in crate::queues) fn timed(
-        self,
-        budget: Duration,
-        clock: &'a dyn Fn() -> Duration,
-    ) -> Self {
-        let timer = Timer {
-            budget,
-            clock,
-            began: Duration::ZERO,
-            slice: 1,
-        };
-        Self {
-            timer: Some(timer),
-            ..self
-        }
+    pub(crate) fn timed(mut self, budget: Duration, clock: &'a dyn Fn() -> Duration) -> Self {
+        (self.timer, self.slice) = (Some((budget, clock)), 1);
+        self
     }
 
     pub(super) fn is_timed(&self) -> bool {
         self.timer.is_some()
     }
 
-    pub(in crate::queues) fn is_limited(&self) -> bool {
+    pub(super) fn is_limited(&self) -> bool {
         self.is_timed() || self.changes != usize::MAX
     }
 
     /// The most changes for the next slice.
     pub(super) fn allowance(&self) -> usize {
-        (self.timer.as_ref()).map_or(self.changes, |timer| timer.slice.min(self.changes))
+        self.slice.min(self.changes)
     }
 
-    /// Notes that the next changes are of a kind whose cost is not known.
+    /// Notes that the next changes of a timed flush are of a kind whose cost is not known.
     pub(super) fn start_over(&mut self) {
-        if let Some(timer) = &mut self.timer {
-            timer.slice = timer.slice.min(1);
-        }
+        self.slice = self.slice.min(1);
     }
 
     /// Ends a slice. One that has only dropped changes takes none of the count.
     pub(super) fn spend(&mut self, changes: usize) {
         self.changes -= changes;
-        if let Some(timer) = &mut self.timer {
-            timer.end_slice(changes);
-        }
-    }
-}
-
-impl Timer<'_> {
-    fn end_slice(&mut self, changes: usize) {
-        let now = (self.clock)();
+        let Some((budget, now)) = self.timer.map(|(budget, clock)| (budget, clock())) else {
+            return;
+        };
         let cost = now.saturating_sub(core::mem::replace(&mut self.began, now));
-        if now >= self.budget {
+        if now >= budget {
             self.slice = 0;
         } else if changes > 0 {
             // Half of what is left leaves room for an error. A little more spares a tail of tiny
             // slices.
-            let aim = (self.budget - now) / 2 + self.budget / 32;
+            let aim = (budget - now) / 2 + budget / 32;
             let fitting = aim.as_nanos() * changes as u128 / cost.as_nanos().max(1);
             let most = (changes * GROWTH).max(self.slice).min(LONGEST);
             self.slice = fitting.clamp(1, most as u128) as usize;

@@ -75,7 +75,7 @@ impl Front {
             let taken = len - self.journal.len();
             // Some lanes share a bit. Bevy's own commands can be anything.
             let bit = run.lane().map_or(0, |lane| 1 << (lane % 64));
-            if ration.pace.is_timed() && *timed & bit == 0 && !run.is_attached() {
+            if ration.pace.is_timed() && *timed & bit == 0 && !run.is_attached {
                 if spent + taken > 0 {
                     break;
                 }
@@ -84,18 +84,18 @@ impl Front {
             }
             let allowance = ration.pace.allowance() - spent.max(taken);
             let room = allowance.min(ration.due - taken);
-            if !run.is_attached() && (room == 0 || ration.manner.is_cancelled()) {
+            if !run.is_attached && (room == 0 || ration.manner.is_cancelled()) {
                 break;
             }
             let (count, is_wary) = (run.count as usize, ration.manner.is_wary);
             let cost = match run.lane().map(|it| self.journal.lanes[it].kind()) {
                 None => self.apply_stretch(world, ration),
-                Some(_) if run.is_attached() => self.apply_changes(world, ration, count),
+                Some(_) if run.is_attached => self.apply_changes(world, ration, count),
                 Some(Kind::Fell) if ration.has_waited => self.fell(world, ration, allowance),
                 Some(Kind::Spawn) if is_wary => self.spawn_warily(world, ration, room),
                 Some(_) => self.apply_changes(world, ration, room.min(count)),
             };
-            spent += if run.is_attached() { 0 } else { cost };
+            spent += if run.is_attached { 0 } else { cost };
         }
         ration.due -= len - self.journal.len();
         ration.pace.spend(spent);
@@ -142,7 +142,7 @@ impl Front {
     /// What is attached to the last spawn of a run goes with it, and can give it its parent.
     fn spawn_warily(&mut self, world: &mut World, ration: &Ration, room: usize) -> usize {
         let (run, next) = (self.journal.pending()[0], self.journal.pending().get(1));
-        let plain = run.count as usize - usize::from(next.is_some_and(|it| it.is_attached()));
+        let plain = run.count as usize - usize::from(next.is_some_and(|it| it.is_attached));
         if plain > 0 {
             return self.apply_changes(world, ration, plain.min(room));
         }
@@ -162,7 +162,7 @@ impl Front {
 
     fn is_given_lost_parent(&mut self, world: &World) -> bool {
         let mut place = 1;
-        while let Some(&run) = (self.journal.pending().get(place)).filter(|it| it.is_attached()) {
+        while let Some(&run) = (self.journal.pending().get(place)).filter(|it| it.is_attached) {
             if let Some(lane) = run.lane().map(|it| &mut self.journal.lanes[it])
                 && parents::has_lost_parent(world, lane.values.peek(0))
             {
@@ -174,7 +174,7 @@ impl Front {
     }
 
     fn is_attached_next(&self) -> bool {
-        (self.journal.pending().first()).is_some_and(|it| it.is_attached())
+        (self.journal.pending().first()).is_some_and(|it| it.is_attached)
     }
 
     /// Drops one change of a lane, or a stretch. One that `is_orphan` takes its children along.
@@ -195,7 +195,6 @@ impl Front {
     }
 
     /// Lends the lane of the first run, and notes the changes that leave it, however that ends.
-    #[inline]
     fn with_lane<R>(&mut self, action: impl FnOnce(&mut Lane, &mut Felling) -> R) -> R {
         let lane = self.journal.pending()[0].lane().expect("it is no stretch");
         let lane = &mut self.journal.lanes[lane];

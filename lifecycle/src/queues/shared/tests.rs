@@ -1,6 +1,6 @@
 //! What only a test inside the crate can set up: a broken flag, and a clock of its own.
 
-use core::sync::atomic::AtomicU64;
+use core::{sync::atomic::AtomicU64, time::Duration};
 use std::sync::Mutex;
 
 use super::*;

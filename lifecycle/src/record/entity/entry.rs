@@ -2,82 +2,46 @@
 
 use core::marker::PhantomData;
 
-use bevy_ecs::{bundle::InsertMode::Keep, component::Mutable, prelude::*, system::entity_command};
+use bevy_ecs::{
+    bundle::InsertMode::Keep,
+    component::Mutable,
+    prelude::*,
+    system::{EntityEntryCommands, entity_command as bevy},
+};
 
-use super::DeferredEntityCommands;
+use super::{DeferredEntityCommands, forward::mirror};
 
-/// What [`EntityEntryCommands`](bevy_ecs::system::EntityEntryCommands) becomes under
+/// What [`EntityEntryCommands`] becomes under
 /// [`#[deferred]`](crate::deferred). Its methods follow [`OnDeadTarget`](crate::OnDeadTarget).
-pub struct DeferredEntryCommands<'a, T> {
-    entity: DeferredEntityCommands<'a>,
-    component: PhantomData<T>,
-}
+pub struct DeferredEntryCommands<'a, T>(
+    pub(super) DeferredEntityCommands<'a>,
+    pub(super) PhantomData<T>,
+);
 
-/// Defines methods that queue an entity command.
-macro_rules! guarded {
-    ($(
-        #[$doc:meta]
-        fn $name:ident $(<$generic:ident>)? ($($arg:ident: $ty:ty)?) $(where [$($bounds:tt)*])?
-        => $command:expr;
-    )*) => {$(
-        #[$doc]
-        #[track_caller]
-        pub fn $name $(<$generic>)? (&mut self, $($arg: $ty)?) -> &mut Self $(where $($bounds)*)? {
-            self.entity.guard(self.entity.site(stringify!($name)), $command);
-            self
-        }
-    )*};
-}
-
-impl<'a, T: Component> DeferredEntryCommands<'a, T> {
-    pub(super) fn new(entity: DeferredEntityCommands<'a>) -> Self {
-        Self {
-            entity,
-            component: PhantomData,
-        }
-    }
-
-    guarded! {
-        /// Changes the component if it is there.
+impl<T: Component> DeferredEntryCommands<'_, T> {
+    mirror! { "EntityEntryCommands", |self, name|
         fn and_modify(modify: impl FnOnce(Mut<T>) + Send + Sync + 'static)
-            where [T: Component<Mutability = Mutable>]
-            => move |mut entity: EntityWorldMut| _ = entity.get_mut().map(modify);
-        /// Inserts `default` if the component is missing.
-        fn or_insert(default: T) => entity_command::insert(default, Keep);
-        /// Inserts the result of `default` if the component is missing.
-        fn or_insert_with<F>(default: F) where [F: FnOnce() -> T + Send + 'static]
-            => entity_command::insert_with(default, Keep);
-        /// Inserts the default value if the component is missing.
-        fn or_default() where [T: Default] => entity_command::insert_with(T::default, Keep);
-        /// Inserts a value made by [`FromWorld`] if the component is missing.
-        fn or_from_world() where [T: FromWorld] => entity_command::insert_from_world::<T>(Keep);
-    }
-
-    /// Like [`or_insert`](Self::or_insert), but reports nothing if the entity is dead.
-    #[track_caller]
-    pub fn or_try_insert(&mut self, default: T) -> &mut Self {
-        self.entity.try_insert_if_new(default);
-        self
-    }
-
-    /// Like [`or_insert_with`](Self::or_insert_with), but reports nothing if the entity is dead.
-    #[track_caller]
-    pub fn or_try_insert_with<F>(&mut self, default: F) -> &mut Self
-    where
-        F: FnOnce() -> T + Send + 'static,
-    {
-        self.entity
-            .guard(None, entity_command::insert_with(default, Keep));
-        self
+        where [T: Component<Mutability = Mutable>] =>
+            self.0.change(name, move |it| _ = it.get_mut().map(modify));
+        fn or_insert(default: T) => self.0.guard(name, bevy::insert(default, Keep));
+        fn or_try_insert(default: T) => self.0.try_insert_if_new(default);
+        fn or_insert_with[F: FnOnce() -> T + Send + 'static](default: F) =>
+            self.0.guard(name, bevy::insert_with(default, Keep));
+        fn or_try_insert_with[F: FnOnce() -> T + Send + 'static](default: F) =>
+            self.0.guard(None, bevy::insert_with(default, Keep));
+        fn or_default() where [T: Default] =>
+            self.0.guard(name, bevy::insert_with(T::default, Keep));
+        fn or_from_world() where [T: FromWorld] =>
+            self.0.guard(name, bevy::insert_from_world::<T>(Keep));
     }
 
     /// Returns the entity's commands, for more changes.
     pub fn entity(&mut self) -> DeferredEntityCommands<'_> {
-        self.entity.sibling(self.entity.id())
+        self.0.sibling(self.0.id())
     }
 
     /// Returns Bevy's own `EntityEntryCommands`. What is queued there keeps its place in the order.
-    pub fn reborrow(&mut self) -> bevy_ecs::system::EntityEntryCommands<'_, T> {
-        EntityCommands::entry(&mut self.entity)
+    pub fn reborrow(&mut self) -> EntityEntryCommands<'_, T> {
+        EntityCommands::entry(&mut self.0)
     }
 }

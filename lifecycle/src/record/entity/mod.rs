@@ -12,6 +12,7 @@ use core::{
     cell::{Cell, OnceCell},
     mem::MaybeUninit,
     ops::{Deref, DerefMut},
+    panic::Location,
 };
 
 use bevy_ecs::{error::EntityCommandOutput, prelude::*};
@@ -24,7 +25,7 @@ use super::{
 };
 use crate::{
     apply::report_missed,
-    buffer::{Caller, Link, List, Site},
+    buffer::{Caller, Link, List},
 };
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
@@ -49,12 +50,10 @@ trait Lend: Send {
 }
 
 impl Lend for Commands<'_, '_> {
-    #[inline]
     fn commands(&mut self) -> Commands<'_, '_> {
         self.reborrow()
     }
 
-    #[inline]
     fn entity(&mut self, entity: Entity) -> EntityCommands<'_> {
         self.entity(entity)
     }
@@ -74,12 +73,12 @@ impl<'a> DeferredEntityCommands<'a> {
         entity: Option<Entity>,
     ) -> Self {
         let (bevy, unnamed) = match entity {
-            Some(entity) => (commands.entity(entity).into(), None),
-            None => (OnceCell::new(), Some(commands as &mut dyn Lend)),
+            Some(entity) => (commands.entity(entity).into(), Cell::new(None)),
+            None => (OnceCell::new(), Cell::new(Some(commands as &mut dyn Lend))),
         };
         Self {
             bevy,
-            unnamed: Cell::new(unnamed),
+            unnamed,
             route,
         }
     }
@@ -90,11 +89,10 @@ impl<'a> DeferredEntityCommands<'a> {
         Self {
             bevy: bevy.into(),
             unnamed: Cell::new(None),
-            route: Route::bevy(),
+            route: Route::default(),
         }
     }
 
-    #[inline]
     pub(super) fn bookmark(self) -> Bookmark {
         Bookmark {
             entity: self.bevy.get().map(EntityCommands::id),
@@ -119,7 +117,6 @@ impl<'a> DeferredEntityCommands<'a> {
 
     /// Returns Bevy's own `Commands`, like [`EntityCommands::commands`]. What is queued there is
     /// not batched.
-    #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn commands(&mut self) -> Commands<'_, '_> {
         self.deref_mut().commands()
@@ -127,15 +124,13 @@ impl<'a> DeferredEntityCommands<'a> {
 
     /// Returns Bevy's own `Commands`, like [`EntityCommands::commands_mut`]. What is queued there
     /// is not batched.
-    #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     pub fn commands_mut(&mut self) -> &mut Commands<'a, 'a> {
         self.deref_mut().commands_mut()
     }
 
-    /// What `#[deferred]` writes for the first `insert` of several.
+    /// What `#[deferred]` writes for the first `insert` or `try_insert` of several.
     #[doc(hidden)]
-    #[inline]
     #[track_caller]
     pub fn __insert_chain<'p, B: Part<M>, M, Rest: List>(
         &mut self,
@@ -143,56 +138,38 @@ impl<'a> DeferredEntityCommands<'a> {
         list: &'p mut MaybeUninit<Link<B::Checked, Rest>>,
         callers: &'static [Caller],
     ) -> Chain<'_, 'a, 'p, Rest> {
-        Chain::new::<false>(self, list, callers).push::<true>(bundle.checked())
+        Chain::new::<false>(self, list, callers).push(bundle.checked())
     }
 
-    /// What `#[deferred]` writes for the first `try_insert` of several.
-    #[doc(hidden)]
-    #[inline]
+    /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget). A quiet method has
+    /// no `name`.
     #[track_caller]
-    pub fn __try_insert_chain<'p, B: Part<M>, M, Rest: List>(
+    pub(super) fn guard(
         &mut self,
-        bundle: B,
-        list: &'p mut MaybeUninit<Link<B::Checked, Rest>>,
-        callers: &'static [Caller],
-    ) -> Chain<'_, 'a, 'p, Rest> {
-        Chain::new::<false>(self, list, callers).push::<false>(bundle.checked())
-    }
-
-    /// Queues `command` with Bevy, under [`OnDeadTarget`](crate::OnDeadTarget).
-    #[inline]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    fn guard(&mut self, site: Option<Site>, command: impl EntityCommand) -> &mut Self {
-        self.guard_with(site, command, |_| {});
-        self
-    }
-
-    #[inline]
-    #[cfg_attr(feature = "perf-counters", track_caller)]
-    pub(super) fn guard_with(
-        &mut self,
-        site: Option<Site>,
+        name: impl Into<Option<&'static str>>,
         command: impl EntityCommand,
-        landed: impl FnOnce(&mut World) + Send + 'static,
-    ) {
-        let target = self.id();
+    ) -> &mut Self {
+        let (target, origin, line) = (self.id(), self.route.origin, Location::caller());
+        let site = name.into().map(|it| origin.site(it, Some(line)));
         let guarded = move |world: &mut World| {
             let Ok(entity) = world.get_entity_mut(target) else {
                 report_missed(world, target, site);
                 return Ok(());
             };
-            let result = command.apply(entity).into_result().map(drop);
-            landed(world);
-            result
+            command.apply(entity).into_result().map(drop)
         };
         self.pass(Passing::Call).commands_mut().queue(guarded);
+        self
     }
 
-    /// The caller's line, for a method that is not quiet.
-    #[inline]
+    /// [`guard`](Self::guard), for a call on the entity.
     #[track_caller]
-    fn site(&self, operation: &'static str) -> Option<Site> {
-        Some(self.route.site(operation))
+    fn change(
+        &mut self,
+        name: &'static str,
+        change: impl FnOnce(&mut EntityWorldMut) + Send + 'static,
+    ) {
+        self.guard(name, move |mut it: EntityWorldMut| change(&mut it));
     }
 
     /// A handle for `entity` that records where this one does.
@@ -243,7 +220,6 @@ impl<'a> Deref for DeferredEntityCommands<'a> {
 }
 
 impl DerefMut for DeferredEntityCommands<'_> {
-    #[inline]
     #[cfg_attr(feature = "perf-counters", track_caller)]
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.pass(Passing::Anything)

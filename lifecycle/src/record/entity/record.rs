@@ -25,11 +25,9 @@ impl DeferredEntityCommands<'_> {
     #[inline]
     #[track_caller]
     pub(in crate::record) fn call(&self, shape: &'static Shape, is_loud: bool) -> Call {
-        Call {
-            origin: self.route.origin,
-            is_loud,
-            ..Call::new(shape, Some(Location::caller()))
-        }
+        let mut call = Call::new(shape, Some(Location::caller()));
+        (call.origin, call.is_loud) = (self.route.origin, is_loud);
+        call
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -53,11 +51,7 @@ impl DeferredEntityCommands<'_> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(in crate::record) fn way(&mut self, call: &Call) -> Way<'_> {
         let target = (call.shape.kind != Kind::Spawn).then(|| self.id());
-        let Self {
-            bevy,
-            unnamed,
-            route,
-        } = self;
+        let (bevy, route) = (&mut self.bevy, &mut self.route);
         let mut streak = route.streak.as_deref_mut();
         if let Some(streak) = streak.take_if(|it| it.has_lane_for(call)) {
             return Way::Lane(streak.lane(), target);
@@ -67,7 +61,7 @@ impl DeferredEntityCommands<'_> {
             return Way::Lane(journal.record(*call, route.is_attached && is_edit), target);
         }
         if target.is_none()
-            && let Some(commands) = unnamed.take()
+            && let Some(commands) = self.unnamed.take()
         {
             let allocator = route.allocator;
             let id = allocator.map_or_else(|| reserve_id(commands.commands()), |it| it.alloc());
