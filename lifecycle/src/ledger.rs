@@ -10,7 +10,7 @@ use crate::{
     apply::{Planner, Waiting, orphans::Orphans},
     buffer::{Abandoned, Anatomy, Site},
     compat::resident,
-    report::{Sites, SyncPoint, counters::FlushCounters},
+    report::{FlushCounters, Sites, SyncPoint},
 };
 
 /// The one resource that holds it all. Each field belongs to the module that its type is from.

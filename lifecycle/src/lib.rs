@@ -52,11 +52,11 @@ pub use recycle::{
     LifeEnded, LifeId, RecycleCounters, RecycleExt, RecycleQueue, RecycledSpawn, RetireExt,
     enable_recycling,
 };
-pub use report::census::EntityCensus;
+pub use report::EntityCensus;
 #[cfg(feature = "perf-counters")]
 pub use report::{
-    counters::{FlushCounters, flush_counters, reset_flush_counters},
-    rows::{FlushReport, SiteReport, SyncPointReport, flush_report},
+    FlushCounters, FlushReport, SiteReport, SyncPointReport, flush_counters, flush_report,
+    reset_flush_counters,
 };
 pub use schedule::ScheduleExt;
 #[cfg(feature = "time")]
@@ -123,12 +123,10 @@ pub mod __private {
             field::{Field, disown, own, own_rest},
         },
         record::{
-            Scoped, StagedCommands, StagedParallelCommands, begin,
+            AnyCommands, AnyEntityCommands, Resume, Resumed, Scoped, StagedCommands,
+            StagedParallelCommands, begin, bevys_handle, bookmark,
             by_value::{hold, pass},
-            helpers::{
-                AnyCommands, AnyEntityCommands, Resume, Resumed, bevys_handle, bookmark,
-                forget_borrow, mention,
-            },
+            forget_borrow, mention,
         },
     };
 }

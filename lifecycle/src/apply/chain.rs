@@ -4,12 +4,7 @@
 
 use bevy_ecs::{bundle::BundleId, prelude::*};
 
-use super::{
-    ChangeOrder, Manner, catch,
-    orphans::parents,
-    single::Step,
-    watchers::{Subject, may_be_watched},
-};
+use super::{ChangeOrder, Manner, Step, Subject, catch, may_be_watched, orphans::parents};
 use crate::{
     buffer::{Kind, Memo, Owned, Shape},
     bundle::Effect,

@@ -2,7 +2,7 @@
 
 use bevy_ecs::{archetype::ArchetypeId, prelude::*};
 
-use super::{trust::cure, watchers::Subject};
+use super::{Subject, cure};
 use crate::{
     buffer::{Call, Kind},
     bundle::Effect,

@@ -3,12 +3,8 @@
 use bevy_ecs::prelude::*;
 
 use super::{
-    Audience, ChangeOrder, Manner, Planner, apply_one, catch, despawn, explain,
-    look_ahead::{is_scattered, look_ahead},
-    orphans::parents,
-    row_order::MAX_BATCH,
-    single::count_landed,
-    watchers::{Subject, Verdict},
+    Audience, ChangeOrder, MAX_BATCH, Manner, Planner, Subject, Verdict, apply_one, catch,
+    count_landed, despawn, explain, is_scattered, look_ahead, orphans::parents,
 };
 use crate::{
     buffer::{Call, End, Kind, Lane, Owned, ParentPlace, Shape, UNNAMED},

@@ -10,7 +10,7 @@ use bevy_ecs::{
     prelude::*,
 };
 
-use super::{ChangeOrder, orphans::Lookout, trust::Trust};
+use super::{ChangeOrder, Trust, orphans::Lookout};
 use crate::{
     buffer::{Kind, Shape},
     compat::{components::with_required, moments::Moments, relations},

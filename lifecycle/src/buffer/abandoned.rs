@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bevy_ecs::{entity::RemoteAllocator, prelude::*};
 
-use super::flagged::Flagged;
+use super::Flagged;
 
 /// A world's list of them. Freeing an id needs the world, which a buffer that is being dropped does
 /// not have, so the next flush does it.

@@ -2,8 +2,9 @@
 
 use std::sync::PoisonError;
 
-// The model check in `tests/flag_protocol.rs` compiles this file against loom's types.
 use crate::sync::{AtomicBool, AtomicUsize, Mutex, Ordering};
+
+// The model check in `tests/flag_protocol.rs` compiles this file against loom's types.
 
 /// Something that holds pending changes.
 pub(crate) trait Work {

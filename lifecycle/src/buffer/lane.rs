@@ -4,7 +4,7 @@ use core::{cell::RefCell, ops::Range};
 
 use bevy_ecs::prelude::*;
 
-use super::{Call, Kind, List, Owned, values::Values};
+use super::{Call, Kind, List, Owned, Values};
 
 /// The id of a spawn that nobody has asked for an id. Applying the spawn overwrites it.
 pub(crate) const UNNAMED: Entity = Entity::PLACEHOLDER;

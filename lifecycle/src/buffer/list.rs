@@ -17,7 +17,7 @@ use bevy_ecs::{
     ptr::{MovingPtr, OwningPtr},
 };
 
-use super::{Kind, Owned, Shape, shape::Split};
+use super::{Kind, Owned, Shape, Split};
 use crate::{
     bundle::{
         Effect,

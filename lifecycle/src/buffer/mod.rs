@@ -15,18 +15,8 @@ mod shape;
 mod stretches;
 mod values;
 
-pub use self::call::Origin;
+pub use self::call::*;
 pub(crate) use self::{
-    abandoned::Abandoned,
-    anatomy::{Anatomy, ParentPlace, Peek},
-    call::{Call, Caller, Site},
-    flagged::{Flagged, Work},
-    journal::Journal,
-    lane::{Lane, UNNAMED},
-    list::{End, Link, List, Moved, One},
-    memo::Memo,
-    owned::Owned,
-    retention::{Retention, SMALL},
-    shape::{Kind, Shape},
-    stretches::{Lender, Shelves},
+    abandoned::*, anatomy::*, flagged::*, journal::*, lane::*, list::*, memo::*, owned::*,
+    retention::*, shape::*, stretches::*, values::*,
 };

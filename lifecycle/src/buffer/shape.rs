@@ -11,7 +11,7 @@ use bevy_ecs::{
     relationship::RelationshipHookMode as Hooks,
 };
 
-use super::{End, List, Moved, One, Owned, values::Values};
+use super::{End, List, Moved, One, Owned, Values};
 use crate::{
     bundle::Effect,
     compat::{row::Receiver, spawn_batch::spawn_batch},

@@ -12,10 +12,10 @@ use bevy_camera::{
     visibility::{InheritedVisibility, ViewVisibility, VisibilityClass},
 };
 use bevy_ecs::{component::ComponentId, prelude::*};
-#[cfg(feature = "_engine")]
-use bevy_transform::components::GlobalTransform;
 
 use super::components::archetypes_with;
+#[cfg(feature = "_engine")]
+use bevy_transform::components::GlobalTransform;
 
 /// Sets a component back where it is, which saves two moves of its entity.
 pub(crate) type Reset = fn(&mut EntityWorldMut);

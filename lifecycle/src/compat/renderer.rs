@@ -2,10 +2,10 @@
 //! `tests/engine/tests/suite/recycled_pictures.rs` covers it.
 
 use bevy_ecs::{archetype::Archetype, component::ComponentId, prelude::*, world::WorldId};
-#[cfg(feature = "_engine")]
-use bevy_transform::components::GlobalTransform;
 
 use super::engine::{AABB, PREVIOUS, SPRITE, has_bounds, is_named};
+#[cfg(feature = "_engine")]
+use bevy_transform::components::GlobalTransform;
 
 /// Whether the app draws, at the end of each frame, what its `PostUpdate` has worked out.
 #[cfg(feature = "app")]

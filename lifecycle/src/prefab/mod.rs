@@ -7,7 +7,6 @@ mod copier;
 mod instance;
 mod layout;
 mod model;
-mod watch;
 
 use bevy_app::App;
 use bevy_asset::{AsAssetId, AssetId, Handle};
@@ -22,7 +21,7 @@ use bevy_world_serialization::WorldAsset;
 use self::instance::Instance;
 use crate::{
     compat::{dynamic_insert::Inserter, resident},
-    stream::stage::{Stage, Work},
+    stream::{Stage, Work},
 };
 
 /// Spawns a [`WorldAsset`], such as a glTF scene, under this entity. It stands in for Bevy's
@@ -83,5 +82,5 @@ struct Fault {
 pub(crate) fn add(app: &mut App, jobs: Stage) {
     app.register_type::<Prefab>()
         .init_resource::<Workshop>()
-        .add_systems(jobs.label, watch::watch.before(Work));
+        .add_systems(jobs.label, instance::watch.before(Work));
 }

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::{DespawnQueue, OwnedQueue, Registry, SpawnQueue, Staged, shared::Pace};
+use super::{DespawnQueue, OwnedQueue, Pace, Registry, SpawnQueue, Staged};
 use crate::{
     ledger::Ledger,
     recycle::{Endings, Roster},

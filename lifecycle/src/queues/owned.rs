@@ -1,13 +1,13 @@
-//! What the queues that are plain resources share.
+//! The queues that are plain resources.
 
-use core::{any::TypeId, fmt, mem};
+use core::{any::TypeId, fmt, mem, panic::Location};
 
 use bevy_ecs::{component::Mutable, prelude::*};
 use bevy_platform::cell::SyncCell;
 
 use crate::{
-    apply::{Manner, apply_run, orphans},
-    buffer::{Call, Journal, Lane},
+    apply::{Manner, Planner, apply_run, orphans},
+    buffer::{Call, End, Journal, Lane, Link, Shape},
     ledger::Ledger,
     report,
     unwind::{attempt, resume},
@@ -120,4 +120,127 @@ pub(crate) fn exclusively(world: &mut World, id: TypeId, flush: impl FnOnce(&mut
     Ledger::with(world, |ledger| ledger.flushing.pop());
     resume(outcome);
     true
+}
+
+/// Bundles of any types, to be spawned in batches.
+///
+/// As a resource it is flushed by [`flush_entity_queues`](crate::flush_entity_queues). It also
+/// works on its own:
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// # #[derive(Component)] struct Tree;
+/// let mut queue = SpawnQueue::default();
+/// queue.enqueue(Name::new("rock"));
+/// queue.enqueue_batch([Tree, Tree]);
+///
+/// let mut world = World::new();
+/// let ids = queue.flush(&mut world);
+/// assert!(world.entity(ids[0]).contains::<Name>());
+/// assert!(world.entity(ids[2]).contains::<Tree>());
+/// ```
+#[derive(Resource, Debug, Default)]
+pub struct SpawnQueue(pub(super) OwnedQueue);
+
+impl SpawnQueue {
+    /// Queues one entity.
+    #[track_caller]
+    pub fn enqueue(&mut self, bundle: impl Bundle) {
+        let shape = Shape::of_value::<_, true>(&bundle);
+        let call = Call::new(shape, Some(Location::caller()));
+        self.0.record(&call).push_list(None, Link(bundle, End));
+    }
+
+    /// Queues one entity for each bundle.
+    #[track_caller]
+    pub fn enqueue_batch(&mut self, bundles: impl IntoIterator<Item: Bundle>) {
+        for bundle in bundles {
+            self.enqueue(bundle);
+        }
+    }
+
+    /// The number of queued entities.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether nothing is queued.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Drops the queued bundles.
+    pub fn clear(&mut self) {
+        drop(mem::take(self));
+    }
+
+    /// Spawns the queued bundles, and returns their ids in the order in which they were queued.
+    pub fn flush(&mut self, world: &mut World) -> Vec<Entity> {
+        report::count(world, |it| report::count_flush(it, !self.is_empty()));
+        let mut ids = Vec::with_capacity(self.len());
+        self.0.flush(world, Some(&mut ids));
+        ids
+    }
+}
+
+/// Entities to be despawned in a batch. Dead ones, and repeats, do no harm.
+///
+/// As a resource it is flushed by [`flush_entity_queues`](crate::flush_entity_queues). It also
+/// works on its own:
+///
+/// ```
+/// # use bevy_ecs::prelude::*;
+/// # use lifecycle::prelude::*;
+/// let mut world = World::new();
+/// let enemy = world.spawn_empty().id();
+///
+/// let mut queue = DespawnQueue::default();
+/// queue.extend([enemy, enemy]);
+/// assert_eq!(queue.flush(&mut world), 1);
+/// ```
+#[derive(Resource, Debug, Default)]
+pub struct DespawnQueue(pub(crate) OwnedQueue);
+
+impl DespawnQueue {
+    /// Queues an entity to be despawned with its descendants.
+    #[track_caller]
+    pub fn enqueue(&mut self, entity: Entity) {
+        let call = Call::new(Shape::DESPAWN, Some(Location::caller()));
+        self.0.record(&call).push_list(Some(entity), End);
+    }
+
+    /// The number of queued despawns, repeats included.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether nothing is queued.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Empties the queue. The entities stay alive.
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// Despawns the queued entities, and returns how many different ones were alive beforehand.
+    pub fn flush(&mut self, world: &mut World) -> usize {
+        report::count(world, |it| report::count_flush(it, !self.is_empty()));
+        let lanes = self.0.lanes().iter_mut();
+        let targets = lanes.flat_map(|lane| lane.targets(0..usize::MAX).iter().copied());
+        let alive = Planner::count_alive(world, targets);
+        self.0.flush(world, None);
+        alive
+    }
+}
+
+impl Extend<Entity> for DespawnQueue {
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = Entity>>(&mut self, entities: I) {
+        for entity in entities {
+            self.enqueue(entity);
+        }
+    }
 }

@@ -13,7 +13,7 @@ use core::{
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredEntityCommands, entity::Way};
+use super::{DeferredEntityCommands, Way};
 use crate::{
     apply::{queue_lane, queue_single},
     buffer::{Call, Caller, End, Link, List, Owned, Shape},

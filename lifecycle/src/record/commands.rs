@@ -11,12 +11,7 @@ use bevy_ecs::{
     prelude::*,
 };
 
-use super::{
-    DeferredEntityCommands,
-    begin::Replaces,
-    chain::{Chain, Part},
-    route::{Passing, Route},
-};
+use super::{Chain, DeferredEntityCommands, Part, Passing, Replaces, Route};
 use crate::{
     buffer::{Caller, End, Link, List, Origin, Shape},
     compat::TRACKING,

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredCommands, DeferredEntityCommands, entity::Bookmark, sealed::Sealed};
+use super::{Bookmark, DeferredCommands, DeferredEntityCommands};
 
 /// Gives a handle that a helper has made to its caller, as the caller's own type.
 pub trait Resume: Sealed {
@@ -162,3 +162,12 @@ impl<'a> Handle<'a> for DeferredEntityCommands<'a> {}
 pub const fn mention<T: Sealed>() -> PhantomData<T> {
     PhantomData
 }
+
+/// Bevy's commands and entity handle, ours, and references to those.
+pub trait Sealed {}
+
+impl Sealed for Commands<'_, '_> {}
+impl Sealed for DeferredCommands<'_, '_> {}
+impl Sealed for EntityCommands<'_> {}
+impl Sealed for DeferredEntityCommands<'_> {}
+impl<T: Sealed> Sealed for &mut T {}

@@ -2,14 +2,7 @@
 
 use bevy_ecs::{prelude::*, utils::Parallel};
 
-use super::{
-    DeferredCommands,
-    begin::{self, Replaces},
-    recording::Tape,
-    route::Ids,
-    sealed::Sealed,
-    staged::Turn,
-};
+use super::{DeferredCommands, Ids, Replaces, Sealed, Tape, Turn, begin};
 use crate::{buffer::Origin, compat::DirtyFlag};
 
 /// What a [`ParallelCommands`] parameter becomes under [`#[deferred]`](crate::deferred).
@@ -60,7 +53,7 @@ impl<'w, 's> DeferredParallelCommands<'w, 's> {
     /// Calls `f` with this thread's commands, like [`ParallelCommands::command_scope`].
     pub fn command_scope<R>(&self, f: impl FnOnce(DeferredCommands) -> R) -> R {
         let Self { origin, ids, .. } = *self;
-        let call = |recorder: DeferredCommands| f(begin::begin::<Commands, _>(recorder, origin));
+        let call = |recorder: DeferredCommands| f(begin::<Commands, _>(recorder, origin));
         match self.threads {
             Threads::System(tapes, flag) => tapes.scope(|tape| {
                 tape.streak.flag.get_or_insert_with(|| flag.clone());

@@ -12,11 +12,7 @@ use bevy_ecs::{
     world::{DeferredWorld, unsafe_world_cell::UnsafeWorldCell},
 };
 
-use super::{
-    DeferredCommands, DeferredParallelCommands,
-    parallel::Threads,
-    recording::{Recording, Tape},
-};
+use super::{DeferredCommands, DeferredParallelCommands, Recording, Tape, Threads};
 
 /// The state of [`DeferredCommands`].
 pub struct CommandsState(Recording<Tape>);

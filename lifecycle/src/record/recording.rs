@@ -11,7 +11,7 @@ use bevy_ecs::{
 };
 use bevy_platform::cell::SyncCell;
 
-use super::{DeferredCommands, begin, route::Ids, route::Route, streak::Streak};
+use super::{DeferredCommands, Ids, Route, Streak, begin};
 use crate::{
     apply::{OnDeadParent, orphans},
     buffer::{Abandoned, Origin, Retention},

@@ -2,7 +2,7 @@
 
 use bevy_ecs::prelude::*;
 
-use super::{DeferredCommands, DeferredEntityCommands, route::Passing};
+use super::{DeferredCommands, DeferredEntityCommands, Passing};
 use crate::recycle::{RecycleExt, RetireExt, Retiree, Sink};
 
 impl RecycleExt for DeferredCommands<'_, '_> {}

@@ -7,7 +7,7 @@ use bevy_ecs::{
     prelude::*,
 };
 
-use super::streak::Streak;
+use super::Streak;
 use crate::{
     buffer::{Journal, Lender, Origin, Site},
     report,

@@ -7,12 +7,7 @@ use std::sync::Arc;
 
 use bevy_ecs::{prelude::*, system::SystemParam, utils::Parallel};
 
-use super::{
-    DeferredCommands, DeferredParallelCommands,
-    parallel::Threads,
-    recording::PerThread,
-    route::{Ids, Route},
-};
+use super::{DeferredCommands, DeferredParallelCommands, Ids, PerThread, Route, Threads};
 use crate::{
     buffer::{Journal, Origin, Shelves},
     compat::resident::can_hold,

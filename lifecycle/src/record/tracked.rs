@@ -3,13 +3,10 @@
 
 use bevy_ecs::{bundle::InsertMode, prelude::*, system::entity_command};
 
-use super::{
-    DeferredEntityCommands,
-    route::{Passing, Route},
-};
+use super::{DeferredEntityCommands, Passing, Route};
 use crate::{
     apply::despawn,
-    report::{self, counters::FlushCounters},
+    report::{self, FlushCounters},
 };
 
 impl<'s> Route<'_, 's> {

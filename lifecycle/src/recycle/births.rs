@@ -6,7 +6,7 @@
 
 use bevy_ecs::{entity::EntityHashMap, prelude::*};
 
-use super::outfits::Outfit;
+use super::Outfit;
 
 /// A smaller table is not worth a sweep, and one with less room is not worth shrinking.
 const FEW: usize = 64;

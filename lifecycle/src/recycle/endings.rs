@@ -7,7 +7,7 @@ use bevy_ecs::prelude::*;
 
 use super::{LifeEnded, LifeId, Roster};
 use crate::{
-    apply::despawn::marks::Marks,
+    apply::Marks,
     buffer::{Call, End, Origin, Retention, Shape},
     compat::relations,
     queues::{DespawnQueue, Registry},

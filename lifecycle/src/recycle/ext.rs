@@ -6,7 +6,7 @@ use bevy_ecs::{observer::IntoEntityObserver, prelude::*};
 use bevy_platform::cell::SyncCell;
 
 use super::{Endings, LifeId, Roster, Sequel};
-use crate::{compat::TRACKING, report::census::SpawnedAt};
+use crate::{compat::TRACKING, report::SpawnedAt};
 
 /// Spawns entities by writing them over ones that have ended. It needs `LifecyclePlugin`.
 ///

@@ -7,7 +7,7 @@ use core::{
 
 use bevy_ecs::prelude::*;
 
-use super::{LifeId, RecycleQueue, Roster, State, recycler::Job};
+use super::{Job, LifeId, RecycleQueue, Roster, State};
 use crate::{
     buffer::{Kind, One, Peek, Shape},
     queues::{DespawnQueue, exclusively, is_flushing},

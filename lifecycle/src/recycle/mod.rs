@@ -6,7 +6,6 @@
 
 mod advice;
 mod births;
-mod counters;
 mod drawn;
 mod endings;
 mod ext;
@@ -15,7 +14,6 @@ mod life;
 #[cfg(feature = "time")]
 pub(crate) mod lifetime;
 mod member;
-mod newborns;
 mod outfits;
 mod pairing;
 mod recycler;
@@ -27,18 +25,9 @@ use core::{any::type_name, fmt, marker::PhantomData};
 
 use bevy_ecs::prelude::*;
 
-use self::recycler::Recycler;
-pub use self::{
-    counters::RecycleCounters,
-    ext::{RecycleExt, RecycledSpawn, RetireExt},
-    life::{LifeEnded, LifeId},
-};
-pub(crate) use self::{
-    drawn::Drawing,
-    endings::Endings,
-    ext::{Retiree, Sink},
-    roster::Roster,
-};
+pub use self::{advice::*, ext::*, life::*};
+use self::{births::*, fit::*, member::*, outfits::*, pairing::*, recycler::*, renewal::*};
+pub(crate) use self::{drawn::*, endings::*, roster::*};
 use crate::{
     buffer::{Call, End, Link, Shape},
     queues::OwnedQueue,

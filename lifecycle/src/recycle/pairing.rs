@@ -8,14 +8,7 @@ use bevy_ecs::{archetype::ArchetypeId, component::ComponentId, prelude::*};
 use bevy_platform::hash::FixedHasher;
 use indexmap::IndexMap;
 
-use super::{
-    Roster,
-    drawn::is_late,
-    fit::{Body, Flaw, Refusal, watched},
-    member::Member,
-    outfits::{Outfit, Outfits},
-    renewal::Renewal,
-};
+use super::{Body, Flaw, Member, Outfit, Outfits, Refusal, Renewal, Roster, is_late, watched};
 use crate::compat::{components::Ids, renderer::Bounds};
 
 /// The retired entities of one recycling queue, in groups that are judged once each.

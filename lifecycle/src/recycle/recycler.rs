@@ -5,15 +5,8 @@ use core::mem;
 use bevy_ecs::{prelude::*, relationship::RelationshipHookMode};
 
 use super::{
-    RecycleCounters, Roster, Sequel,
-    advice::{self, Advice},
-    births::{Births, Kinship},
-    drawn,
-    fit::{self, Refusal},
-    member::Member,
-    newborns::Newborns,
-    outfits::Outfit,
-    pairing::Pairing,
+    Advice, Births, Kinship, Member, Newborns, Outfit, Pairing, RecycleCounters, Refusal, Roster,
+    Sequel, advice, drawn, fit,
     reuse::{self, Newcomers},
 };
 use crate::{

@@ -13,10 +13,7 @@ use bevy_ecs::{
 };
 use bevy_platform::collections::HashMap;
 
-use super::{
-    LifeId, Roster,
-    fit::{Body, Flaw, Refusal, is_watched, watched},
-};
+use super::{Body, Flaw, LifeId, Refusal, Roster, is_watched, watched};
 use crate::{
     apply::{Audience, audience_at, catch, despawn_now},
     compat::{

@@ -2,9 +2,9 @@
 
 use bevy_ecs::{prelude::*, relationship::RelationshipHookMode};
 
-use super::pairing::Match;
+use super::Match;
 use crate::{
-    apply::{catch, despawn::marks::Marks},
+    apply::{Marks, catch},
     buffer::{Lane, Owned},
     compat::{
         engine,

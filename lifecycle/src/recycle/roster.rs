@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 use bevy_platform::hash::NoOpHash;
 use indexmap::IndexMap;
 
-use super::{LifeId, Sequel, State, fit::Keep, member::Member};
+use super::{Keep, LifeId, Member, Sequel, State};
 use crate::{
     buffer::{Shape, UNNAMED},
     queues::{Registry, is_flushing},

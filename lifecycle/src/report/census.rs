@@ -13,7 +13,7 @@ use bevy_ecs::{
 };
 use bevy_platform::collections::HashMap;
 
-use super::columns::{place, write_table};
+use super::{place, write_table};
 use crate::{
     buffer::Caller,
     compat::{HAS_NAMES, TRACKING, components::info, engine, resident::Lodger},

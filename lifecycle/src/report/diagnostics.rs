@@ -4,7 +4,7 @@ use bevy_app::{App, AppExit, Main};
 use bevy_diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic};
 use bevy_ecs::prelude::*;
 
-use super::{counters::FlushCounters, rows::flush_report};
+use super::{FlushCounters, rows::flush_report};
 use crate::ledger::Ledger;
 
 macro_rules! measures {

@@ -8,9 +8,9 @@
     expect(dead_code, reason = "nothing reads the figures")
 )]
 
-pub(crate) mod census;
+mod census;
 mod columns;
-pub(crate) mod counters;
+mod counters;
 #[cfg(all(feature = "app", feature = "perf-counters"))]
 pub(crate) mod diagnostics;
 pub(crate) mod reasons;
@@ -18,13 +18,11 @@ pub(crate) mod reasons;
 pub(crate) mod rows;
 mod sites;
 mod sync_points;
-#[cfg(feature = "perf-counters")]
-mod table;
 
-pub(crate) use self::{
-    counters::{count, count_flush, count_later, spawn_batch},
-    sites::{RECYCLE, Sites, begin, book, is_interrupted, mark, scope, scope_commands},
-    sync_points::{GateCounts, SyncPoint, forget_sync_points, note_sync_point},
-};
+use self::columns::*;
+#[cfg(feature = "perf-counters")]
+pub use self::rows::*;
+pub use self::{census::*, counters::*};
+pub(crate) use self::{sites::*, sync_points::*};
 
 pub(crate) const IS_ON: bool = cfg!(feature = "perf-counters");

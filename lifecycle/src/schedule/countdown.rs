@@ -17,7 +17,7 @@ use bevy_time::{Time, Virtual};
 
 use super::LifecycleSystems;
 use crate::{
-    queues::{flush::flush_unbudgeted, flush_entity_queues},
+    queues::{flush_entity_queues, flush_unbudgeted},
     recycle::lifetime::{self, Clock, DespawnAfter, Lifetimes, nanoseconds},
 };
 

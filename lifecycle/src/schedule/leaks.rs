@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bevy_ecs::{archetype::Archetype, prelude::*};
 
-use crate::{EntityCensus, Streaming, report::census::Group};
+use crate::{EntityCensus, Streaming, report::Group};
 
 /// Frames from one census to the next.
 const PERIOD: u64 = 64;

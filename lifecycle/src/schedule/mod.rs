@@ -2,15 +2,13 @@
 
 #[cfg(feature = "time")]
 pub(crate) mod countdown;
-mod ext;
 mod feeds;
-mod gate;
+mod gates;
 #[cfg(feature = "app")]
 mod leaks;
 #[cfg(feature = "app")]
 mod plugin;
-mod sync_points;
 
-pub use ext::ScheduleExt;
+pub use gates::ScheduleExt;
 #[cfg(feature = "app")]
 pub use plugin::{LifecycleFlush, LifecyclePlugin, LifecycleSystems};

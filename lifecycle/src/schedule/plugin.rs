@@ -12,11 +12,11 @@ use crate::{
     apply::trust_watchers,
     compat::{renderer, states},
     queues::{
-        DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush::flush_unbudgeted,
-        flush_entity_queues, flush_queue,
+        DespawnQueue, EntityQueue, Registry, SpawnQueue, Staged, flush_entity_queues, flush_queue,
+        flush_unbudgeted,
     },
     recycle::{Drawing, LifeEnded, Roster, enable_recycling},
-    stream::stage::Stage,
+    stream::Stage,
 };
 
 type Systems = ScheduleConfigs<ScheduleSystem>;

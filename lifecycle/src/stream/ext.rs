@@ -4,10 +4,7 @@ use core::panic::Location;
 
 use bevy_ecs::prelude::*;
 
-use super::{
-    job,
-    source::{Source, bundles, scripted},
-};
+use super::{Source, bundles, job, scripted};
 use crate::{
     apply::{despawn, report_missed},
     buffer::Origin,

@@ -9,20 +9,17 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-#[cfg(feature = "_engine")]
-use bevy_camera::visibility::Visibility;
 use bevy_ecs::{entity_disabling::Disabled, prelude::*};
 
-use super::{
-    pace::{Kind, Pace},
-    source::{Flow, Slice, Source},
-    stage::Streamer,
-};
+use super::{Flow, Kind, Pace, Slice, Source, Streamer};
 use crate::{
-    apply::{Manner, catch, despawn::Felling, despawn_entity},
+    apply::{Felling, Manner, catch, despawn_entity},
     buffer::Site,
     report,
 };
+
+#[cfg(feature = "_engine")]
+use bevy_camera::visibility::Visibility;
 
 /// The most items of one job between two looks at the agenda.
 const SLICE: usize = 64;

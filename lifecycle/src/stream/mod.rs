@@ -9,20 +9,9 @@ mod ext;
 mod job;
 mod pace;
 mod source;
-pub(crate) mod stage;
+mod stage;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use self::ext::Root;
-pub use self::{
-    agenda::StreamPriority,
-    budget::StreamBudget,
-    ext::StreamExt,
-    job::{StreamedIn, Streaming},
-};
-#[cfg(feature = "prefab")]
-pub(crate) use self::{
-    job::{despawn_each, load},
-    pace::Kind,
-    source::{Flow, Slice, Source},
-};
+pub use self::{agenda::*, budget::*, ext::*, job::*};
+pub(crate) use self::{pace::*, source::*, stage::*};

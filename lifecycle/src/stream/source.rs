@@ -4,7 +4,7 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bevy_ecs::prelude::*;
 
-use super::pace::{Kind, Pace};
+use super::{Kind, Pace};
 use crate::{
     apply::{
         Manner, apply_run, catch,

@@ -8,12 +8,7 @@ use bevy_ecs::{
     schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor},
 };
 
-use super::{
-    StreamBudget,
-    agenda::{Agenda, Jobs, Start, Turn},
-    job::{self, Outcome},
-    pace::Pace,
-};
+use super::{Agenda, Jobs, Outcome, Pace, Start, StreamBudget, Turn, job};
 use crate::{compat::resident, report};
 
 /// After so many frames without a job, nothing looks for one until the next begins.

@@ -6,7 +6,7 @@ use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
 use bevy_platform::time::Instant;
 
-use super::{StreamBudget, StreamExt, Streaming, pace::Clock, stage::Streamer};
+use super::{Clock, StreamBudget, StreamExt, Streamer, Streaming};
 use crate::LifecyclePlugin;
 
 const BUDGET: u64 = 2_000;

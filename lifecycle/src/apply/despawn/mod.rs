@@ -1,19 +1,15 @@
 //! Despawns: of one entity, of a tree, and of many at once.
 
 mod felling;
-pub(crate) mod marks;
+mod marks;
 mod plan;
 mod trees;
-pub(super) mod waiting;
+mod waiting;
 
 use bevy_ecs::prelude::*;
 
-pub(crate) use self::felling::Felling;
-pub(super) use self::plan::Plan;
-use super::{
-    ChangeOrder, Manner, Planner, catch, despawn_entity,
-    look_ahead::{is_scattered, look_ahead},
-};
+pub(crate) use self::{felling::*, marks::*, plan::*, waiting::*};
+use super::{ChangeOrder, Manner, Planner, catch, despawn_entity, is_scattered, look_ahead};
 use crate::{ledger::Ledger, report};
 
 /// An entity with this many descendants is a batch by itself.

@@ -5,15 +5,10 @@ use bevy_ecs::{archetype::ArchetypeId, prelude::*};
 use bevy_platform::collections::HashMap;
 
 use super::{
-    marks::Marks,
+    Marks,
     trees::{TreeLists, children_of},
 };
-use crate::apply::{
-    Audience,
-    row_order::{MAX_BATCH, RowOrder},
-    trust::is_hierarchy,
-    watchers::{Subject, Verdict},
-};
+use crate::apply::{Audience, MAX_BATCH, RowOrder, Subject, Verdict, is_hierarchy};
 
 /// What is known of the despawns that a batch has admitted so far.
 #[derive(Default)]

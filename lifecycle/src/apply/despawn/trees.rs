@@ -2,7 +2,7 @@
 
 use bevy_ecs::{prelude::*, relationship::RelationshipTarget};
 
-use super::marks::Marks;
+use super::Marks;
 use crate::{
     apply::Audience,
     compat::relations::{LONG_LIST, MAX_RECURSION},

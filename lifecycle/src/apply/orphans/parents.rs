@@ -6,7 +6,7 @@ use bevy_ecs::prelude::*;
 
 use super::{despawns, excuses, note_casualty, stand_in_for};
 use crate::{
-    apply::{catch, report_missed, single::Step},
+    apply::{Step, catch, report_missed},
     buffer::{Abandoned, Anatomy, Kind, Memo, Owned, ParentPlace, Peek, Shape},
     bundle::Effect,
     ledger::Ledger,

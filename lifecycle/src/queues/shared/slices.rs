@@ -7,8 +7,7 @@ use bevy_ecs::prelude::*;
 use super::pace::Pace;
 use crate::{
     apply::{
-        Manner, Waiting, apply_run, catch,
-        despawn::Felling,
+        Felling, Manner, Waiting, apply_run, catch,
         orphans::{self, parents},
     },
     buffer::{Abandoned, Journal, Kind, Lane},

@@ -5,16 +5,16 @@ use std::sync::mpsc;
 
 use bevy_ecs::{
     bundle::InsertMode::{Keep, Replace},
-    component::ComponentId,
+    component::{ComponentId, Mutable},
     entity::{EntityClonerBuilder, OptIn, OptOut},
     error::ErrorContext,
     observer::IntoEntityObserver,
     prelude::*,
-    system::entity_command as bevy,
+    system::{EntityEntryCommands, entity_command as bevy},
 };
 
-use super::{DeferredEntityCommands, DeferredEntryCommands};
-use crate::{apply::report_missed, compat::TRACKING, record::route::Passing};
+use super::DeferredEntityCommands;
+use crate::{apply::report_missed, compat::TRACKING, record::Passing};
 
 /// Defines methods that stand in for those of one of Bevy's types, and return `self`. In each body,
 /// the second argument is the method's name.
@@ -181,5 +181,40 @@ impl DeferredEntityCommands<'_> {
                 false => report_missed(source.into_world_mut(), target, Some(site)),
             }
         });
+    }
+}
+
+/// What [`EntityEntryCommands`] becomes under
+/// [`#[deferred]`](crate::deferred). Its methods follow [`OnDeadTarget`](crate::OnDeadTarget).
+pub struct DeferredEntryCommands<'a, T>(
+    pub(super) DeferredEntityCommands<'a>,
+    pub(super) PhantomData<T>,
+);
+
+impl<T: Component> DeferredEntryCommands<'_, T> {
+    mirror! { "EntityEntryCommands", |self, name|
+        fn and_modify(modify: impl FnOnce(Mut<T>) + Send + Sync + 'static)
+        where [T: Component<Mutability = Mutable>] =>
+            self.0.change(name, move |it| _ = it.get_mut().map(modify));
+        fn or_insert(default: T) => self.0.guard(name, bevy::insert(default, Keep));
+        fn or_try_insert(default: T) => self.0.try_insert_if_new(default);
+        fn or_insert_with[F: FnOnce() -> T + Send + 'static](default: F) =>
+            self.0.guard(name, bevy::insert_with(default, Keep));
+        fn or_try_insert_with[F: FnOnce() -> T + Send + 'static](default: F) =>
+            self.0.guard(None, bevy::insert_with(default, Keep));
+        fn or_default() where [T: Default] =>
+            self.0.guard(name, bevy::insert_with(T::default, Keep));
+        fn or_from_world() where [T: FromWorld] =>
+            self.0.guard(name, bevy::insert_from_world::<T>(Keep));
+    }
+
+    /// Returns the entity's commands, for more changes.
+    pub fn entity(&mut self) -> DeferredEntityCommands<'_> {
+        self.0.sibling(self.0.id())
+    }
+
+    /// Returns Bevy's own `EntityEntryCommands`. What is queued there keeps its place in the order.
+    pub fn reborrow(&mut self) -> EntityEntryCommands<'_, T> {
+        EntityCommands::entry(&mut self.0)
     }
 }

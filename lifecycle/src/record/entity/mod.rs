@@ -1,9 +1,7 @@
 //! The entity handle: its id, its route, and how it lends Bevy's own handle.
 
 mod batched;
-mod entry;
 mod forward;
-mod record;
 mod related;
 #[cfg(feature = "app")]
 mod stream;
@@ -17,16 +15,14 @@ use core::{
 
 use bevy_ecs::{error::EntityCommandOutput, prelude::*};
 
-pub use self::entry::DeferredEntryCommands;
-pub(super) use self::record::Way;
-use super::{
-    chain::{Chain, Part},
-    route::{Passing, Route},
-};
+use super::{Chain, Part, Passing, Route};
 use crate::{
     apply::report_missed,
     buffer::{Caller, Link, List},
 };
+
+pub(super) use self::batched::Way;
+pub use self::forward::DeferredEntryCommands;
 
 /// What [`EntityCommands`] becomes under [`#[deferred]`](crate::deferred).
 ///

@@ -12,7 +12,7 @@ use super::{DeferredEntityCommands, forward::mirror};
 use crate::{
     apply::{despawn, orphans, report_missed},
     compat::TRACKING,
-    record::route::Passing,
+    record::Passing,
     unwind::{attempt, resume},
 };
 

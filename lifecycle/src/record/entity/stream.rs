@@ -5,7 +5,7 @@ use bevy_ecs::prelude::*;
 use super::DeferredEntityCommands;
 use crate::{
     buffer::Origin,
-    record::route::Passing,
+    record::Passing,
     stream::{Root, StreamExt},
 };
 

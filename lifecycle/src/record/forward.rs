@@ -3,16 +3,24 @@
 //! `DerefMut` would reach them too, but it loses two-phase borrows, and lets a trait's method of
 //! the same name win.
 
+use std::sync::mpsc;
+
 use bevy_ecs::{
-    error::ErrorContext,
+    bundle::{InsertMode, NoBundleEffect},
+    error::{CommandOutput, ErrorContext},
     observer::IntoObserver,
     prelude::*,
+    query::{QueryData, QueryFilter},
     schedule::ScheduleLabel,
-    system::{BoxedSystem, SystemId},
-    world::CommandQueue,
+    system::{BoxedSystem, SystemId, command},
+    world::{CommandQueue, error::TryInsertBatchError},
 };
 
-use super::{DeferredCommands, DeferredEntityCommands, route::Passing};
+use super::{DeferredCommands, DeferredEntityCommands, Passing};
+use crate::{
+    apply::report_missed,
+    compat::{despawn_all::free, resident::Lodger},
+};
 
 macro_rules! forward {
     ($(
@@ -90,5 +98,69 @@ impl DeferredCommands<'_, '_> {
     pub fn write_message<M: Message>(&mut self, message: M) -> &mut Self {
         self.pass(Passing::Call).write_message(message);
         self
+    }
+}
+
+macro_rules! insert_batch {
+    ($(fn $name:ident: $mode:ident, quiet: $quiet:literal, $on_dead:literal;)*) => {$(
+        #[doc = concat!("Like [`Commands::", stringify!($name), "`], but ", $on_dead, ".")]
+        #[track_caller]
+        pub fn $name<I, B>(&mut self, batch: I)
+        where
+            I: IntoIterator<Item = (Entity, B)> + Send + Sync + 'static,
+            B: Bundle<Effect: NoBundleEffect>,
+        {
+            let site = (!$quiet).then_some(self.route.site(stringify!($name)));
+            let insert = command::insert_batch(batch, InsertMode::$mode);
+            self.queue(move |world: &mut World| {
+                let Some(error) = insert.apply(world).to_err() else {
+                    return Ok(());
+                };
+                let Some(missed) = error.downcast_ref::<TryInsertBatchError>() else {
+                    return Err(error);
+                };
+                for &entity in &missed.entities {
+                    report_missed(world, entity, site);
+                }
+                Ok(())
+            });
+        }
+    )*};
+}
+
+impl DeferredCommands<'_, '_> {
+    insert_batch! {
+        fn insert_batch: Replace, quiet: false,
+            "dead entities follow [`OnDeadTarget`](crate::OnDeadTarget)";
+        fn insert_batch_if_new: Keep, quiet: false,
+            "dead entities follow [`OnDeadTarget`](crate::OnDeadTarget)";
+        fn try_insert_batch: Replace, quiet: true, "reports nothing for a dead entity";
+        fn try_insert_batch_if_new: Keep, quiet: true, "reports nothing for a dead entity";
+    }
+}
+
+impl DeferredCommands<'_, '_> {
+    /// Like [`Commands::despawn_all`], but frees the ids for new entities, which Bevy 0.20.1 does
+    /// not.
+    #[track_caller]
+    pub fn despawn_all<F: QueryFilter>(&mut self) {
+        self.despawn_all_where::<(), F>(|()| true);
+    }
+
+    /// Like [`Commands::despawn_all_where`], but frees the ids for new entities, which Bevy 0.20.1
+    /// does not.
+    #[track_caller]
+    pub fn despawn_all_where<D: QueryData, F: QueryFilter>(
+        &mut self,
+        mut cond: impl FnMut(D::Item<'_, '_>) -> bool + Send + 'static,
+    ) {
+        let (sender, chosen) = mpsc::channel();
+        let despawn = command::despawn_all_where::<(Entity, D), (F, Without<Lodger>)>(
+            move |(entity, data)| cond(data) && sender.send(entity).is_ok(),
+        );
+        self.queue(move |world: &mut World| {
+            despawn.apply(world);
+            free(world, chosen.try_iter().collect());
+        });
     }
 }
