@@ -10,37 +10,36 @@ use super::Flagged;
 /// A world's list of them. Freeing an id needs the world, which a buffer that is being dropped does
 /// not have, so the next flush does it.
 #[derive(Clone)]
-pub(crate) struct Abandoned(Arc<Ids>);
-
-struct Ids {
-    ids: Flagged<Vec<Entity>>,
+pub(crate) struct Abandoned {
+    ids: Arc<Flagged<Vec<Entity>>>,
     /// Closed by `World::clear_entities`, after which the ids are given out anew.
     allocator: RemoteAllocator,
 }
 
 impl Abandoned {
     pub(crate) fn new(world: &World) -> Self {
-        Self(Arc::new(Ids {
-            ids: Flagged::default(),
-            allocator: world.entity_allocator().build_remote_allocator(),
-        }))
+        let (ids, allocator) = (
+            Arc::default(),
+            world.entity_allocator().build_remote_allocator(),
+        );
+        Self { ids, allocator }
     }
 
     pub(crate) fn adopt(&self, ids: impl IntoIterator<Item = Entity>) {
-        self.0.ids.update(|abandoned| abandoned.extend(ids));
+        self.ids.update(|abandoned| abandoned.extend(ids));
     }
 
     pub(crate) fn any(&self) -> bool {
-        self.0.ids.is_raised()
+        self.ids.is_raised()
     }
 
     pub(crate) fn is_outdated(&self) -> bool {
-        self.0.allocator.is_closed()
+        self.allocator.is_closed()
     }
 
     pub(crate) fn free(&self, world: &mut World) {
         if self.any() {
-            let ids = self.0.ids.update(mem::take).into_iter();
+            let ids = self.ids.update(mem::take).into_iter();
             (ids.take_while(|_| !self.is_outdated())).for_each(|id| Self::free_one(world, id));
         }
     }

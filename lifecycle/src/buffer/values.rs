@@ -6,6 +6,7 @@ use core::{alloc::Layout, mem, ptr};
 use std::alloc::{alloc, dealloc, handle_alloc_error, realloc};
 
 use super::{List, Owned, Peek, Shape};
+use crate::unwind::{attempt, resume};
 
 /// A `Vec` of the shape's type, whose values are initialised and owned from `taken` on.
 pub(crate) struct Values {
@@ -26,7 +27,10 @@ impl Values {
         Self {
             start: ptr::without_provenance_mut(shape.layout.align()),
             len: 0,
-            capacity: usize::from(shape.layout.size() == 0) * usize::MAX,
+            capacity: match shape.layout.size() {
+                0 => usize::MAX,
+                _ => 0,
+            },
             taken: 0,
             shape,
         }
@@ -147,25 +151,15 @@ impl Values {
 
 impl Drop for Values {
     fn drop(&mut self) {
-        /// Goes on after a value's `drop` has panicked, as a `Vec` does.
-        struct Rest<'a>(&'a mut Values);
-        impl Rest<'_> {
-            fn drop_values(&mut self) {
-                while self.0.shape.drop.is_some() && self.0.pending() > 0 {
-                    self.0.take();
-                }
-            }
+        // It goes on after a value's `drop` has panicked, as a `Vec` does.
+        let mut outcome = Ok(());
+        while self.shape.drop.is_some() && self.pending() > 0 {
+            outcome = outcome.and(attempt(|| drop(self.take())));
         }
-        impl Drop for Rest<'_> {
-            fn drop(&mut self) {
-                self.drop_values();
-                if self.0.shape.layout.size() > 0 && self.0.capacity > 0 {
-                    // SAFETY: That is the allocation's layout.
-                    unsafe { dealloc(self.0.start, self.0.layout(self.0.capacity)) }
-                }
-            }
+        if self.shape.layout.size() > 0 && self.capacity > 0 {
+            // SAFETY: That is the allocation's layout.
+            unsafe { dealloc(self.start, self.layout(self.capacity)) }
         }
-
-        Rest(self).drop_values();
+        resume(outcome);
     }
 }

@@ -104,11 +104,8 @@ impl DespawnAfter {
 
     /// How much of the time has passed, from 0 to 1, as for a fade. It is 1 if the time is zero.
     pub fn fraction(&self) -> f32 {
-        if self.has_run_out() {
-            1.0
-        } else {
-            self.elapsed as f32 / self.total as f32
-        }
+        // Zero by zero is no number, which `min` passes over.
+        (self.elapsed as f32 / self.total as f32).min(1.0)
     }
 
     /// The time that is left. It is `None` for a lifetime that counts ticks.
@@ -161,11 +158,8 @@ pub(crate) fn count_down(
 ) -> bool {
     Endings::lend(world, |world, Endings { expired, .. }| {
         // Those that no flush has ended yet are found again.
-        expired.retain(|&it| {
-            world
-                .get::<DespawnAfter>(it)
-                .is_some_and(|it| it.clock != clock)
-        });
+        let is_others = |it: &DespawnAfter| it.clock != clock;
+        expired.retain(|&it| world.get(it).is_some_and(is_others));
         lifetimes.iter_mut(world).for_each(|(entity, mut it)| {
             if it.clock != clock {
                 return;

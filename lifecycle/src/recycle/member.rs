@@ -7,7 +7,7 @@ use core::{
 
 use bevy_ecs::prelude::*;
 
-use super::{Job, LifeId, RecycleQueue, Roster, State};
+use super::{LifeId, RecycleQueue, Roster, State};
 use crate::{
     buffer::{Kind, One, Peek, Shape},
     queues::{DespawnQueue, exclusively, is_flushing},
@@ -18,6 +18,7 @@ use crate::{
 pub(super) struct Member {
     pub(super) id: TypeId,
     pub(super) name: fn() -> &'static str,
+    pub(super) spawn: &'static Shape,
     pub(super) insert: &'static Shape,
     home: Home,
 }
@@ -40,6 +41,7 @@ impl Member {
         Self {
             id: TypeId::of::<RecycleQueue<T>>(),
             name: type_name::<T>,
+            spawn: Shape::of::<T, true>(),
             insert: const { &Shape::part::<One<T>>(Kind::Insert) },
             home: Home::Resource {
                 get: |world| Some(&world.get_resource::<RecycleQueue<T>>()?.state),
@@ -57,6 +59,7 @@ impl Member {
         Self {
             id: TypeId::of::<(T, Role<IS_CHILD>)>(),
             name: type_name::<T>,
+            spawn: Shape::of::<(LifeId, T), true>(),
             insert: const { &Shape::part::<One<(LifeId, T)>>(Kind::Insert) },
             home: Home::Roster {
                 is_child: IS_CHILD,
@@ -135,18 +138,13 @@ impl Member {
             get_mut(world).expect("it has work").set_changed();
         }
         let take = |state: &mut State| {
-            let job = Job {
-                member: self,
-                round,
-                values: mem::take(&mut state.values),
-                sequels: mem::take(&mut state.sequels),
-                retired: mem::take(&mut state.retired),
-                counters: state.counters,
-            };
-            (job, state.recycler.take())
+            let job = mem::replace(state, State::new(self));
+            state.counters = job.counters;
+            State { round, ..job }
         };
-        let (mut job, recycler) = self.edit(world, take).expect("it has work");
-        let mut recycler = (recycler.filter(|it| it.pairing.is_for(world))).unwrap_or_default();
+        let mut job = self.edit(world, take).expect("it has work");
+        let recycler = job.recycler.take_if(|it| it.pairing.is_for(world));
+        let mut recycler = recycler.unwrap_or_default();
         let outcome = attempt(|| recycler.flush(world, &mut job));
         self.edit(world, |state| {
             (state.counters, state.recycler) = (job.counters, Some(recycler));

@@ -29,7 +29,7 @@ pub use self::{advice::*, ext::*, life::*};
 use self::{births::*, fit::*, member::*, outfits::*, pairing::*, recycler::*, renewal::*};
 pub(crate) use self::{drawn::*, endings::*, roster::*};
 use crate::{
-    buffer::{Call, End, Link, Shape},
+    buffer::{Call, End, Link},
     queues::OwnedQueue,
 };
 
@@ -118,8 +118,9 @@ type Sequel = Box<dyn FnOnce(EntityWorldMut) + Send + Sync>;
 
 /// A queue without its type. The numbers of its values and retired entities are its dirty flag.
 struct State {
-    /// Kept here, so that all values take one lane.
-    call: Call,
+    member: &'static Member,
+    /// While it is flushed, the number of the call that flushes all of the world's recycling queues.
+    round: u32,
     values: OwnedQueue,
     /// Each with the place of its value.
     sequels: Vec<(usize, Sequel)>,
@@ -130,9 +131,10 @@ struct State {
 }
 
 impl State {
-    fn new(shape: &'static Shape) -> Self {
+    fn new(member: &'static Member) -> Self {
         Self {
-            call: Call::new(shape, None),
+            member,
+            round: 0,
             values: OwnedQueue::default(),
             sequels: Vec::new(),
             retired: Vec::new(),
@@ -142,7 +144,8 @@ impl State {
     }
 
     fn push(&mut self, value: impl Bundle) {
-        (self.values.record(&self.call)).push_list(None, Link(value, End));
+        let call = Call::new(self.member.spawn, None);
+        self.values.record(&call).push_list(None, Link(value, End));
     }
 
     fn len(&self) -> usize {
@@ -204,11 +207,8 @@ impl<T: Bundle> Extend<T> for RecycleQueue<T> {
 /// that have been given to [`enable_recycling`] for `T`.
 impl<T: Bundle> FromWorld for RecycleQueue<T> {
     fn from_world(world: &mut World) -> Self {
-        Roster::enrol::<T>(world, None);
-        Self {
-            state: State::new(Shape::of::<T, true>()),
-            bundle: PhantomData,
-        }
+        let (state, bundle) = (State::new(Roster::enrol::<T>(world, None)), PhantomData);
+        Self { state, bundle }
     }
 }
 

@@ -5,8 +5,8 @@ use core::mem;
 use bevy_ecs::{prelude::*, relationship::RelationshipHookMode};
 
 use super::{
-    Advice, Births, Kinship, Member, Newborns, Outfit, Pairing, RecycleCounters, Refusal, Roster,
-    Sequel, advice, drawn, fit,
+    Advice, Births, Kinship, Member, Newborns, Outfit, Pairing, Refusal, Roster, State, advice,
+    drawn, fit,
     reuse::{self, Newcomers},
 };
 use crate::{
@@ -46,19 +46,9 @@ pub(super) struct Recycler {
     flushes: u32,
 }
 
-/// What a flush has taken out of its queue.
-pub(super) struct Job {
-    pub(super) member: &'static Member,
-    /// The number of the call that flushes all of the world's recycling queues.
-    pub(super) round: u32,
-    pub(super) values: OwnedQueue,
-    pub(super) sequels: Vec<(usize, Sequel)>,
-    pub(super) retired: Vec<Entity>,
-    pub(super) counters: RecycleCounters,
-}
-
 impl Recycler {
-    pub(super) fn flush(&mut self, world: &mut World, job: &mut Job) {
+    /// The `job` is what the flush has taken out of the queue.
+    pub(super) fn flush(&mut self, world: &mut World, job: &mut State) {
         let before = job.counters;
         let site = Site {
             system: (job.member.name)(),
@@ -90,7 +80,7 @@ impl Recycler {
         }
     }
 
-    fn apply(&mut self, world: &mut World, job: &mut Job) {
+    fn apply(&mut self, world: &mut World, job: &mut State) {
         // Reuse changes the order of queries, and by more where fewer observers prevent it.
         let offered = self.offer(world, job, ChangeOrder::is_exact(world));
         // Before any value, so that the game's watchers see the old go before the new come.
@@ -138,7 +128,7 @@ impl Recycler {
 
     /// Offers each retired entity for reuse, and returns how many were accepted. The despawns of
     /// those that are refused are recorded.
-    fn offer(&mut self, world: &mut World, job: &mut Job, is_exact: bool) -> u64 {
+    fn offer(&mut self, world: &mut World, job: &mut State, is_exact: bool) -> u64 {
         let mut accepted = 0;
         self.pairing.begin(world, job.member);
         for (place, entity) in job.retired.iter_mut().enumerate() {
@@ -175,7 +165,7 @@ impl Recycler {
     }
 
     /// Returns where the values have their parent.
-    fn disown_retired_parents(&mut self, world: &mut World, job: &mut Job) -> ParentPlace {
+    fn disown_retired_parents(&mut self, world: &mut World, job: &mut State) -> ParentPlace {
         let shape = job.values.lanes()[0].call.shape;
         // The first goes alone even if another world has made its type known, to get the same ids.
         if job.counters.spawned == 0 || parents::known_place(world, shape).is_none() {
@@ -207,7 +197,7 @@ impl Recycler {
     }
 
     /// Applies values for as long as entities wait. One that none of them suits is spawned.
-    fn reuse(&mut self, world: &mut World, job: &mut Job, place: ParentPlace) {
+    fn reuse(&mut self, world: &mut World, job: &mut State, place: ParentPlace) {
         let are_many = job.retired.len() >= MANY;
         // The last outfit, and whether it can be overwritten.
         let mut judged = (Outfit::UNKNOWN, false);
@@ -264,7 +254,7 @@ impl Recycler {
     }
 
     /// Spawns the next values, `limit` of them at most.
-    fn spawn(&mut self, world: &mut World, job: &mut Job, limit: usize) {
+    fn spawn(&mut self, world: &mut World, job: &mut State, limit: usize) {
         let lane = &mut job.values.lanes()[0];
         let count = lane.pending().min(limit);
         self.births.reserve(count);
@@ -283,7 +273,7 @@ impl Recycler {
     }
 
     /// For a value that may have to be taken apart, or must know its entity.
-    fn spawn_alone(&mut self, world: &mut World, job: &mut Job) {
+    fn spawn_alone(&mut self, world: &mut World, job: &mut State) {
         let (call, id, mut value) = job.values.lanes()[0].take(world);
         self.newborns.name(job.member, value.peek(), id);
         catch(world, |world| {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::{Keep, LifeId, Member, Sequel, State};
 use crate::{
-    buffer::{Shape, UNNAMED},
+    buffer::UNNAMED,
     queues::{Registry, is_flushing},
 };
 
@@ -48,9 +48,10 @@ impl Roster {
         })
     }
 
-    pub(super) fn enrol<T: Bundle>(world: &mut World, keep: Option<Keep>) {
+    pub(super) fn enrol<T: Bundle>(world: &mut World, keep: Option<Keep>) -> &'static Member {
         let member = const { &Member::of_queue::<T>() };
         Self::with(world, |it| it.entry(member).keep.extend(keep));
+        member
     }
 
     /// Queues a value of `spawn_recycled` or of its `with_child`.
@@ -60,7 +61,7 @@ impl Roster {
             let (number, entity) = (it.lives, UNNAMED);
             it.lives += 1;
             it.introduce();
-            let new = || State::new(Shape::of::<(LifeId, T), true>());
+            let new = || State::new(member);
             let state = it.entry(member).state.get_or_insert_with(new);
             state.push((LifeId { number, entity }, value));
         });

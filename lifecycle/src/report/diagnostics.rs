@@ -20,11 +20,11 @@ pub(crate) fn add(app: &mut App, log_on_exit: bool) {
     for (path, _) in &MEASURES {
         app.register_diagnostic(Diagnostic::new(path.clone()));
     }
-    let log = log_report
-        .run_if(move || log_on_exit)
-        .run_if(on_message::<AppExit>);
-    let systems = (measure_frame, log).after(Main::run_main);
-    app.add_systems(Main, systems.ambiguous_with_all());
+    let mut systems = measure_frame.into_configs();
+    if log_on_exit {
+        systems = (systems, log_report.run_if(on_message::<AppExit>)).into_configs();
+    }
+    app.add_systems(Main, systems.after(Main::run_main).ambiguous_with_all());
 }
 
 fn log_report(world: &World) {

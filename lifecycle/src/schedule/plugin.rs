@@ -310,9 +310,7 @@ fn flush_before_states_change(world: &mut World, known: &mut usize) {
 
 /// Runs the flush schedule, or its one system alone.
 fn flush_once(world: &mut World, flush: InternedScheduleLabel) {
-    let schedule = world
-        .get_resource()
-        .and_then(|it: &Schedules| it.get(flush));
+    let schedule = (world.get_resource::<Schedules>()).and_then(|it| it.get(flush));
     if schedule.is_some_and(|it| it.systems_len() > 1) {
         world.run_schedule(flush);
     } else {

@@ -3,7 +3,6 @@
 mod felling;
 mod marks;
 mod plan;
-mod trees;
 mod waiting;
 
 use bevy_ecs::prelude::*;
@@ -31,7 +30,7 @@ pub(super) fn despawn_one(world: &mut World, target: Entity, relaxed: bool) {
         return missed(world, target);
     };
     let is_large = entity.archetype().has_despawn_hook()
-        && trees::descendants(entity.world(), target, LARGE_TREE) >= LARGE_TREE;
+        && descendants(entity.world(), target, LARGE_TREE) >= LARGE_TREE;
     if !is_large {
         entity.despawn();
     } else if batch(world, &mut [target], relaxed, drop).is_none() {
@@ -42,7 +41,7 @@ pub(super) fn despawn_one(world: &mut World, target: Entity, relaxed: bool) {
 
 /// Despawns a tree from its leaves.
 pub(super) fn fell(world: &mut World, root: Entity, manner: Manner) {
-    if !trees::may_have_children(world, root) {
+    if !may_have_children(world, root) {
         despawn_one(world, root, false);
     } else if batch(world, &mut [root], false, drop).is_some() {
         report::count(world, |it| it.despawned += 1);
