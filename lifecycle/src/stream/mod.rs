@@ -11,6 +11,7 @@ mod pace;
 mod source;
 mod stage;
 #[cfg(test)]
+#[path = "../../tests/inside/stream_budget.rs"]
 mod tests;
 
 pub use self::{agenda::*, budget::*, ext::*, job::*};

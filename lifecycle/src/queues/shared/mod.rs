@@ -6,6 +6,7 @@ mod hold;
 mod pace;
 mod slices;
 #[cfg(test)]
+#[path = "../../../tests/inside/shared_queue.rs"]
 mod tests;
 
 use core::{
