@@ -50,7 +50,11 @@ impl Planner {
 /// The most changes in a batch, whose places must fit 24 bits.
 pub(super) const MAX_BATCH: usize = 1 << 24;
 
-/// For each change of a batch, its archetype and row, inverted, and then its place in the call order.
+/// The order in which entities leave their tables most cheaply: last row first. Bevy fills a vacated
+/// row with the table's last one. Going from the back, that move is often unnecessary, and memory is
+/// walked in one direction.
+///
+/// It holds, for each change of a batch, its archetype and row, inverted, and then its place in the call order.
 /// So changes to one entity keep their order, and those to dead entities come last.
 #[derive(Default)]
 pub(super) struct RowOrder(Vec<u64>);

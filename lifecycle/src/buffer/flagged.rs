@@ -2,9 +2,8 @@
 
 use std::sync::PoisonError;
 
-use crate::sync::{AtomicBool, AtomicUsize, Mutex, Ordering};
-
 // The model check in `tests/flag_protocol.rs` compiles this file against loom's types.
+use crate::sync::{AtomicBool, AtomicUsize, Mutex, Ordering};
 
 /// Something that holds pending changes.
 pub(crate) trait Work {

@@ -177,7 +177,8 @@ fn fell_deep_branches(world: &mut World, doomed: &[Entity]) {
         let is_new = |&it: &Entity| world.entities().contains_spawned(it) && seen.insert(it);
         generation = next.filter(is_new).collect();
     }
-    for branch in generation {
+    // Newest first, since Bevy searches a list from its back.
+    for branch in generation.into_iter().rev() {
         Felling::default().advance(world, branch, usize::MAX, Manner::default());
     }
 }

@@ -126,6 +126,7 @@ impl<Q: 'static> EntityQueue<Q> {
     /// - several inserts that are chained to each other, in the body of a `#[deferred]` function
     /// - consecutive calls that go to Bevy's own `Commands`, such as a whole `with_children`
     pub fn set_budget(&self, budget: Option<usize>) {
+        let budget = budget.filter(|&it| it < usize::MAX);
         self.shared.set_limits(|it| it.budget = budget);
     }
 
@@ -136,7 +137,8 @@ impl<Q: 'static> EntityQueue<Q> {
     /// divided, so a slow one overruns the budget. How many changes fit varies, so use a count
     /// where the result must be reproducible.
     pub fn set_time_budget(&self, budget: Option<Duration>) {
-        self.shared.set_limits(|it| it.time = budget);
+        let time = budget.filter(|it| it.as_nanos() < u64::MAX.into());
+        self.shared.set_limits(|it| it.time = time);
     }
 
     /// Makes [`QueueHandle::try_spawn`] refuse while this many changes wait, or more. Other calls

@@ -65,7 +65,8 @@ impl Births {
     /// A foreign entity is noted too, until it is removed, so that its repeats are known.
     pub(super) fn retire(&mut self, entity: Entity, round: u32) -> Kinship {
         let Some(birth) = self.all.get_mut(&entity) else {
-            self.all.entry(entity).or_default().retired_in = round;
+            let birth = self.all.entry(entity).or_default();
+            (birth.outfit, birth.retired_in) = (Outfit::UNKNOWN, round);
             return Kinship::Foreign;
         };
         if core::mem::replace(&mut birth.retired_in, round) == round {

@@ -57,7 +57,8 @@ impl LifeId {
 #[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 pub struct LifeEnded(pub LifeId);
 
-/// Their entities, in the order of the values. It stays empty for a `RecycleQueue`.
+/// The entities whose lives a flush of `spawn_recycled` has begun, in the order of the values. It
+/// stays empty for a `RecycleQueue`.
 #[derive(Default)]
 pub(super) struct Newborns(pub(super) Vec<Entity>);
 

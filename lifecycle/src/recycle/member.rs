@@ -138,7 +138,8 @@ impl Member {
             get_mut(world).expect("it has work").set_changed();
         }
         let take = |state: &mut State| {
-            let job = mem::replace(state, State::new(self));
+            // Two copies of a member can differ in their address, and all values must take one lane.
+            let job = mem::replace(state, State::new(state.member));
             state.counters = job.counters;
             State { round, ..job }
         };

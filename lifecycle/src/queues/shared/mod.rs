@@ -100,10 +100,11 @@ impl SharedQueue {
 
     pub(super) fn set_limits(&self, change: impl FnOnce(&mut Limits)) {
         self.update(|backlog| {
-            if backlog.limits.budget == Some(0) {
+            let was_paused = backlog.limits.budget == Some(0);
+            change(&mut backlog.limits);
+            if was_paused && backlog.limits.budget != Some(0) {
                 backlog.hold.resume(backlog.len);
             }
-            change(&mut backlog.limits);
             let is_budgeted = backlog.limits.budget.is_some() || backlog.limits.time.is_some();
             self.budgeted.store(is_budgeted, Ordering::Relaxed);
         });
@@ -196,7 +197,9 @@ const NEVER_FLUSHED: usize = 100 * TURN_WEIGHT;
 const NO_LONGER_FLUSHED: usize = 10_000 * TURN_WEIGHT;
 
 impl SharedQueue {
-    /// The one path that adds work. `add` returns how many changes it has made, and their weight.
+    /// The one path that adds work, from a staged system at the end of its turn or from a handle. A
+    /// queue that keeps filling and is not flushed warns from here.
+    /// `add` returns how many changes it has made, and their weight.
     fn add(&self, add: &mut dyn FnMut(&mut Backlog) -> (usize, usize)) {
         let warns = self.update(|backlog| {
             let (changes, weight) = add(backlog);

@@ -185,7 +185,8 @@ impl DeferredEntityCommands<'_> {
 }
 
 /// What [`EntityEntryCommands`] becomes under
-/// [`#[deferred]`](crate::deferred). Its methods follow [`OnDeadTarget`](crate::OnDeadTarget).
+/// [`#[deferred]`](crate::deferred). Its methods follow [`OnDeadTarget`](crate::OnDeadTarget), but
+/// those with `try` report nothing.
 pub struct DeferredEntryCommands<'a, T>(
     pub(super) DeferredEntityCommands<'a>,
     pub(super) PhantomData<T>,
