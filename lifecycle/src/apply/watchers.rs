@@ -135,6 +135,7 @@ pub(crate) struct Verdict {
 
 impl Verdict {
     /// Who sees the change on `entity`.
+    #[inline]
     pub(crate) fn audience_of(&self, world: &World, entity: Entity) -> Audience {
         if !self.is_personal {
             return self.audience;

@@ -96,6 +96,7 @@ impl Owned<'_> {
 
     /// Gives up each component in the order of their ids, and then those of the optional fields. Any
     /// other effect is leaked. The anatomy must be that of the value's type.
+    #[inline]
     pub(crate) fn give(self, anatomy: Option<&Anatomy>, receive: &mut Receiver) {
         let (shape, value) = (self.shape(), self.into_whole());
         assert!(anatomy.is_none_or(|it| it.id == shape.id));

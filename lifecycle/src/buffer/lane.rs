@@ -48,6 +48,7 @@ impl Lane {
     }
 
     /// [`push`](Self::push), for a list of the lane's type.
+    #[inline]
     pub(crate) fn push_list<L: List>(&mut self, target: Option<Entity>, list: L) {
         self.targets.get_mut().extend(target);
         self.values.push_list(list);

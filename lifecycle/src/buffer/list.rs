@@ -90,6 +90,7 @@ impl<B: Bundle, Rest: List> List for Link<B, Rest> {
         Rest::components(registrator, ids);
     }
 
+    #[inline]
     unsafe fn take(list: *mut Self, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
         // SAFETY: Each field gets one owner. The caller upholds the rest.
         unsafe {
@@ -100,6 +101,7 @@ impl<B: Bundle, Rest: List> List for Link<B, Rest> {
         }
     }
 
+    #[inline]
     unsafe fn finish(list: *mut Self, entity: &mut EntityWorldMut) {
         // SAFETY: The caller upholds the same contract.
         unsafe {
@@ -122,6 +124,7 @@ pub(crate) struct Moved<L> {
 
 impl<L: List> Moved<L> {
     /// The value must be of this type.
+    #[inline]
     pub(super) fn new(value: Owned) -> Self {
         assert!(value.shape().id == TypeId::of::<Self>());
         let (list, row) = value.into_raw();
@@ -163,6 +166,7 @@ unsafe impl<L: List> Bundle for Moved<L> {
 impl<L: List> DynamicBundle for Moved<L> {
     type Effect = ();
 
+    #[inline]
     unsafe fn get_components(
         ptr: MovingPtr<'_, Self>,
         func: &mut impl FnMut(StorageType, OwningPtr<'_>),
@@ -175,6 +179,7 @@ impl<L: List> DynamicBundle for Moved<L> {
         }
     }
 
+    #[inline]
     unsafe fn apply_effect(ptr: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut) {
         // SAFETY: This follows `get_components`, which has left the pointer in place.
         unsafe { L::finish((*ptr.as_ptr()).list, entity) }

@@ -31,6 +31,7 @@ impl Memo {
         places.next().is_some_and(|it| it.load(Relaxed) == address)
     }
 
+    #[inline]
     pub(crate) fn contains(&self, shape: &Shape) -> bool {
         let (address, places) = self.places(shape);
         let mut found = places.map(|it| it.load(Relaxed));

@@ -36,6 +36,7 @@ impl<'a> Owned<'a> {
     }
 
     /// Puts a list of the shape's type in `place`.
+    #[inline]
     pub(crate) fn new<L: List>(
         list: L,
         place: &'a mut MaybeUninit<L>,
@@ -47,6 +48,7 @@ impl<'a> Owned<'a> {
     }
 
     /// The value as a list, which must be its type.
+    #[inline]
     pub(crate) fn into_list<L: List>(self) -> L {
         assert!(self.shape.holds::<L>());
         // SAFETY: The value has just been given up.
@@ -88,6 +90,7 @@ impl<'a> Owned<'a> {
     }
 
     /// The first bundle of a chain, and its tail.
+    #[inline]
     pub(crate) fn split(self) -> (Self, Self) {
         let split = self.shape.split.expect("it is a chain");
         let value = self.into_whole();

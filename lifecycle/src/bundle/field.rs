@@ -64,6 +64,7 @@ impl<B: Bundle> Field for B {
         ids.extend(B::get_component_ids(components));
     }
 
+    #[inline]
     unsafe fn take(field: MovingPtr<'_, Self>, func: &mut impl FnMut(StorageType, OwningPtr<'_>)) {
         offers::offer_effect::<B>();
         // SAFETY: The caller upholds the same contract.
@@ -74,6 +75,7 @@ impl<B: Bundle> Field for B {
         offers::offer_optional(field);
     }
 
+    #[inline]
     unsafe fn finish(field: MovingPtr<'_, MaybeUninit<Self>>, entity: &mut EntityWorldMut) {
         // SAFETY: The caller upholds the same contract.
         unsafe { B::apply_effect(field, entity) }

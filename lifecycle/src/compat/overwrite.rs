@@ -73,6 +73,7 @@ impl<'w> Overwriter<'w> {
     ///
     /// # Safety
     /// `take` must give up one value for each component, of its type and in their order.
+    #[inline]
     pub(crate) unsafe fn write(&mut self, target: Entity, take: impl FnOnce(&mut Receiver)) {
         let location = self.world.entities().get_spawned(target).ok();
         let location = location.filter(|it| it.archetype_id == self.archetype);

@@ -3,10 +3,9 @@
 mod clear;
 mod entity_queue;
 mod flush;
-mod handle;
 mod owned;
 mod registry;
 mod shared;
 
-pub use self::{clear::*, entity_queue::*, flush::*, handle::*, owned::*};
+pub use self::{clear::*, entity_queue::*, flush::*, owned::*};
 pub(crate) use self::{registry::*, shared::*};

@@ -146,6 +146,7 @@ pub struct SpawnQueue(pub(super) OwnedQueue);
 impl SpawnQueue {
     /// Queues one entity.
     #[track_caller]
+    #[inline]
     pub fn enqueue(&mut self, bundle: impl Bundle) {
         let shape = Shape::of_value::<_, true>(&bundle);
         let call = Call::new(shape, Some(Location::caller()));
@@ -205,6 +206,7 @@ pub struct DespawnQueue(pub(crate) OwnedQueue);
 impl DespawnQueue {
     /// Queues an entity to be despawned with its descendants.
     #[track_caller]
+    #[inline]
     pub fn enqueue(&mut self, entity: Entity) {
         let call = Call::new(Shape::DESPAWN, Some(Location::caller()));
         self.0.record(&call).push_list(Some(entity), End);

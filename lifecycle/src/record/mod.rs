@@ -14,7 +14,6 @@ mod recycle;
 mod route;
 mod staged;
 mod streak;
-mod tracked;
 
 pub use self::{begin::*, commands::*, entity::*, helpers::*, parallel::*, staged::*};
 use self::{chain::*, recording::*, route::*, streak::*};

@@ -50,6 +50,7 @@ macro_rules! param {
                 state.0.queue(world);
             }
 
+            #[inline]
             unsafe fn get_param<'w, 's>(
                 $state($recording): &'s mut $state,
                 _: &SystemMeta,

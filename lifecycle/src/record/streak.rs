@@ -99,6 +99,7 @@ impl Streak {
     }
 
     /// Ends the run, and returns the command for its lane.
+    #[inline]
     pub(super) fn close(&mut self) -> Option<impl Command<Out = ()> + use<>> {
         (self.len, self.is_steady) = (0, false);
         let (mut spare, spares) = (self.lane.take()?, self.spares.clone()?);

@@ -63,6 +63,7 @@ impl Births {
     }
 
     /// A foreign entity is noted too, until it is removed, so that its repeats are known.
+    #[inline]
     pub(super) fn retire(&mut self, entity: Entity, round: u32) -> Kinship {
         let Some(birth) = self.all.get_mut(&entity) else {
             let birth = self.all.entry(entity).or_default();

@@ -45,6 +45,7 @@ impl LifeId {
     }
 
     /// The present life of an entity. A game may have put a copy of another's on it.
+    #[inline]
     pub(super) fn of(world: &World, entity: Entity) -> Option<Self> {
         (world.get(entity).copied()).filter(|it: &Self| it.entity == entity)
     }

@@ -143,6 +143,7 @@ impl State {
         }
     }
 
+    #[inline]
     fn push(&mut self, value: impl Bundle) {
         let call = Call::new(self.member.spawn, None);
         self.values.record(&call).push_list(None, Link(value, End));

@@ -103,6 +103,7 @@ impl Match<'_> {
         (self.renewal).is_some_and(|it| it.is_touched(world, self.waiting.entities[0].0))
     }
 
+    #[inline]
     pub(super) fn next_untouched(&mut self, world: &World) -> Option<(Entity, usize)> {
         let is_fit = self.waiting.any(world) && !self.next_is_touched(world);
         is_fit.then(|| self.waiting.entities.pop_front())?
@@ -138,6 +139,7 @@ impl Pairing {
 
     /// Lets a retired entity wait for a value, unless it cannot take any. One that `is_needed` may be
     /// changed for that.
+    #[inline]
     pub(super) fn offer(
         &mut self,
         world: &mut World,

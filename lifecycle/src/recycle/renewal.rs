@@ -210,6 +210,7 @@ impl Renewal {
     }
 
     /// Whether a component that it requires may differ from a new one, or any is missing.
+    #[inline]
     pub(super) fn is_touched(&self, world: &World, entity: Entity) -> bool {
         if self.remade.is_empty() || !self.lost.is_empty() {
             return !self.lost.is_empty();
@@ -224,6 +225,7 @@ impl Renewal {
     }
 
     /// Brings what has stayed on an entity to the start of a life.
+    #[inline]
     pub(super) fn renew(&self, world: &mut World, entity: Entity) {
         if !self.required.is_empty() {
             mark_added(world, entity, &self.required);

@@ -82,16 +82,6 @@ impl Slice<'_> {
             self.flow = Flow::Failed;
         }
     }
-
-    /// Applies a lane of spawns, and drops those that a cancel has left.
-    fn spawn(&self, world: &mut World, mut lane: Lane) {
-        let manner = Manner {
-            cancelled: Some(self.cancelled),
-            ..Manner::default()
-        };
-        apply_run(world, &mut lane, self.items, manner);
-        catch(world, |_| drop(lane));
-    }
 }
 
 fn exact_len(items: &impl Iterator) -> Option<usize> {
@@ -132,7 +122,13 @@ where
         slice.take(world, items, |_, bundle| {
             lane.push_list(None, Link((bundle, ChildOf(root)), End));
         });
-        slice.spawn(world, lane);
+        let manner = Manner {
+            cancelled: Some(slice.cancelled),
+            ..Manner::default()
+        };
+        apply_run(world, &mut lane, slice.items, manner);
+        // A cancel may have left some.
+        catch(world, |_| drop(lane));
     };
     Box::new(Items(call.site(), items, land))
 }

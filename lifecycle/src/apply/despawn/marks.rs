@@ -25,6 +25,7 @@ impl Marks {
 
     /// Marks `entity`, and returns whether it was unmarked. The set grows with the index, so that
     /// must be one that the world has given out.
+    #[inline]
     pub(crate) fn insert(&mut self, entity: Entity) -> bool {
         let (word, bit) = locate(entity);
         if word >= self.words.len() {

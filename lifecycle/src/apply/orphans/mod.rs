@@ -86,6 +86,7 @@ pub enum OnDeadParent {
 }
 
 impl OnDeadParent {
+    #[inline]
     pub(crate) fn despawns(world: &World) -> bool {
         world.get_resource() == Some(&Self::Despawn)
     }
@@ -190,6 +191,7 @@ fn edit<R>(world: &mut World, change: impl FnOnce(&mut Scope) -> R) -> R {
 }
 
 /// Whether the changes that are landing follow [`OnDeadParent::Despawn`].
+#[inline]
 fn despawns(world: &World) -> bool {
     Ledger::get(world).is_some_and(|it| it.orphans.scope.despawns)
 }

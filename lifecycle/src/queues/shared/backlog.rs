@@ -2,7 +2,7 @@
 
 use core::{mem, time::Duration};
 
-use super::{hold::Hold, slices::Front};
+use super::{flush::Front, hold::Hold};
 use crate::buffer::{Journal, Work};
 
 /// The part of a shared queue that is behind its lock.

@@ -4,7 +4,6 @@ mod backlog;
 mod flush;
 mod hold;
 mod pace;
-mod slices;
 #[cfg(test)]
 #[path = "../../../tests/inside/shared_queue.rs"]
 mod tests;
