@@ -146,3 +146,19 @@ fn many_permanent_children_of_a_parent_that_goes_are_spared() {
     assert_eq!(count::<(With<B>, Without<ChildOf>)>(&mut world), 100);
     assert_eq!(count::<Without<B>>(&mut world), 0);
 }
+
+#[test]
+fn a_wide_family_at_any_depth_never_loses_its_oldest_child_first() {
+    for depth in 0..40 {
+        let mut world = World::new();
+        let root = world.spawn_empty().id();
+        let parent = (0..depth).fold(root, |parent, _| world.spawn(ChildOf(parent)).id());
+        world.spawn_batch((0..100).map(move |it| (A(it), ChildOf(parent))));
+        // Bevy searches and shifts the list from its back, so that would be quadratic.
+        world.add_observer(move |it: On<Despawn<A>>, families: Query<&Children>| {
+            let last = families.get(parent).map_or(None, |all| all.last());
+            assert!(last.is_none_or(|&last| last == it.entity), "{depth}");
+        });
+        assert_eq!(despawn_all_entities(&mut world), depth + 101);
+    }
+}

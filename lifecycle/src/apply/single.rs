@@ -61,6 +61,7 @@ impl Manner<'_> {
 
 /// Runs `change` as Bevy runs a command: the world is flushed after it, and a panic goes to the
 /// error handler, which decides whether the flush goes on. Returns whether there was none.
+#[inline]
 pub(crate) fn catch<F: FnOnce(&mut World)>(world: &mut World, change: F) -> bool {
     let outcome = attempt(|| {
         change(world);

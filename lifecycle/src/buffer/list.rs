@@ -17,7 +17,7 @@ use bevy_ecs::{
     ptr::{MovingPtr, OwningPtr},
 };
 
-use super::{Kind, Owned, Shape, Split};
+use super::{Kind, Owned, Raw, Shape, Split};
 use crate::{
     bundle::{
         Effect,
@@ -123,13 +123,20 @@ pub(crate) struct Moved<L> {
 }
 
 impl<L: List> Moved<L> {
-    /// The value must be of this type.
+    /// # Safety
+    /// These must be the parts of an [`Owned`] of this type.
+    #[inline]
+    pub(super) unsafe fn from_raw((list, row): Raw) -> Self {
+        let list = list.cast();
+        Self { list, row }
+    }
+
+    /// The value must be of this type, and whole.
     #[inline]
     pub(super) fn new(value: Owned) -> Self {
         assert!(value.shape().id == TypeId::of::<Self>());
-        let (list, row) = value.into_raw();
-        let list = list.cast();
-        Self { list, row }
+        let list = value.into_whole().cast();
+        Self { list, row: None }
     }
 }
 

@@ -22,6 +22,9 @@ pub(crate) struct Owned<'a> {
     memory: PhantomData<&'a mut ()>,
 }
 
+/// What is left of one that has been given up. Unlike the whole, it is passed in registers.
+pub(super) type Raw = (*mut u8, Option<Box<Row>>);
+
 impl<'a> Owned<'a> {
     /// # Safety
     /// `value` must point to an aligned value of the shape's type, which nothing else owns or uses
@@ -64,7 +67,7 @@ impl<'a> Owned<'a> {
     }
 
     #[inline]
-    pub(super) fn into_raw(self) -> (*mut u8, Option<Box<Row>>) {
+    fn into_raw(self) -> Raw {
         let mut this = ManuallyDrop::new(self);
         (this.value, this.row.take())
     }
@@ -86,7 +89,8 @@ impl<'a> Owned<'a> {
     /// A value that misses is dropped.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn write(self, world: &mut World, target: Entity, hooks: Hooks) -> bool {
-        (self.shape.write)(world, target, self, hooks)
+        // SAFETY: The function is for the value's type, which is given up.
+        unsafe { (self.shape.write)(world, target, self.into_raw(), hooks) }
     }
 
     /// The first bundle of a chain, and its tail.

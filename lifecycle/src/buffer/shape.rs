@@ -11,7 +11,7 @@ use bevy_ecs::{
     relationship::RelationshipHookMode as Hooks,
 };
 
-use super::{End, List, Moved, One, Owned, Values};
+use super::{End, List, Moved, One, Raw, Values};
 use crate::{
     bundle::Effect,
     compat::{row::Receiver, spawn_batch::spawn_batch},
@@ -37,7 +37,7 @@ impl Kind {
 
 /// The call of Bevy's that makes one change. It takes over the value, and returns whether its entity
 /// was fit for it.
-type Write = fn(&mut World, Entity, Owned, Hooks) -> bool;
+type Write = unsafe fn(&mut World, Entity, Raw, Hooks) -> bool;
 
 /// A kind of change, and the type of its value: a [`List`], which is empty for a remove or a
 /// despawn. Each function in here is for that type.
@@ -178,17 +178,24 @@ impl Shape {
 
 // As closures, these would be compiled again for each part of a crate that names their shape.
 
-fn spawn<L: List>(world: &mut World, id: Entity, value: Owned, _: Hooks) -> bool {
-    world.spawn_at(id, Moved::<L>::new(value)).is_ok()
+/// # Safety
+/// The caller must give up an `L`.
+unsafe fn spawn<L: List>(world: &mut World, id: Entity, value: Raw, _: Hooks) -> bool {
+    // SAFETY: The caller vouches for that.
+    let bundle = unsafe { Moved::<L>::from_raw(value) };
+    world.spawn_at(id, bundle).is_ok()
 }
 
-fn insert<L: List>(world: &mut World, target: Entity, value: Owned, hooks: Hooks) -> bool {
-    let bundle = Moved::<L>::new(value);
+/// # Safety
+/// As for [`spawn`].
+unsafe fn insert<L: List>(world: &mut World, target: Entity, value: Raw, hooks: Hooks) -> bool {
+    // SAFETY: The caller vouches for that.
+    let bundle = unsafe { Moved::<L>::from_raw(value) };
     let insert = |mut it: EntityWorldMut| _ = it.insert_with_relationship_hook_mode(bundle, hooks);
     world.get_entity_mut(target).map(insert).is_ok()
 }
 
-fn remove<B: Bundle>(world: &mut World, target: Entity, _: Owned, _: Hooks) -> bool {
+fn remove<B: Bundle>(world: &mut World, target: Entity, _: Raw, _: Hooks) -> bool {
     let entity = world.get_entity_mut(target);
     entity.map(|mut it| _ = it.remove::<B>()).is_ok()
 }

@@ -355,3 +355,16 @@ fn a_tree_that_goes_gradually_takes_along_only_the_children_that_wait_for_it() {
         );
     }
 }
+
+#[test]
+fn a_new_limit_does_not_end_a_pause() {
+    let (mut world, handle) = level(Some(0));
+    let dead = world.spawn(Tag).id();
+    world.despawn(dead);
+    handle.spawn((A(0), ChildOf(dead)));
+    queue(&world).set_limit(Some(10));
+    flush_queue::<Level>(&mut world);
+    queue(&world).set_budget(None);
+    assert_eq!(logged(|| _ = drain(&mut world)).len(), 1);
+    assert_eq!(values::<A>(&mut world), [A(0)]);
+}

@@ -103,3 +103,18 @@ fn changes_under_a_time_budget_are_still_batched() {
     batches.dedup();
     assert!(batches.len() < 40, "{batches:?}");
 }
+
+#[test]
+fn a_budget_that_can_never_run_out_is_none() {
+    #[deferred(queue = Level)]
+    fn load(mut commands: Commands) {
+        commands.spawn_batch((0..10).map(A));
+    }
+
+    for (count, time) in [(Some(usize::MAX), None), (None, Some(Duration::MAX))] {
+        let (mut world, _) = level(count);
+        queue(&world).set_time_budget(time);
+        run(&mut world, load);
+        assert_eq!(queue(&world).len(), 1, "{count:?}, {time:?}");
+    }
+}

@@ -33,7 +33,9 @@ impl Marks {
         }
         let before = self.words[word];
         self.words[word] = before | bit;
-        self.touched.extend((before == 0).then_some(word as u32));
+        if before == 0 {
+            self.touched.push(word as u32);
+        }
         before & bit == 0
     }
 
