@@ -168,7 +168,8 @@ fn picture(world: &mut World, (first_new, since): (Label, Tick)) -> Vec<String> 
         let names = it.archetype().iter_components().filter_map(|id| {
             let name = world.components().get_name(id)?.shortname().to_string();
             let is_added = own >= first_new && it.get_change_ticks_by_id(id)?.is_added(since, now);
-            (name != "LifeId").then_some((name, is_added))
+            // The second is for the census, under `track_location`.
+            (name != "LifeId" && name != "SpawnedAt").then_some((name, is_added))
         });
         let sorted = |list: &Vec<_>| list.iter().map(|&it| label(it)).collect::<BTreeSet<_>>();
         let values = (it.get::<A>(), it.get::<B>(), it.get::<C>());

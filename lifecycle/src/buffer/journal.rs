@@ -14,11 +14,13 @@ const FEW_CALLS: u32 = 8;
 /// So many stretches keep their memory however long they are, as a system's commands do in Bevy.
 const ALWAYS_KEPT: u32 = 3;
 
+/// In place of a lane's number.
+const STRETCH: u32 = u32::MAX;
+
 /// Consecutive changes in one lane, or one stretch of Bevy's own commands.
 #[derive(Clone, Copy)]
 pub(crate) struct Run {
-    /// `None` for a stretch.
-    lane: Option<u32>,
+    lane: u32,
     /// Whether it belongs to the spawn before it, and so is no change of its own.
     pub(crate) is_attached: bool,
     /// How many changes are left of it, or how many calls have made the stretch.
@@ -26,8 +28,9 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    /// `None` for a stretch.
     pub(crate) fn lane(self) -> Option<usize> {
-        self.lane.map(|it| it as usize)
+        (self.lane != STRETCH).then_some(self.lane as usize)
     }
 }
 
@@ -77,7 +80,7 @@ impl Journal {
     /// Logs one more change, and returns the lane for it. One that `is_attached` is made through the
     /// handle of a spawn, and counts as part of that.
     pub(crate) fn record(&mut self, call: Call, is_attached: bool) -> &mut Lane {
-        let lane = Some(self.select(call));
+        let lane = self.select(call);
         self.recorded += usize::from(!is_attached);
         let joins = |it: &Run| (it.lane, it.is_attached) == (lane, is_attached);
         match self.log.last_mut() {
@@ -87,7 +90,7 @@ impl Journal {
         &mut self.lanes[self.recent as usize]
     }
 
-    fn log(&mut self, lane: Option<u32>, is_attached: bool, count: u32) {
+    fn log(&mut self, lane: u32, is_attached: bool, count: u32) {
         self.log.push(Run {
             lane,
             is_attached,
@@ -120,7 +123,7 @@ impl Journal {
         match (self.log.last_mut(), mem::take(&mut self.is_sealed)) {
             (Some(run), false) if joins(run) => run.count = run.count.saturating_add(calls),
             _ => {
-                self.log(None, is_attached, calls);
+                self.log(STRETCH, is_attached, calls);
                 self.recorded += usize::from(!is_attached);
                 self.begun += 1;
             }
@@ -157,7 +160,7 @@ impl Journal {
                 self.lanes[own as usize].append(lane);
             }
             // It never joins the turn before, in whose batch a panic would take it along.
-            self.log(Some(own), run.is_attached, run.count);
+            self.log(own, run.is_attached, run.count);
         }
         for end in [self.recorded, self.recorded + turn.recorded] {
             if self.turns.last() != Some(&(end as u32)) {

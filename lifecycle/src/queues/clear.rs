@@ -171,9 +171,7 @@ fn fell_deep_branches(world: &mut World, doomed: &[Entity]) {
     let (mut generation, mut seen) = (doomed.to_vec(), Marks::default());
     for _ in 0..MAX_RECURSION {
         seen.clear();
-        let next = generation
-            .iter()
-            .flat_map(|&it| relations::dependants(world, it));
+        let next = (generation.iter()).flat_map(|&it| relations::dependants(world, it));
         let is_new = |&it: &Entity| world.entities().contains_spawned(it) && seen.insert(it);
         generation = next.filter(is_new).collect();
     }

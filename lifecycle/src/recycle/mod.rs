@@ -232,8 +232,7 @@ impl<T: Bundle> fmt::Debug for RecycleQueue<T> {
 /// use `LifecyclePlugin::with_recycling`.
 pub fn enable_recycling<T: Bundle, Keep: Bundle>(world: &mut World) {
     // Registering the components would let a later call of `trust_watchers` take in their hooks.
-    let keep: fit::Keep =
-        |components, ids| ids.extend(Keep::get_component_ids(components).flatten());
+    let keep: fit::Keep = |all, ids| ids.extend(Keep::get_component_ids(all).flatten());
     Roster::enrol::<T>(world, Some(keep));
     world.init_resource::<RecycleQueue<T>>();
 }

@@ -54,11 +54,7 @@ pub(super) struct Renewal {
 
 impl Renewal {
     pub(super) fn new(body: &Body, is_child: bool) -> Self {
-        let Body {
-            world,
-            archetype,
-            given,
-        } = *body;
+        let (world, archetype, given) = (body.world, body.archetype, body.given);
         let (held, bundle) = (archetype.components(), with_required(world, given));
         let care = |id| engine::care(world, id);
         let has = |name: &str| bundle.iter().any(|&id| engine::is_named(world, id, name));

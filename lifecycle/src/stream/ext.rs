@@ -40,8 +40,8 @@ pub trait StreamExt: Root {
     where
         I: IntoIterator<Item: Bundle, IntoIter: Send + 'static>,
     {
-        let line = Some(Location::caller());
-        load(self, bundles(items.into_iter(), self.origin(), line));
+        let author = (self.origin(), Some(Location::caller()));
+        load(self, bundles(items.into_iter(), author));
         self
     }
 
@@ -64,8 +64,8 @@ pub trait StreamExt: Root {
         I: IntoIterator<IntoIter: Send + 'static>,
         F: FnMut(&mut ChildSpawnerCommands, I::Item) + Send + 'static,
     {
-        let site = self.origin().site("spawn", Some(Location::caller()));
-        load(self, scripted(items.into_iter(), spawn, site));
+        let author = (self.origin(), Some(Location::caller()));
+        load(self, scripted(items.into_iter(), spawn, author));
         self
     }
 

@@ -151,6 +151,8 @@ pub(crate) fn load(mut root: EntityWorldMut, source: Box<dyn Source>) {
         Some(Work::Unload(_)) => {}
         None => {
             let mut load = Box::<Load>::default();
+            // Most roots only ever have one.
+            load.sources().reserve_exact(1);
             load.push(source);
             Streaming::begin(root, Work::Load(load));
         }

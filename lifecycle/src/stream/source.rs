@@ -10,7 +10,7 @@ use crate::{
         Manner, apply_run, catch,
         orphans::{self, Wait},
     },
-    buffer::{Call, Caller, End, Lane, Link, Origin, Shape, Site},
+    buffer::{Call, Caller, End, Lane, Link, Origin, Shape},
     report,
 };
 
@@ -89,8 +89,11 @@ fn exact_len(items: &impl Iterator) -> Option<usize> {
     most.filter(|&it| it == least)
 }
 
+/// The system and the line that have started a load.
+pub(super) type Author = (&'static Origin, Caller);
+
 /// An iterator, and what lands a slice of it.
-struct Items<I, F>(Site, I, F);
+struct Items<I, F>(Author, I, F);
 
 impl<I, F> Source for Items<I, F>
 where
@@ -98,7 +101,7 @@ where
     F: FnMut(&mut World, &mut Slice, &mut I) + Send + 'static,
 {
     fn kind(&self) -> Kind {
-        Kind::of::<Self>(self.0)
+        Kind::of::<Self>(self.0.0.site("spawn", self.0.1))
     }
 
     fn len(&self) -> Option<usize> {
@@ -111,13 +114,13 @@ where
 }
 
 /// The source of `stream_in`.
-pub(super) fn bundles<I>(items: I, origin: &'static Origin, line: Caller) -> Box<dyn Source>
+pub(super) fn bundles<I>(items: I, author: Author) -> Box<dyn Source>
 where
     I: Iterator<Item: Bundle> + Send + 'static,
 {
-    let mut call = Call::new(Shape::of::<(I::Item, ChildOf), true>(), line);
-    call.origin = origin;
     let land = move |world: &mut World, slice: &mut Slice, items: &mut I| {
+        let mut call = Call::new(Shape::of::<(I::Item, ChildOf), true>(), author.1);
+        call.origin = author.0;
         let (root, mut lane) = (slice.root, Lane::new(call));
         slice.take(world, items, |_, bundle| {
             lane.push_list(None, Link((bundle, ChildOf(root)), End));
@@ -130,17 +133,17 @@ where
         // A cancel may have left some.
         catch(world, |_| drop(lane));
     };
-    Box::new(Items(call.site(), items, land))
+    Box::new(Items(author, items, land))
 }
 
 /// The source of `stream_in_with`.
-pub(super) fn scripted<I, F>(items: I, mut spawn: F, site: Site) -> Box<dyn Source>
+pub(super) fn scripted<I, F>(items: I, mut spawn: F, author: Author) -> Box<dyn Source>
 where
     I: Iterator + Send + 'static,
     F: FnMut(&mut ChildSpawnerCommands, I::Item) + Send + 'static,
 {
     let land = move |world: &mut World, slice: &mut Slice, items: &mut I| {
-        let root = slice.root;
+        let (root, site) = (slice.root, author.0.site("spawn", author.1));
         let land = |world: &mut World, item| {
             catch(world, |world| {
                 spawn(&mut ChildSpawnerCommands::new(world.commands(), root), item);
@@ -153,5 +156,5 @@ where
         orphans::enforce(world, &mut Some(wait), |it| slice.take(it, items, land));
         report::book(world, site, [slice.items; 2], 0, |_| NOT_BATCHED.to_owned());
     };
-    Box::new(Items(site, items, land))
+    Box::new(Items(author, items, land))
 }

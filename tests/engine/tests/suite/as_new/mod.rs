@@ -201,15 +201,15 @@ fn each_kind(game: &mut Game) {
 fn wear(world: &mut World) {
     for (Shot(kind, turn), entity) in shots(world) {
         let mut entity = world.entity_mut(entity);
-        entity
-            .get_mut()
-            .map(|mut it: Mut<TextColor>| it.0.set_alpha(0.1));
-        entity
-            .get_mut()
-            .map(|mut it: Mut<UiTransform>| it.scale *= 0.8);
-        entity
-            .get_mut()
-            .map(|mut it: Mut<Anchor>| *it = Anchor::TOP_LEFT);
+        if let Some(mut colour) = entity.get_mut::<TextColor>() {
+            colour.0.set_alpha(0.1);
+        }
+        if let Some(mut transform) = entity.get_mut::<UiTransform>() {
+            transform.scale *= 0.8;
+        }
+        if let Some(mut anchor) = entity.get_mut::<Anchor>() {
+            *anchor = Anchor::TOP_LEFT;
+        }
         if kind.len() as u32 % 2 == turn % 2 {
             entity.insert(Visibility::Hidden);
         } else if entity.contains::<Node>() {
