@@ -4,11 +4,8 @@ use core::mem;
 
 use bevy_asset::{AssetEvent, AssetId, AssetServer};
 use bevy_ecs::{
-    change_detection::Tick,
-    entity_disabling::{DefaultQueryFilters, Disabled},
-    lifecycle::HookContext,
-    prelude::*,
-    world::DeferredWorld,
+    change_detection::Tick, entity_disabling::DefaultQueryFilters, lifecycle::HookContext,
+    prelude::*, world::DeferredWorld,
 };
 use bevy_platform::collections::HashMap;
 use bevy_world_serialization::WorldAsset;
@@ -83,8 +80,9 @@ enum Outdated {
 }
 
 pub(super) fn watch(
+    roots: Query<(Entity, Ref<Prefab>, &Instance)>,
+    enabled: Query<(), With<Prefab>>,
     mut commands: Commands,
-    roots: Query<(Entity, Ref<Prefab>, &Instance, Has<Disabled>)>,
     mut events: If<MessageReader<AssetEvent<WorldAsset>>>,
     mut workshop: If<ResMut<Workshop>>,
     mut ages: Local<HashMap<AssetId<WorldAsset>, u8>>,
@@ -120,14 +118,14 @@ pub(super) fn watch(
         }
     }
 
-    for (root, prefab, instance, is_disabled) in &roots {
-        let is_outdated = instance.attempt.map_or(!is_disabled, |attempt| {
+    for (root, prefab, instance) in &roots {
+        let is_outdated = instance.attempt.is_none_or(|attempt| {
             attempt.asset != prefab.id()
                 || (prefab.is_changed() && attempt.tick != prefab.last_changed())
                 || (outdated.get(&attempt.asset))
                     .is_some_and(|&it| it == Outdated::All || !instance.is_whole)
         });
-        if is_outdated {
+        if is_outdated && (instance.attempt.is_some() || enabled.contains(root)) {
             commands.queue(move |world: &mut World| begin(world, root));
         }
     }

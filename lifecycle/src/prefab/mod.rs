@@ -12,7 +12,11 @@ use bevy_app::App;
 use bevy_asset::{AsAssetId, AssetId, Handle};
 use bevy_camera::visibility::Visibility;
 use bevy_derive::{Deref, DerefMut};
-use bevy_ecs::{prelude::*, template::FromTemplate};
+use bevy_ecs::{
+    prelude::*,
+    system::{ParamBuilder, QueryParamBuilder},
+    template::FromTemplate,
+};
 use bevy_platform::{cell::SyncCell, collections::HashMap};
 use bevy_reflect::prelude::*;
 use bevy_transform::components::Transform;
@@ -21,7 +25,7 @@ use bevy_world_serialization::WorldAsset;
 use self::instance::Instance;
 use crate::{
     compat::{dynamic_insert::Inserter, resident},
-    stream::{Stage, Work},
+    stream::{Stage, Work, allow_disabled},
 };
 
 /// Spawns a [`WorldAsset`], such as a glTF scene, under this entity. It stands in for Bevy's
@@ -80,7 +84,9 @@ struct Fault {
 
 /// The plugin's part.
 pub(crate) fn add(app: &mut App, jobs: Stage) {
+    let (roots, it) = (QueryParamBuilder::new(allow_disabled), || ParamBuilder);
+    let watch = (roots, it(), it(), it(), it(), it()).build_system(instance::watch);
     app.register_type::<Prefab>()
         .init_resource::<Workshop>()
-        .add_systems(jobs.label, instance::watch.before(Work));
+        .add_systems(jobs.label, watch.before(Work));
 }

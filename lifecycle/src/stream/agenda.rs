@@ -5,7 +5,9 @@
 use core::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use bevy_ecs::{entity::EntityHashMap, entity_disabling::DefaultQueryFilters, prelude::*};
+use bevy_ecs::{
+    entity::EntityHashMap, entity_disabling::DefaultQueryFilters, prelude::*, query::QueryData,
+};
 
 use super::Streaming;
 
@@ -30,26 +32,25 @@ impl StreamPriority {
     }
 }
 
-type Job<'a> = (
+pub(super) type Job<'a> = (
     Entity,
     &'a Streaming,
     Option<&'a StreamPriority>,
     Option<&'a ChildOf>,
 );
 
-/// A query for all jobs.
-pub(super) struct Jobs(QueryState<Job<'static>>);
-
-impl Jobs {
-    pub(super) fn new(world: &mut World) -> Self {
-        let filters = world.get_resource::<DefaultQueryFilters>().into_iter();
-        let disabling: Vec<_> = filters.flat_map(|it| it.disabling_ids()).collect();
-        let mut query = QueryBuilder::new(world);
-        for id in disabling {
-            query.or(|either| _ = either.with_id(id).without_id(id));
-        }
-        Self(query.build())
+/// Like `Allow<Disabled>`, but for the game's own disabling components too.
+pub(crate) fn allow_disabled<D: QueryData>(query: &mut QueryBuilder<D>) {
+    let filters = query.world().get_resource::<DefaultQueryFilters>();
+    for id in Vec::from_iter(filters.into_iter().flat_map(|it| it.disabling_ids())) {
+        query.or(|either| _ = either.with_id(id).without_id(id));
     }
+}
+
+pub(super) fn query_all<D: QueryData>(world: &mut World) -> QueryState<D> {
+    let mut query = QueryBuilder::new(world);
+    allow_disabled(&mut query);
+    query.build()
 }
 
 /// A job's place. The greatest goes first.
@@ -100,10 +101,10 @@ pub(super) struct Agenda {
 }
 
 impl Agenda {
-    pub(super) fn new(world: &World, jobs: &mut Jobs) -> Self {
+    pub(super) fn new(world: &World, jobs: &mut QueryState<Job<'static>>) -> Self {
         let mut agenda = Self::default();
         let (mut loads, mut unloads) = (Vec::new(), Vec::new());
-        jobs.0.iter(world).for_each(|job| {
+        jobs.iter(world).for_each(|job| {
             let turn = agenda.enrol(world, job);
             match job.1.is_loading() {
                 true => loads.extend(turn),

@@ -9,9 +9,9 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use bevy_ecs::{entity_disabling::Disabled, prelude::*};
+use bevy_ecs::prelude::*;
 
-use super::{Flow, Kind, Pace, Slice, Source, Streamer};
+use super::{Flow, Kind, Pace, Slice, Source, Streamer, query_all};
 use crate::{
     apply::{Felling, Manner, catch, despawn_entity},
     buffer::Site,
@@ -245,7 +245,7 @@ pub(super) fn load_slice(world: &mut World, root: Entity, pace: &mut Pace) -> Ou
 /// Bevy links a child by a command, which comes too late if the child's observer despawns the root.
 #[cold]
 fn despawn_unlinked_children(world: &mut World, root: Entity) {
-    let mut children = world.query_filtered::<(Entity, &ChildOf), Allow<Disabled>>();
+    let mut children = query_all::<(Entity, &ChildOf)>(world);
     let unlinked = children.iter(world).filter(|it| it.1.parent() == root);
     let unlinked = unlinked.map(|it| it.0).collect();
     despawn_each(world, unlinked);

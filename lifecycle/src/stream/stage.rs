@@ -8,7 +8,7 @@ use bevy_ecs::{
     schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor},
 };
 
-use super::{Agenda, Jobs, Outcome, Pace, Start, StreamBudget, Turn, job};
+use super::{Agenda, Job, Outcome, Pace, Start, StreamBudget, Turn, job, query_all};
 use crate::{compat::resident, report};
 
 /// After so many frames without a job, nothing looks for one until the next begins.
@@ -124,12 +124,12 @@ impl Stage {
     }
 }
 
-fn work(world: &mut World, mut jobs: Local<Option<Jobs>>) {
+fn work(world: &mut World, mut jobs: Local<Option<QueryState<Job<'static>>>>) {
     if Streamer::with(world, Streamer::is_asleep) {
         return;
     }
     let budget = world.get_resource().copied().unwrap_or_default();
-    let jobs = jobs.get_or_insert_with(|| Jobs::new(world));
+    let jobs = jobs.get_or_insert_with(|| query_all(world));
     let agenda = Agenda::new(world, jobs);
     let (mut pace, unloads_lead) = Streamer::with(world, |it| {
         it.patience = match agenda.is_empty() {

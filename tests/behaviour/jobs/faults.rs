@@ -103,6 +103,18 @@ fn an_observer_that_ends_the_job_leaves_no_orphan() {
 }
 
 #[test]
+fn nor_an_orphan_that_the_games_own_component_disables() {
+    let mut game = Game::new(30);
+    game.world().register_disabling_component::<Tag>();
+    let root = game.root().stream_in([(A(0), Tag)]).id();
+    let end = move |_: On<Add<A>>, mut commands: Commands| commands.entity(root).despawn();
+    game.0.add_observer(end);
+    logged(|| _ = game.drain());
+    assert!(game.world().get_entity(root).is_err());
+    assert_eq!(count::<With<Tag>>(game.world()), 0);
+}
+
+#[test]
 fn an_item_that_gives_its_own_root_more_is_heard() {
     let (game, root, log) = beside_another(|game, items| {
         let spawn = |parent: &mut ChildSpawnerCommands, item: (A, Counted)| {
