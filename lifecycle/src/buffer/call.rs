@@ -23,10 +23,12 @@ impl Default for &Origin {
 }
 
 impl Origin {
-    pub(crate) const UNKNOWN: &'static Self = &Self {
-        system: "",
-        relaxed: false,
-    };
+    pub(crate) const UNKNOWN: &'static Self = &Self::named("");
+
+    pub(crate) const fn named(system: &'static str) -> Self {
+        let relaxed = false;
+        Self { system, relaxed }
+    }
 
     pub(crate) fn site(&self, operation: &'static str, location: Caller) -> Site {
         Site {

@@ -116,7 +116,7 @@ impl Model {
 
 impl Source for Model {
     fn kind(&self) -> Kind {
-        Kind::of::<Self>(Origin::UNKNOWN.site("spawn a prefab", None))
+        Kind::of::<Self>(Origin::named("Prefab").site("spawn a prefab", None))
     }
 
     fn len(&self) -> Option<usize> {

@@ -28,10 +28,7 @@ pub(super) fn named(system: &str) -> &'static Origin {
     static ORIGINS: Mutex<BTreeMap<&str, &Origin>> = Mutex::new(BTreeMap::new());
     let mut origins = ORIGINS.lock().unwrap_or_else(PoisonError::into_inner);
     origins.get(system).copied().unwrap_or_else(|| {
-        let origin = Box::leak(Box::new(Origin {
-            system: system.to_owned().leak(),
-            ..*Origin::UNKNOWN
-        }));
+        let origin = Box::leak(Box::new(Origin::named(system.to_owned().leak())));
         origins.insert(origin.system, origin);
         origin
     })

@@ -159,7 +159,7 @@ pub(super) fn explain(world: &World, member: &Member, cause: usize, pairing: &Pa
             let names = names(world, &pairing.blame(world, refusal));
             format!("its entities are despawned, because {cause}{names}. {cure}")
         }
-        None => "too few of the queue's own entities were retired in the same flush".to_owned(),
+        None => "too few entities of this bundle type were retired in the same flush".to_owned(),
     }
 }
 

@@ -14,13 +14,8 @@ use crate::{
 };
 
 /// What the report shows the despawns as.
-const RETIRE: Call = despawn(&origin("retire"));
-const EXPIRY: Call = despawn(&origin("DespawnAfter"));
-
-const fn origin(system: &'static str) -> Origin {
-    let relaxed = false;
-    Origin { system, relaxed }
-}
+const RETIRE: Call = despawn(&Origin::named("retire"));
+const EXPIRY: Call = despawn(&Origin::named("DespawnAfter"));
 
 const fn despawn(origin: &'static Origin) -> Call {
     let call = Call::new(Shape::DESPAWN, None);

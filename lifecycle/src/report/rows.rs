@@ -19,18 +19,18 @@ pub struct FlushReport {
     pub sync_points: Vec<SyncPointReport>,
 }
 
-/// A line of a [`FlushReport`]: one call in one system, one recycled bundle type, or the despawns
-/// of all that has been retired, or has run out.
+/// A line of a [`FlushReport`]: one call in one system, one recycled bundle type, all prefabs, or
+/// the despawns of all that has been retired, or has run out.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SiteReport {
-    /// The system's path, the recycled bundle type, or the text `retire` or `DespawnAfter`.
+    /// The system's path, the recycled bundle type, or the text `retire`, `DespawnAfter` or `Prefab`.
     ///
     /// It is empty for a call on a queue or a [`QueueHandle`](crate::QueueHandle). It is also empty
     /// for a system without `#[deferred]`, unless Bevy's `debug` feature is on.
     pub system: &'static str,
     /// Where the call is, which may be in a function that the system calls. `None` for
-    /// recycling and for lifetimes.
+    /// recycling, lifetimes and prefabs.
     pub location: Option<&'static Location<'static>>,
     /// What the call does, such as "spawn".
     pub work: &'static str,

@@ -165,6 +165,9 @@ pub enum LifecycleSystems {
 impl Plugin for LifecyclePlugin {
     fn build(&self, app: &mut App) {
         if self.trust_earlier_plugins {
+            // Its hook only starts a job, by a command.
+            #[cfg(feature = "prefab")]
+            app.world_mut().register_component::<crate::Prefab>();
             trust_watchers(app.world_mut());
         }
         app.init_resource::<SpawnQueue>()

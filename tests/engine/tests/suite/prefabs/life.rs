@@ -232,6 +232,50 @@ fn a_reload_reaches_a_disabled_root_and_does_not_hurry_an_unload() {
 }
 
 #[test]
+fn a_component_of_the_games_own_disables_a_root_in_the_same_way() {
+    #[derive(Component)]
+    struct Asleep;
+
+    let mut game = Game::new(9);
+    game.world().register_disabling_component::<Asleep>();
+    let house = game.assets().add(model("old", 1));
+    let early = game.spawn(&house);
+    let late = game.world().spawn((Prefab(house.clone()), Asleep)).id();
+    game.frames(9);
+    game.world().entity_mut(early).insert(Asleep);
+    game.assets().insert(&house, model("new", 1)).unwrap();
+    game.frames(3);
+    assert_eq!((game.names(early), game.names(late)), (vec!["new"], vec![]));
+    game.world().entity_mut(late).remove::<Asleep>();
+    game.frames(1);
+    assert_eq!(game.names(late), ["new"]);
+}
+
+#[test]
+fn a_recycled_root_has_only_the_model_of_its_present_life() {
+    let mut game = Game::new(1);
+    game.world().register_component::<Prefab>();
+    trust_watchers(game.world());
+    let models = [("rocket", 3), ("barge", 200), ("mine", 1), ("mine", 1)];
+    let mut root = None;
+    for (name, entities) in models {
+        let prefab = Prefab(game.assets().add(model(name, entities)));
+        let mut commands = game.world().commands();
+        root.inspect(|&it| commands.entity(it).retire());
+        commands.spawn_recycled(prefab);
+        // Too few for the barge.
+        game.frames(2);
+        let world = game.world();
+        let id = world.query::<(Entity, &Prefab)>().single(world).unwrap().0;
+        assert_eq!(*root.get_or_insert(id), id);
+        let count = game.count::<Name>();
+        assert_eq!((game.names(id)[0], game.names(id).len()), (name, count));
+        assert_eq!(count == entities, name != "barge");
+    }
+    assert_eq!(game.finished().len(), 3);
+}
+
+#[test]
 fn a_model_that_stands_in_for_a_failed_one_tells_its_end_and_lands_once() {
     let mut game = Game::new(9);
     let [gone, spare] = ["gone", "spare"].map(|it| game.assets().add(model(it, 1)));
