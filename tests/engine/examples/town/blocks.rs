@@ -2,7 +2,7 @@
 
 use bevy::{platform::collections::HashMap, prelude::*};
 use fastrand::Rng;
-use lifecycle::{StreamPriority, prelude::*};
+use lifecycle::{StreamBudget, StreamPriority, prelude::*};
 
 use crate::{Side, art::Art};
 
@@ -13,7 +13,7 @@ const HOUSES: i32 = 7;
 const REACH: IVec2 = ivec2(3, 5);
 
 pub fn plugin(app: &mut App) {
-    app.add_systems(Update, (follow, nearest_first).chain());
+    app.add_systems(Update, (follow, nearest_first, keep_up).chain());
 }
 
 fn houses(
@@ -68,4 +68,9 @@ fn nearest_first(
     for (middle, mut priority) in blocks {
         priority.0 = -middle.translation.distance(camera.translation);
     }
+}
+
+/// The longer a frame is, the further the camera flies in it, and the more houses it needs.
+fn keep_up(mut budget: ResMut<StreamBudget>, time: Res<Time>) {
+    *budget = StreamBudget::Time(time.delta() / 8);
 }

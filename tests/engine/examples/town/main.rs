@@ -56,7 +56,13 @@ fn set_the_scene(mut commands: Commands) {
     };
     let eye = Transform::from_xyz(0.0, 42.0, 0.0).looking_to(vec3(0.0, -0.42, -1.0), Vec3::Y);
     // So that the fog has the colour of the sky.
-    commands.spawn((Camera3d::default(), Tonemapping::None, Msaa::Off, fog, eye));
+    commands.spawn((
+        Camera3d::default(),
+        Tonemapping::Linear,
+        Msaa::Off,
+        fog,
+        eye,
+    ));
     let sun = DirectionalLight {
         color: Color::srgb(1.0, 0.8, 0.6),
         illuminance: 3_000.0,
